@@ -1,0 +1,132 @@
+// Package cluster connects to the API server and keeps a current view of the
+// objects that a wait needs. It only ever sends GET requests.
+package cluster
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+)
+
+// Settings are one layer of connection settings: arguments or variables.
+// A nil pointer was not given, which differs from an empty value.
+type Settings struct {
+	InCluster   *bool
+	Host        *string
+	ConfigPaths []string
+
+	Context, ContextUser, ContextCluster string
+
+	Insecure      *bool
+	CACertificate string
+	TLSServerName string
+	ProxyURL      string
+
+	Token                        string
+	Username, Password           string
+	ClientCertificate, ClientKey string
+	Exec                         *Exec
+}
+
+// Exec is a command that prints credentials.
+type Exec struct {
+	APIVersion, Command string
+	Args                []string
+	Env                 map[string]string
+}
+
+var errNoCluster = errors.New(`no cluster is configured, and the provider never guesses one. In the provider "k8sreach" block, ` +
+	`set config_path = "~/.kube/config" (or KUBE_CONFIG_PATH), or host with its credentials, or in_cluster = true in a pod`)
+
+// settingsFromEnvironment reads the variables of the hashicorp/kubernetes provider.
+func settingsFromEnvironment(getenv func(string) string) (Settings, error) {
+	settings := Settings{
+		Context:           getenv("KUBE_CTX"),
+		ContextUser:       getenv("KUBE_CTX_AUTH_INFO"),
+		ContextCluster:    getenv("KUBE_CTX_CLUSTER"),
+		CACertificate:     getenv("KUBE_CLUSTER_CA_CERT_DATA"),
+		TLSServerName:     getenv("KUBE_TLS_SERVER_NAME"),
+		ProxyURL:          getenv("KUBE_PROXY_URL"),
+		Token:             getenv("KUBE_TOKEN"),
+		Username:          getenv("KUBE_USER"),
+		Password:          getenv("KUBE_PASSWORD"),
+		ClientCertificate: getenv("KUBE_CLIENT_CERT_DATA"),
+		ClientKey:         getenv("KUBE_CLIENT_KEY_DATA"),
+	}
+	if host := getenv("KUBE_HOST"); host != "" {
+		settings.Host = &host
+	}
+	if path := getenv("KUBE_CONFIG_PATH"); path != "" {
+		settings.ConfigPaths = []string{path}
+	} else if paths := getenv("KUBE_CONFIG_PATHS"); paths != "" {
+		settings.ConfigPaths = slices.DeleteFunc(filepath.SplitList(paths), func(path string) bool { return path == "" })
+	}
+	for name, target := range map[string]**bool{"KUBE_INSECURE": &settings.Insecure, "KUBE_IN_CLUSTER": &settings.InCluster} {
+		if text := getenv(name); text != "" {
+			value, err := strconv.ParseBool(text)
+			if err != nil {
+				return Settings{}, fmt.Errorf("%s must be true or false, not %q", name, text)
+			}
+			*target = &value
+		}
+	}
+	return settings, nil
+}
+
+// over lays s over lower. A choice made in s also removes its rivals from
+// lower: a token argument is not outvoted by a client certificate in a variable.
+func (s Settings) over(lower Settings) Settings {
+	if isTrue(s.InCluster) {
+		return s
+	}
+	if s.namesCluster() {
+		lower.InCluster = nil
+	}
+	if s.CACertificate != "" {
+		lower.Insecure = nil
+	}
+	if isTrue(s.Insecure) {
+		lower.CACertificate = ""
+	}
+	if s.hasCredentials() {
+		lower.Token, lower.Exec = "", nil
+		if !s.hasBasicAuth() {
+			lower.Username, lower.Password = "", ""
+		}
+		if !s.hasClientCertificate() {
+			lower.ClientCertificate, lower.ClientKey = "", ""
+		}
+	}
+	if s.ConfigPaths == nil {
+		s.ConfigPaths = lower.ConfigPaths
+	}
+	return Settings{
+		InCluster: cmp.Or(s.InCluster, lower.InCluster), Host: cmp.Or(s.Host, lower.Host), ConfigPaths: s.ConfigPaths,
+		Context:           cmp.Or(s.Context, lower.Context),
+		ContextUser:       cmp.Or(s.ContextUser, lower.ContextUser),
+		ContextCluster:    cmp.Or(s.ContextCluster, lower.ContextCluster),
+		Insecure:          cmp.Or(s.Insecure, lower.Insecure),
+		CACertificate:     cmp.Or(s.CACertificate, lower.CACertificate),
+		TLSServerName:     cmp.Or(s.TLSServerName, lower.TLSServerName),
+		ProxyURL:          cmp.Or(s.ProxyURL, lower.ProxyURL),
+		Token:             cmp.Or(s.Token, lower.Token),
+		Username:          cmp.Or(s.Username, lower.Username),
+		Password:          cmp.Or(s.Password, lower.Password),
+		ClientCertificate: cmp.Or(s.ClientCertificate, lower.ClientCertificate),
+		ClientKey:         cmp.Or(s.ClientKey, lower.ClientKey),
+		Exec:              cmp.Or(s.Exec, lower.Exec),
+	}
+}
+
+func (s Settings) namesCluster() bool         { return s.Host != nil || s.ConfigPaths != nil }
+func (s Settings) hasBasicAuth() bool         { return s.Username != "" || s.Password != "" }
+func (s Settings) hasClientCertificate() bool { return s.ClientCertificate != "" || s.ClientKey != "" }
+
+func (s Settings) hasCredentials() bool {
+	return s.Token != "" || s.Exec != nil || s.hasBasicAuth() || s.hasClientCertificate()
+}
+
+func isTrue(value *bool) bool { return value != nil && *value }

@@ -1,0 +1,101 @@
+package diagnose
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+const shownEvents = 3
+
+// successReasons are the events by which balancer controllers take back their earlier warnings.
+var successReasons = []string{"EnsuredLoadBalancer", "SuccessfullyReconciled", "IPChanged", "IPAllocated", "nodeAssigned"}
+
+// events returns an object's events, newest first. Selecting by UID leaves out
+// those of an earlier object of the same name. It is false if they cannot be read.
+func (q *inquiry) events(object kube.Object) ([]*corev1.Event, bool) {
+	events, err := kube.Events.Select(q, kube.Ref{Namespace: object.GetNamespace(), Fields: "involvedObject.uid=" + string(object.GetUID())})
+	events = slices.DeleteFunc(events, isRoutine)
+	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return lastSeen(b).Compare(lastSeen(a)) })
+	return events, err == nil
+}
+
+// isRoutine is true for write conflicts, which controllers retry, and for MetalLB's reminders.
+func isRoutine(event *corev1.Event) bool {
+	return strings.Contains(event.Message, "the object has been modified") || event.Reason == "deprecatedAnnotation"
+}
+
+func lastSeen(event *corev1.Event) time.Time {
+	times := []time.Time{event.LastTimestamp.Time, event.EventTime.Time, event.FirstTimestamp.Time}
+	if event.Series != nil {
+		times = append(times, event.Series.LastObservedTime.Time)
+	}
+	if latest := slices.MaxFunc(times, time.Time.Compare); !latest.IsZero() {
+		return latest
+	}
+	return event.CreationTimestamp.Time
+}
+
+// standingWarnings returns the Warning events that no success has followed, one per reason.
+func standingWarnings(events []*corev1.Event) []*corev1.Event {
+	var warnings []*corev1.Event
+	for _, event := range events {
+		if slices.Contains(successReasons, event.Reason) {
+			break
+		}
+		if event.Type == corev1.EventTypeWarning && withReason(warnings, event.Reason) == nil {
+			warnings = append(warnings, event)
+		}
+	}
+	return warnings
+}
+
+func withReason(events []*corev1.Event, reasons ...string) *corev1.Event {
+	if i := slices.IndexFunc(events, func(e *corev1.Event) bool { return slices.Contains(reasons, e.Reason) }); i >= 0 {
+		return events[i]
+	}
+	return nil
+}
+
+// controllerError quotes the newest standing warning.
+func controllerError(events []*corev1.Event) *finding {
+	warnings := standingWarnings(events)
+	if len(warnings) == 0 {
+		return nil
+	}
+	return &finding{
+		cause: fmt.Sprintf("A controller reports an error, %s: %s.", endpoint.Printable(warnings[0].Reason, 60), quote(warnings[0].Message)),
+		next:  "Correct what it names. Controllers retry by themselves, some only every 5 minutes.",
+	}
+}
+
+// warningEvents lists the warnings of the objects involved, less any that the cause already quotes.
+func (q *inquiry) warningEvents(cause string) []string {
+	if q.Object == nil || q.Problem.Cause.IsAccess() || q.is(endpoint.NoSuchURL) {
+		return nil
+	}
+	objects := append([]kube.Object{q.Object}, q.involved...)
+	if q.Parent != nil {
+		objects = append(objects, q.Parent)
+	}
+	lines := []string{"Warning events:"}
+	for _, object := range objects {
+		events, _ := q.events(object)
+		for _, event := range standingWarnings(events) {
+			if len(lines) <= shownEvents && !strings.Contains(cause, quote(event.Message)) {
+				text := fmt.Sprintf("%s %s: %s: %s", event.InvolvedObject.Kind, object.GetName(), event.Reason, event.Message)
+				lines = append(lines, "  "+endpoint.Printable(text, 2*listedWidth))
+			}
+		}
+	}
+	if len(lines) == 1 {
+		return nil
+	}
+	return lines
+}

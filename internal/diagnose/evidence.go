@@ -1,0 +1,64 @@
+// Package diagnose explains a failed wait: rules lead from evidence to a
+// likely cause and a next step. Evidence that cannot be read is left out.
+package diagnose
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// Ending is why a wait stopped.
+type Ending int
+
+// The endings.
+const (
+	TimedOut Ending = iota
+	OutOfAttempts
+	// GaveUp is for a problem that more waiting would not mend.
+	GaveUp
+	Interrupted
+)
+
+// Moment is one entry of a timeline.
+type Moment struct {
+	After time.Duration
+	Text  string
+}
+
+// Evidence is what the wait itself knows.
+type Evidence struct {
+	Query endpoint.Query
+	Site  endpoint.Site
+	resolve.Resolution
+	Problem *endpoint.Problem
+
+	// Stage is the last one passed, and Stuck is for how long none has followed.
+	Stage, Until  endpoint.Stage
+	Waited, Stuck time.Duration
+	Attempts      int
+	Ending        Ending
+	Timeline      []Moment
+
+	Expect, Exposure endpoint.Exposure
+	// OpenPorts are other ports of the Service that accept connections.
+	OpenPorts []string
+	// IgnoredProxyVariable names a proxy variable that is set but that probes do not use.
+	IgnoredProxyVariable string
+}
+
+// Subject names the object, by its real name if a selector has found it.
+func (e Evidence) Subject() string {
+	if e.Object == nil {
+		return e.Query.Subject()
+	}
+	return fmt.Sprintf("%s %s/%s", e.Query.Kind, e.Object.GetNamespace(), e.Object.GetName())
+}
+
+// Report is a failure in words.
+type Report struct {
+	// Summary is a headline, Detail the whole message, and Reason a single line for an output.
+	Summary, Detail, Reason string
+}

@@ -1,0 +1,200 @@
+package endpoint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Setting is an annotation or a class that asks a cloud for an exposure.
+type Setting struct {
+	Key, Value string
+	// Asks is unknown when the controller does not understand the value.
+	Asks Exposure
+}
+
+func (s Setting) String() string { return fmt.Sprintf("%s: %q", s.Key, Printable(s.Value, 60)) }
+
+// Settings are an object's annotations, with its class under the key ClassKey.
+type Settings map[string]string
+
+// ClassKey stands for a Service's loadBalancerClass, an Ingress's class or a Gateway's class.
+const ClassKey = "class"
+
+const (
+	beta = "service.beta.kubernetes.io/"
+
+	awsScheme     = beta + "aws-load-balancer-scheme"
+	awsInternal   = beta + "aws-load-balancer-internal"
+	awsType       = beta + "aws-load-balancer-type"
+	awsTargetType = beta + "aws-load-balancer-nlb-target-type"
+)
+
+type exposureRule struct {
+	key string
+	// applies is nil for a rule that always does.
+	applies func(Settings) bool
+	read    func(value string) Exposure
+}
+
+// exposureRules is every cloud's way to ask for an internal or a public
+// balancer. Within a cloud, the first rule whose key is present decides.
+var exposureRules = []exposureRule{
+	// AWS: the Load Balancer Controller and EKS Auto Mode, then the in-tree controller.
+	{awsScheme, nil, oneOf("internal", "internet-facing")},
+	{awsInternal, Settings.usesAWSController, boolean},
+	{awsInternal, func(s Settings) bool { return s[ClassKey] == "" }, internalUnless("", "false")},
+	{"alb.ingress.kubernetes.io/scheme", nil, oneOf("internal", "internet-facing")},
+	// Google
+	{ClassKey, isGKEClass, gkeClass},
+	{"networking.gke.io/load-balancer-type", nil, publicUnless("Internal", "internal")},
+	{"cloud.google.com/load-balancer-type", nil, publicUnless("Internal", "internal")},
+	// Azure
+	{beta + "azure-load-balancer-internal", nil, publicUnless("true")},
+	{"appgw.ingress.kubernetes.io/use-private-ip", nil, boolean},
+	// Oracle
+	{"oci-network-load-balancer.oraclecloud.com/internal", isOCINetworkBalancer, boolean},
+	{beta + "oci-load-balancer-internal", func(s Settings) bool { return !isOCINetworkBalancer(s) }, boolean},
+	// Alibaba
+	{beta + "alibaba-cloud-loadbalancer-address-type", isAlibabaNLB, anyCase(oneOf("intranet", "internet"))},
+	{beta + "alibaba-cloud-loadbalancer-address-type", nil, oneOf("intranet", "internet")},
+	{beta + "alicloud-loadbalancer-address-type", isAlibabaNLB, anyCase(oneOf("intranet", "internet"))},
+	{beta + "alicloud-loadbalancer-address-type", nil, oneOf("intranet", "internet")},
+	{"alb.ingress.kubernetes.io/address-type", nil, anyCase(oneOf("intranet", "internet"))},
+	// DigitalOcean, Hetzner, OpenStack, IBM, Scaleway
+	{beta + "do-loadbalancer-network", nil, oneOf("INTERNAL", "EXTERNAL")},
+	{"load-balancer.hetzner.cloud/disable-public-network", nil, boolean},
+	{beta + "openstack-internal-load-balancer", nil, publicUnless("true")},
+	{"service.kubernetes.io/ibm-load-balancer-cloud-provider-ip-type", nil, internalUnless("", "public")},
+	{beta + "scw-loadbalancer-private", nil, boolean},
+}
+
+var gkeClasses = map[string]Exposure{
+	"networking.gke.io/l4-regional-internal": Internal,
+	"networking.gke.io/l4-regional-external": Public,
+	"gce-internal":                           Internal,
+	"gce":                                    Public,
+	"gce-regional-external":                  Public,
+	"gke-l7-rilb":                            Internal,
+	"gke-l7-cross-regional-internal-managed": Internal,
+	"gke-l7-global-external-managed":         Public,
+	"gke-l7-regional-external-managed":       Public,
+	"gke-l7-gxlb":                            Public,
+}
+
+// Requested returns the setting that asks for an exposure, if there is one.
+// A manifest may carry several clouds' settings; then one that asks for internal wins.
+func (s Settings) Requested() (Setting, bool) {
+	var found []Setting
+	decided := map[string]bool{}
+	for _, rule := range exposureRules {
+		value, present := s[rule.key]
+		if cloud := cloudOf(rule.key); present && !decided[cloud] && (rule.applies == nil || rule.applies(s)) {
+			decided[cloud] = true
+			found = append(found, Setting{Key: rule.key, Value: value, Asks: rule.read(value)})
+		}
+	}
+	if len(found) == 0 {
+		return Setting{}, false
+	}
+	return found[max(0, slices.IndexFunc(found, func(s Setting) bool { return s.Asks == Internal }))], true
+}
+
+// cloudOf groups the keys that override one another.
+func cloudOf(key string) string {
+	switch {
+	case strings.Contains(key, "/aws-"):
+		return "aws"
+	case key == ClassKey, strings.HasSuffix(key, "/load-balancer-type"):
+		return "google"
+	case strings.HasSuffix(key, "cloud-loadbalancer-address-type"):
+		return "alibaba"
+	}
+	return key
+}
+
+// Remarks points out settings that are deprecated, ill-valued or without effect.
+func (s Settings) Remarks() []string {
+	var remarks []string
+	if value, ok := s[awsInternal]; ok && boolean(value) == UnknownExposure {
+		remarks = append(remarks, fmt.Sprintf(
+			"%s is deprecated, and the AWS Load Balancer Controller rejects that value; use aws-load-balancer-scheme: internal.",
+			Setting{Key: awsInternal, Value: value}))
+	} else if setting, ok := s.Requested(); ok && setting.Asks == UnknownExposure {
+		remarks = append(remarks, fmt.Sprintf("%s is not a value that its controller accepts.", setting))
+	} else if ok && setting.Asks == Public && strings.EqualFold(setting.Value, "true") {
+		remarks = append(remarks, fmt.Sprintf(`%s has no effect: the value must be exactly "true".`, setting))
+	}
+	if s[awsType] == "nlb-ip" {
+		remarks = append(remarks, fmt.Sprintf(
+			`%s is deprecated; use "external" with aws-load-balancer-nlb-target-type: ip.`, Setting{Key: awsType, Value: "nlb-ip"}))
+	}
+	if _, ok := s[awsScheme]; ok && s[ClassKey] == "" && !s.usesAWSController() && !s.LeftToNoController() {
+		remarks = append(remarks, "Without a loadBalancerClass, AWS's in-tree controller handles the Service and ignores "+
+			`aws-load-balancer-scheme; it reads aws-load-balancer-internal: "true".`)
+	}
+	return remarks
+}
+
+// LeftToNoController reports the AWS annotation that the in-tree controller
+// takes as "not mine" while the Load Balancer Controller does not take it as its own.
+func (s Settings) LeftToNoController() bool {
+	return s[ClassKey] == "" && s[awsType] == "external" && !s.usesAWSController()
+}
+
+func (s Settings) usesAWSController() bool {
+	hasTargetType := s[awsTargetType] == "ip" || s[awsTargetType] == "instance"
+	return s[ClassKey] == "service.k8s.aws/nlb" || s[awsType] == "nlb-ip" || (s[awsType] == "external" && hasTargetType)
+}
+
+func isOCINetworkBalancer(s Settings) bool {
+	return strings.EqualFold(s["oci.oraclecloud.com/load-balancer-type"], "nlb")
+}
+
+func isAlibabaNLB(s Settings) bool { return s[ClassKey] == "alibabacloud.com/nlb" }
+
+func isGKEClass(s Settings) bool { return gkeClass(s[ClassKey]) != "" }
+
+func gkeClass(class string) Exposure {
+	return gkeClasses[strings.TrimSuffix(strings.TrimSuffix(class, "-legacy"), "-mc")]
+}
+
+func oneOf(internal, public string) func(string) Exposure {
+	return func(value string) Exposure {
+		switch value {
+		case internal:
+			return Internal
+		case public:
+			return Public
+		}
+		return UnknownExposure
+	}
+}
+
+func anyCase(read func(string) Exposure) func(string) Exposure {
+	return func(value string) Exposure { return read(strings.ToLower(value)) }
+}
+
+func boolean(value string) Exposure {
+	internal, err := strconv.ParseBool(value)
+	if err != nil {
+		return UnknownExposure
+	}
+	return internalIf(internal)
+}
+
+func publicUnless(internal ...string) func(string) Exposure {
+	return func(value string) Exposure { return internalIf(slices.Contains(internal, value)) }
+}
+
+func internalUnless(public ...string) func(string) Exposure {
+	return func(value string) Exposure { return internalIf(!slices.Contains(public, value)) }
+}
+
+func internalIf(internal bool) Exposure {
+	if internal {
+		return Internal
+	}
+	return Public
+}

@@ -1,0 +1,107 @@
+// Package endpoint holds the plain types that the other packages share:
+// addresses, URLs, DNS record sets, problems and the tables of cloud facts.
+package endpoint
+
+import "fmt"
+
+// Kind is a kind of object that can be waited for.
+type Kind string
+
+// The supported kinds.
+const (
+	Service        Kind = "Service"
+	Ingress        Kind = "Ingress"
+	Gateway        Kind = "Gateway"
+	HTTPRoute      Kind = "HTTPRoute"
+	KnativeService Kind = "KnativeService"
+)
+
+// Stage is how far an endpoint has come. Each includes those before it.
+type Stage int
+
+// The stages, in order.
+const (
+	StageNone Stage = iota
+	StageAddress
+	StageBackends
+	StageReachable
+	StageLive
+)
+
+func (s Stage) String() string {
+	return [...]string{"none", "address", "backends", "reachable", "live"}[s]
+}
+
+// From says where the user of a URL is.
+type From string
+
+// The places a URL can be for.
+const (
+	FromAuto    From = "auto"
+	FromOutside From = "outside"
+	FromCluster From = "cluster"
+)
+
+// Query names an object and says which of its URLs is wanted.
+// Zero values mean "not given".
+type Query struct {
+	Kind      Kind
+	Namespace string
+	Name      string
+	Selector  string
+
+	ServicePort string
+	RuleHost    string
+	RulePath    string
+	Listener    string
+
+	Family           Family
+	Scope            Exposure
+	From             From
+	Controller       ObjectName
+	NodePortFallback bool
+	ExternalAddress  Address
+	ExternalPort     int
+
+	Scheme string
+	// ProbeScheme is the scheme that the probe settings imply, used when the port gives no hint.
+	ProbeScheme string
+	MinBackends int
+
+	// Keep lists nodes that were handed out before, so that new nodes do not push them out.
+	Keep []Address
+}
+
+// Subject names what the query looks for, for messages.
+func (q Query) Subject() string {
+	if q.Name == "" {
+		return fmt.Sprintf("%s matching %q in namespace %s", q.Kind, q.Selector, q.Namespace)
+	}
+	return fmt.Sprintf("%s %s/%s", q.Kind, q.Namespace, q.Name)
+}
+
+// ObjectName identifies an object of a known kind.
+type ObjectName struct{ Namespace, Name string }
+
+func (n ObjectName) String() string { return n.Namespace + "/" + n.Name }
+
+// Site describes the cluster, and where this process runs relative to it.
+type Site struct {
+	// Server is the API server's URL, without credentials.
+	Server string
+	// Context is the kubeconfig context, if a kubeconfig is used.
+	Context       string
+	ClusterDomain string
+	APIOnLoopback bool
+	// InPod is true in a pod of any cluster, InCluster only in a pod of this one.
+	InPod     bool
+	InCluster bool
+}
+
+// Cluster names the cluster, for messages.
+func (s Site) Cluster() string {
+	if s.Context == "" {
+		return s.Server
+	}
+	return fmt.Sprintf("%s (context %q)", s.Server, s.Context)
+}

@@ -1,0 +1,61 @@
+package endpoint
+
+import "slices"
+
+// Records is what to put into DNS for an endpoint.
+type Records struct {
+	// Type and Values make one valid record set. RData is Values in zone-file form.
+	Type   string
+	Values []string
+	RData  []string
+
+	A, AAAA []string
+	CNAME   string
+}
+
+// Records returns the endpoint's DNS records, or false when its address means nothing in a zone.
+func (e Endpoint) Records() (Records, bool) {
+	// A record that pointed the URL's host at itself would be a loop.
+	selfReference := e.Via == ViaObjectURL && slices.Contains(e.Names, e.Address.String())
+	if e.Via == ViaCluster || e.Address.IsLoopback() || selfReference {
+		return Records{}, false
+	}
+
+	var records Records
+	scope := e.recordScope()
+	for _, address := range e.Addresses {
+		switch {
+		case address.IsLoopback():
+		case !address.IsIP():
+			if records.CNAME == "" || address == e.Address {
+				records.CNAME = address.String()
+			}
+		case address.Exposure() != scope:
+		case address.IP().Is4():
+			records.A = append(records.A, address.String())
+		default:
+			records.AAAA = append(records.AAAA, address.String())
+		}
+	}
+
+	switch {
+	case len(records.A) > 0:
+		records.Type, records.Values, records.RData = "A", records.A, records.A
+	case len(records.AAAA) > 0:
+		records.Type, records.Values, records.RData = "AAAA", records.AAAA, records.AAAA
+	default:
+		records.Type, records.Values, records.RData = "CNAME", []string{records.CNAME}, []string{records.CNAME + "."}
+	}
+	return records, true
+}
+
+// recordScope keeps the records on the same side of the firewall as the address that answered.
+func (e Endpoint) recordScope() Exposure {
+	if e.Address.IsIP() {
+		return e.Address.Exposure()
+	}
+	if e.Exposure == Public || ExposureOf(e.Addresses) == Public {
+		return Public
+	}
+	return Internal
+}

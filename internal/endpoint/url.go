@@ -1,0 +1,104 @@
+package endpoint
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/url"
+	"strconv"
+	"strings"
+)
+
+// URL is an endpoint's URL in parts.
+type URL struct {
+	Scheme string
+	Host   string
+	Port   int
+	// Path is percent-encoded, and empty for the root.
+	Path string
+}
+
+// DefaultPort returns the port that a scheme implies, or 0.
+func DefaultPort(scheme string) int {
+	switch scheme {
+	case "http", "ws":
+		return 80
+	case "https", "wss":
+		return 443
+	}
+	return 0
+}
+
+// UsesTLS reports whether a scheme starts with a TLS handshake.
+func UsesTLS(scheme string) bool {
+	return scheme == "https" || scheme == "wss" || scheme == "grpcs" || scheme == "tls"
+}
+
+// IsZero reports whether no URL is set.
+func (u URL) IsZero() bool { return u == URL{} }
+
+// HostPort returns the host and the port, with IPv6 in brackets.
+func (u URL) HostPort() string { return net.JoinHostPort(u.Host, strconv.Itoa(u.Port)) }
+
+// Authority is HostPort without a default port.
+func (u URL) Authority() string {
+	if u.Port == DefaultPort(u.Scheme) {
+		return strings.TrimSuffix(u.HostPort(), ":"+strconv.Itoa(u.Port))
+	}
+	return u.HostPort()
+}
+
+func (u URL) String() string { return u.Scheme + "://" + u.Authority() + u.Path }
+
+// At fills in an empty host with an address.
+func (u URL) At(address Address) URL {
+	if u.Host == "" {
+		u.Host = address.String()
+	}
+	return u
+}
+
+// EncodePath turns a path as written in an object into a URL's path. Escapes
+// that are already there stay, and nothing can start a query or a fragment.
+func EncodePath(path string) string {
+	if path == "" || path == "/" {
+		return ""
+	}
+	var encoded strings.Builder
+	if path[0] != '/' {
+		encoded.WriteByte('/')
+	}
+	for i := range len(path) {
+		if c := path[i]; isPathByte(c) || startsEscape(path[i:]) {
+			encoded.WriteByte(c)
+		} else {
+			fmt.Fprintf(&encoded, "%%%02X", c)
+		}
+	}
+	return encoded.String()
+}
+
+// isPathByte leaves out characters that are legal in a path but active in a
+// shell, because URLs end up in provisioners' commands.
+func isPathByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
+		strings.IndexByte("/-._~+,=:@", c) >= 0
+}
+
+func startsEscape(text string) bool {
+	if len(text) < 3 || text[0] != '%' {
+		return false
+	}
+	_, err := strconv.ParseUint(text[1:3], 16, 8)
+	return err == nil
+}
+
+// ParseURL is the inverse of String. It returns the zero URL for anything else.
+func ParseURL(text string) URL {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Host == "" {
+		return URL{}
+	}
+	port, _ := strconv.Atoi(parsed.Port())
+	return URL{Scheme: parsed.Scheme, Host: parsed.Hostname(), Port: cmp.Or(port, DefaultPort(parsed.Scheme)), Path: parsed.EscapedPath()}
+}

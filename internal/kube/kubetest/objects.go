@@ -1,0 +1,137 @@
+// Package kubetest stands in for a cluster in unit tests.
+package kubetest
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
+	"k8s.io/apimachinery/pkg/labels"
+	"sigs.k8s.io/yaml"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// Objects is a kube.View of manifests in memory.
+type Objects struct {
+	mu        sync.Mutex
+	manifests []manifest
+	failures  map[string]endpoint.Cause
+	sessions  []chan struct{}
+}
+
+type manifest struct {
+	metav1.PartialObjectMetadata
+	InvolvedObject struct{ UID string }
+	json           []byte
+}
+
+// New returns a view of the given YAML documents.
+func New(documents ...string) *Objects {
+	objects := &Objects{failures: map[string]endpoint.Cause{}}
+	objects.Set(documents...)
+	return objects
+}
+
+// Set replaces all objects.
+func (o *Objects) Set(documents ...string) {
+	var manifests []manifest
+	for document := range strings.SplitSeq(strings.Join(documents, "\n---\n"), "\n---\n") {
+		var parsed manifest
+		data, err := yaml.YAMLToJSON([]byte(document))
+		if err == nil {
+			err = json.Unmarshal(data, &parsed)
+		}
+		if err != nil {
+			panic(fmt.Sprintf("%v in fixture:\n%s", err, document))
+		}
+		parsed.json = data
+		manifests = append(manifests, parsed)
+	}
+	o.change(func() { o.manifests = manifests })
+}
+
+// Fail makes reads of a resource, such as "services", fail. An empty cause mends them.
+func (o *Objects) Fail(resource string, cause endpoint.Cause) {
+	o.change(func() { o.failures[resource] = cause })
+}
+
+func (o *Objects) change(apply func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	apply()
+	for _, changed := range o.sessions {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// Read implements kube.Reader.
+func (o *Objects) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if cause := o.failures[ref.Resource.Plural]; cause != "" {
+		detail := "connection refused"
+		if cause == endpoint.Forbidden {
+			detail = `user "ci"`
+		}
+		return nil, &kube.Error{Cause: cause, Verb: "list", Ref: ref, Detail: detail}
+	}
+	var objects []kube.Object
+	for _, candidate := range o.manifests {
+		if !candidate.matches(ref) {
+			continue
+		}
+		object := ref.Resource.New()
+		if err := json.Unmarshal(candidate.json, object); err != nil {
+			panic(fmt.Sprintf("%v in fixture %s", err, candidate.json))
+		}
+		objects = append(objects, object)
+	}
+	slices.SortFunc(objects, func(a, b kube.Object) int {
+		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	return objects, nil
+}
+
+func (m *manifest) matches(ref kube.Ref) bool {
+	byLabels, err := labels.Parse(ref.Labels)
+	if err != nil {
+		panic(err)
+	}
+	return m.APIVersion == ref.Resource.APIVersion() && m.Kind == ref.Resource.Kind &&
+		(ref.Namespace == "" || ref.Namespace == m.Namespace) &&
+		(ref.Key == "" || ref.Key == ref.Resource.Key(m)) &&
+		byLabels.Matches(labels.Set(m.Labels)) &&
+		fields.ParseSelectorOrDie(ref.Fields).Matches(fields.Set{"metadata.name": m.Name, "involvedObject.uid": m.InvolvedObject.UID})
+}
+
+type session struct {
+	*Objects
+	changed chan struct{}
+}
+
+func (s session) Changed() <-chan struct{} { return s.changed }
+
+// Session implements kube.View. Every change wakes every session.
+func (o *Objects) Session() kube.Session {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	changed := make(chan struct{}, 1)
+	o.sessions = append(o.sessions, changed)
+	return session{o, changed}
+}
+
+// Follow implements kube.View.
+func (o *Objects) Follow() {}
+
+// Close implements kube.View.
+func (o *Objects) Close() {}

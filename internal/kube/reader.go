@@ -1,0 +1,78 @@
+// Package kube names the Kubernetes resources that the provider reads, and the
+// interfaces through which rules read them without knowing about a client.
+package kube
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Object is any Kubernetes object. Readers share objects, so nobody may change one.
+type Object = metav1.Object
+
+// Ref selects objects of one resource.
+type Ref struct {
+	Resource *Resource
+	// Namespace is empty for all namespaces.
+	Namespace string
+	// Key selects by Resource.Key.
+	Key string
+	// Labels and Fields are selectors in the API's syntax.
+	Labels string
+	Fields string
+	// Sample settles for one short page, where any few objects will do.
+	Sample bool
+}
+
+// Reader gives the current objects for a Ref, ordered by namespace and name.
+type Reader interface {
+	Read(Ref) ([]Object, *Error)
+}
+
+// Session is a Reader that reports when something it has read changes.
+type Session interface {
+	Reader
+	Changed() <-chan struct{}
+}
+
+// View is what one wait knows of the cluster. Its sessions share their requests.
+type View interface {
+	Session() Session
+	// Follow keeps the view current from now on. Until then, each Ref is read once.
+	Follow()
+	// Close ends all of the view's requests and waits for them.
+	Close()
+}
+
+// Type ties a Resource to the Go type of its objects.
+type Type[T Object] struct{ *Resource }
+
+// Get returns the named object, or nil when it does not exist.
+func (t Type[T]) Get(r Reader, namespace, name string) (T, *Error) {
+	var none T
+	if name == "" {
+		return none, nil
+	}
+	objects, err := t.Select(r, Ref{Namespace: namespace, Key: name})
+	if len(objects) == 0 {
+		return none, err
+	}
+	return objects[0], nil
+}
+
+// List returns the objects that match a label selector.
+func (t Type[T]) List(r Reader, namespace, labels string) ([]T, *Error) {
+	return t.Select(r, Ref{Namespace: namespace, Labels: labels})
+}
+
+// Select returns the objects of this type that ref selects.
+func (t Type[T]) Select(r Reader, ref Ref) ([]T, *Error) {
+	ref.Resource = t.Resource
+	objects, err := r.Read(ref)
+	typed := make([]T, 0, len(objects))
+	for _, object := range objects {
+		if object, ok := object.(T); ok {
+			typed = append(typed, object)
+		}
+	}
+	return typed, err
+}

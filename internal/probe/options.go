@@ -1,0 +1,124 @@
+// Package probe makes one name lookup or one TCP, TLS, HTTP or gRPC attempt,
+// on a fresh connection, and says why it failed. It never retries.
+package probe
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+// Protocol is how far a probe talks to an endpoint.
+type Protocol string
+
+// The protocols.
+const (
+	TCP  Protocol = "tcp"
+	TLS  Protocol = "tls"
+	HTTP Protocol = "http"
+	GRPC Protocol = "grpc"
+)
+
+// Options are the settings of the probe block.
+type Options struct {
+	// Given is false when there is no probe block.
+	Given bool
+	// Protocol is empty when it follows the scheme.
+	Protocol Protocol
+	// Path is appended to the URL's path, and may carry a query.
+	Path    string
+	Status  []Status
+	Body    *regexp.Regexp
+	Headers http.Header
+
+	VerifyTLS         *bool
+	RootCAs           *x509.CertPool
+	ClientCertificate *tls.Certificate
+
+	AllAddresses bool
+	BehindCDN    bool
+	Timeout      time.Duration
+}
+
+// AsksForHTTP reports whether the settings only make sense over HTTP.
+func (o Options) AsksForHTTP() bool {
+	return o.Protocol == HTTP || (o.Protocol == "" && (o.Path != "" || len(o.Status) > 0 || o.Body != nil || len(o.Headers) > 0))
+}
+
+func (o Options) asksForTLS() bool {
+	return o.Protocol == TLS || o.RootCAs != nil || o.ClientCertificate != nil || (o.VerifyTLS != nil && *o.VerifyTLS)
+}
+
+// Scheme returns the scheme that the settings imply for a port that gives no hint, or "".
+func (o Options) Scheme() string {
+	switch {
+	case !o.AsksForHTTP():
+		return ""
+	case o.asksForTLS():
+		return "https"
+	}
+	return "http"
+}
+
+// HasSecrets reports whether the probe presents anything that an impostor must not get.
+func (o Options) HasSecrets() bool { return len(o.Headers) > 0 || o.ClientCertificate != nil }
+
+// Verifies reports whether the certificate is checked.
+func (o Options) Verifies(live bool) bool {
+	if o.VerifyTLS != nil {
+		return *o.VerifyTLS
+	}
+	return live || o.RootCAs != nil || o.HasSecrets()
+}
+
+// protocolFor returns what to speak to a URL of the given scheme, and whether inside TLS.
+func (o Options) protocolFor(scheme string) (protocol Protocol, overTLS bool) {
+	isWeb := endpoint.DefaultPort(scheme) != 0
+	overTLS = endpoint.UsesTLS(scheme) || o.Protocol == TLS || (!isWeb && o.asksForTLS())
+	switch {
+	case o.Protocol != "":
+		return o.Protocol, overTLS && o.Protocol != TCP
+	case (scheme == "grpc" || scheme == "grpcs") && o.Path == "" && len(o.Status) == 0 && o.Body == nil:
+		return GRPC, overTLS
+	case isWeb || o.AsksForHTTP():
+		return HTTP, overTLS
+	case overTLS:
+		return TLS, true
+	}
+	return TCP, false
+}
+
+// Status is an HTTP status code, or a class of them such as 3xx.
+type Status struct{ low, high int }
+
+// Redirect is the class 3xx.
+var Redirect = Status{300, 399}
+
+var statusForm = regexp.MustCompile(`^[1-5](\d\d|xx)$`)
+
+// ParseStatus reads "200" or "3xx".
+func ParseStatus(text string) (Status, error) {
+	lower := strings.ToLower(text)
+	if !statusForm.MatchString(lower) {
+		return Status{}, fmt.Errorf(`%q is neither a status code from 100 to 599 nor a class such as "3xx"`, text)
+	}
+	low, _ := strconv.Atoi(strings.ReplaceAll(lower, "x", "0"))
+	high, _ := strconv.Atoi(strings.ReplaceAll(lower, "x", "9"))
+	return Status{low, high}, nil
+}
+
+func (s Status) String() string {
+	if s.low == s.high {
+		return strconv.Itoa(s.low)
+	}
+	return fmt.Sprintf("%dxx", s.low/100)
+}
+
+func (s Status) matches(code int) bool { return s.low <= code && code <= s.high }

@@ -1,0 +1,81 @@
+package probe
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/net/proxy"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+var proxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
+
+// ParseProxy reads probe_proxy_url. Its error does not quote the URL, which may hold a password.
+func ParseProxy(text string) (*url.URL, error) {
+	parsed, err := url.Parse(text)
+	if err != nil || parsed.Hostname() == "" || proxyPorts[parsed.Scheme] == "" {
+		return nil, errors.New(`it must be an http, https or socks5 URL, such as "socks5://localhost:1080"`)
+	}
+	parsed.Host = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), proxyPorts[parsed.Scheme]))
+	return parsed, nil
+}
+
+func dialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, error) {
+	if strings.HasPrefix(via.Scheme, "socks5") {
+		dialer, err := proxy.FromURL(via, &net.Dialer{})
+		if err != nil {
+			return nil, err
+		}
+		return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", target) //nolint:forcetypeassert // The SOCKS5 dialer is one.
+	}
+
+	var dialer proxy.ContextDialer = &net.Dialer{}
+	if via.Scheme == "https" {
+		dialer = &tls.Dialer{}
+	}
+	conn, err := dialer.DialContext(ctx, "tcp", via.Host)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	if err := requestTunnel(conn, via.User, target); err != nil {
+		_ = conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
+func requestTunnel(conn net.Conn, user *url.Userinfo, target string) error {
+	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{}}
+	if user != nil {
+		password, _ := user.Password()
+		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+	}
+	if err := request.Write(conn); err != nil {
+		return err
+	}
+	response, err := http.ReadResponse(bufio.NewReader(byteByByte{io.LimitReader(conn, maxHeaderBytes)}), request) //nolint:bodyclose // The body is the tunnel.
+	if err != nil {
+		return err
+	}
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("it answered %s", endpoint.Printable(response.Status, 60))
+	}
+	return nil
+}
+
+// byteByByte keeps a buffer from swallowing the greeting of a server that speaks first.
+type byteByByte struct{ io.Reader }
+
+func (r byteByByte) Read(p []byte) (int, error) { return r.Reader.Read(p[:min(len(p), 1)]) }

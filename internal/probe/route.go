@@ -1,0 +1,97 @@
+package probe
+
+import (
+	"bytes"
+	"context"
+	"net/http"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+const (
+	// No rule has this host and path: the top-level domain is reserved.
+	unroutedHost = "no-such-host.k8sreach.invalid"
+	unroutedPath = "/k8sreach-no-such-path"
+
+	// goNotFound is both Traefik's "no route" and the 404 of most Go applications, so it is not waited out for long.
+	goNotFound         = "404 page not found"
+	goNotFoundPatience = time.Minute
+)
+
+// missingRoute tells a controller that has no route yet from the application behind it.
+func (a *attempt) missingRoute(ctx context.Context, request, path string, got reply) *endpoint.Problem {
+	if path == "/healthz" && got.status == http.StatusOK && got.header.Get("Content-Length") == "0" {
+		// ingress-nginx gives this answer itself on every host that it does not know.
+		if control, ok := a.control(ctx, path); ok && control.status == http.StatusOK {
+			root, problem := a.get(ctx, "/")
+			if problem == nil && a.isUnrouted(ctx, "/", root) {
+				return endpoint.Pending(endpoint.NoRoute, "%s was answered by the controller's own health check, and it has no route for the host yet", request).
+					Advise("If the route is there, set probe.path to another path that the application serves.")
+			}
+		}
+	}
+	if !a.isUnrouted(ctx, path, got) {
+		return nil
+	}
+	problem := endpoint.Pending(endpoint.NoRoute, "%s answered 404, as the controller does when it has no route", request).
+		Advise("If that 404 is the application's own, set probe.path to a path that it serves, or probe.status = [404].")
+	if string(bytes.TrimSpace(got.body)) == goNotFound {
+		problem.Text = request + ` answered "` + goNotFound + `", as Traefik does when it has no route, and Go applications for an unknown path`
+		problem.GiveUpAfter(goNotFoundPatience)
+	}
+	return problem
+}
+
+func (a *attempt) isUnrouted(ctx context.Context, path string, got reply) bool {
+	if got.status != http.StatusNotFound {
+		return false
+	}
+	// Under a catch-all rule the control request would reach the application too.
+	if !a.CatchAll {
+		if control, ok := a.control(ctx, unroutedPath); ok && control.status == http.StatusNotFound {
+			return got.fingerprint(a.serverName(), path) == control.fingerprint(unroutedHost, unroutedPath)
+		}
+	}
+	return isControllerNotFound(got)
+}
+
+// control asks the same address for a host that no rule has. It carries none of the user's secrets.
+func (a *attempt) control(ctx context.Context, path string) (reply, bool) {
+	control := *a
+	control.Host, control.Verify, control.options = unroutedHost, false, Options{}
+	got, problem := control.get(ctx, path)
+	return got, problem == nil
+}
+
+// requestID matches what differs between two replies of the same kind: ids, counters and times.
+var requestID = regexp.MustCompile(`[0-9a-fA-F-]{16,}|[\w:.+=-]*\d[\w:.+=-]*`)
+
+func (r reply) fingerprint(host, path string) string {
+	body := string(r.body[:min(len(r.body), errorPageBytes)])
+	body = strings.ReplaceAll(body, host, "")
+	if path, _, _ := strings.Cut(path, "?"); path != "/" {
+		body = strings.ReplaceAll(body, path, "/")
+	}
+	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), r.proxiedMark(), requestID.ReplaceAllString(body, "#")}, "\n")
+}
+
+// proxiedMark is not empty when a proxy says that the reply came from behind it.
+func (r reply) proxiedMark() string {
+	if r.header.Get("X-Envoy-Upstream-Service-Time") != "" || r.header.Get("X-Kong-Upstream-Latency") != "" {
+		return "proxied"
+	}
+	return ""
+}
+
+// isControllerNotFound knows the "no route" pages of the common controllers.
+func isControllerNotFound(got reply) bool {
+	body, server := strings.TrimSpace(string(got.body)), got.header.Get("Server")
+	return got.proxiedMark() == "" && (body == goNotFound ||
+		strings.Contains(body, "<hr><center>nginx</center>") ||
+		strings.HasPrefix(body, "response 404 (backend NotFound)") || body == "default backend - 404" ||
+		strings.Contains(body, "no Route matched with those values") ||
+		(body == "" && (server == "" || strings.HasSuffix(server, "envoy") || strings.HasPrefix(server, "awselb/"))))
+}

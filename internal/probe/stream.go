@@ -1,0 +1,34 @@
+package probe
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+// A balancer without backends accepts a connection and then closes it. To see
+// that, a probe listens for a few round trips, but no longer: most servers stay silent.
+const (
+	minListen = 40 * time.Millisecond
+	maxListen = time.Second
+)
+
+// stream probes TCP and TLS.
+func (a *attempt) stream(ctx context.Context) *endpoint.Problem {
+	conn, problem := a.connect(ctx)
+	if problem != nil {
+		return verdict(problem)
+	}
+	defer conn.Close()
+
+	listen := min(minListen+3*time.Since(a.started), maxListen, a.options.Timeout/2)
+	_ = conn.SetReadDeadline(time.Now().Add(listen))
+	_, err := conn.Read(make([]byte, 1))
+	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil
+	}
+	return verdict(a.brokenOff(ctx, err, "greeting"))
+}

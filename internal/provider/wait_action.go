@@ -1,0 +1,88 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/terraform-plugin-framework/action"
+	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// heartbeat is the longest silence between two progress lines.
+const heartbeat = 10 * time.Second
+
+var _ action.ActionWithValidateConfig = (*waitAction)(nil)
+
+type waitAction struct{ *runner }
+
+func (a *waitAction) Metadata(_ context.Context, req action.MetadataRequest, resp *action.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_wait"
+}
+
+func (a *waitAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
+	resp.Schema = schema.Schema{
+		MarkdownDescription: "Waits for an endpoint and prints its progress: a line at each change of stage or cause, and a heartbeat in between. It has no outputs.",
+		Attributes:          merged[schema.Attribute](argumentAttributes()),
+		Blocks:              merged[schema.Block](argumentBlocks()),
+	}
+}
+
+func (a *waitAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
+	parse[objectArguments](ctx, req.Config, &resp.Diagnostics)
+}
+
+func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
+	_, j := parse[objectArguments](ctx, req.Config, &resp.Diagnostics)
+	say := func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
+	var stop func()
+	j.OnProgress, stop = narrate(ctx, say)
+	result, _ := a.wait(ctx, j, &resp.Diagnostics)
+	stop()
+	if result.Found != nil {
+		say(fmt.Sprintf("%s passed the stage %q: %s", j.Query.Subject(), result.Stage, result.Found.URL))
+	}
+}
+
+// narrate says each progress at once. In a long silence it repeats the latest, with its likely cause.
+func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progress), stop func()) {
+	started := time.Now()
+	line := func(p wait.Progress) string {
+		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.", p.Subject, endpoint.Rounded(time.Since(started)), p.Stage, p.Observation)
+	}
+	var latest atomic.Pointer[wait.Progress]
+	ticker := time.NewTicker(heartbeat)
+	ctx, cancel := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+			}
+			progress := latest.Load()
+			if progress == nil {
+				say(fmt.Sprintf("Still waiting, %s in, for the first attempt to end.", endpoint.Rounded(time.Since(started))))
+			} else if cause := progress.LikelyCause(ctx); ctx.Err() == nil && latest.Load() == progress {
+				say(strings.TrimSpace("Still waiting for " + line(*progress) + " " + cause))
+			}
+		}
+	})
+	onProgress = func(progress wait.Progress) {
+		latest.Store(&progress)
+		ticker.Reset(heartbeat)
+		say(line(progress))
+	}
+	return onProgress, func() {
+		cancel()
+		beating.Wait()
+		ticker.Stop()
+	}
+}

@@ -1,0 +1,120 @@
+package resolve
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+func (r *resolver) httpRoute(route *gatewayv1.HTTPRoute) (ways, *endpoint.Problem) {
+	r.Routed = true
+	listeners, problem := r.attachedListeners(route)
+	if problem == nil {
+		listeners, problem = r.orderListeners(listeners)
+	}
+	if problem != nil {
+		return ways{}, problem
+	}
+
+	// Rules that need a header, a method or a query come last: a plain URL does not match them.
+	var plain, conditional []rule
+	for _, l := range listeners {
+		for _, host := range sharedHosts(l.host(), route.Spec.Hostnames) {
+			for _, written := range route.Spec.Rules {
+				for _, match := range orElse(written.Matches, gatewayv1.HTTPRouteMatch{}) {
+					u := r.listenerRule(l, host)
+					u.path, u.url.Path = matchPath(match)
+					u.backends = routeBackends(route, written)
+					if len(match.Headers)+len(match.QueryParams) == 0 && ptr.Deref(match.Method, "GET") == "GET" {
+						plain = append(plain, u)
+					} else {
+						conditional = append(conditional, u)
+					}
+				}
+			}
+		}
+	}
+	chosen, entrance, problem := r.pickRule(withPlainPorts(append(plain, conditional...)))
+	if problem != nil {
+		return ways{}, problem
+	}
+	r.Parent = chosen.listener.gateway
+	r.NotReady = routeNotReady(chosen.listener)
+	return r.behindGateway(chosen.listener, entrance)
+}
+
+func routeNotReady(l *listener) *endpoint.Problem {
+	// Some controllers reject a route for as long as its listener has no certificate.
+	if l.lacksCertificate() && l.rejectsRoute() {
+		return l.route.forbid("ResolvedRefs", metav1.ConditionFalse)
+	}
+	return l.route.require("Accepted", "ResolvedRefs")
+}
+
+func orElse[T any](items []T, fallback T) []T {
+	if len(items) == 0 {
+		return []T{fallback}
+	}
+	return items
+}
+
+// sharedHosts intersects a listener's hostname with a route's. An empty one accepts the other.
+func sharedHosts(listenerHost string, routeHosts []gatewayv1.Hostname) []string {
+	var shared []string
+	for _, name := range orElse(routeHosts, "") {
+		switch host := string(name); {
+		case host != "" && (listenerHost == "" || host == listenerHost || coversLabels(listenerHost, host)):
+			shared = append(shared, host)
+		case host == "" || coversLabels(host, listenerHost):
+			shared = append(shared, listenerHost)
+		}
+	}
+	return shared
+}
+
+func matchPath(match gatewayv1.HTTPRouteMatch) (written, encoded string) {
+	if match.Path == nil {
+		return "/", ""
+	}
+	written = ptr.Deref(match.Path.Value, "/")
+	if ptr.Deref(match.Path.Type, "") == gatewayv1.PathMatchRegularExpression {
+		return written, endpoint.EncodePath(literalPrefix(written))
+	}
+	return written, endpoint.EncodePath(written)
+}
+
+// routeBackends returns the Services that get a share of the rule's traffic.
+func routeBackends(route *gatewayv1.HTTPRoute, written gatewayv1.HTTPRouteRule) []Backend {
+	var backends []Backend
+	for _, ref := range written.BackendRefs {
+		backend := Backend{
+			Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), route.Namespace),
+			Name:      string(ref.Name),
+			Port:      strconv.Itoa(int(ptr.Deref(ref.Port, 0))),
+		}
+		isService := ptr.Deref(ref.Group, "") == "" && ptr.Deref(ref.Kind, "Service") == "Service"
+		if isService && ptr.Deref(ref.Weight, 1) > 0 && !slices.Contains(backends, backend) {
+			backends = append(backends, backend)
+		}
+	}
+	return backends
+}
+
+// routeConditions returns what the controllers say of the route under one parent.
+func routeConditions(route *gatewayv1.HTTPRoute, parent parentRef) conditions {
+	found := conditions{subject: fmt.Sprintf("the route under %s", parent), generation: route.Generation}
+	for _, status := range route.Status.Parents {
+		// A controller that no longer serves the parent may have left an entry behind.
+		if parentOf(route, status.ParentRef) == parent && found.current("Accepted") == nil {
+			found.list = status.Conditions
+		}
+	}
+	return found
+}

@@ -1,0 +1,41 @@
+package resolve
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// literalPrefix returns the fixed start of a path that may be a regex or a glob.
+// A lone dot counts as itself, because "/v1.2/api" is far more often a path than a pattern.
+func literalPrefix(pattern string) string {
+	// Kong marks a regex with "/~".
+	if rest, ok := strings.CutPrefix(pattern, "/~"); ok && strings.HasPrefix(strings.TrimPrefix(rest, "^"), "/") {
+		pattern = rest
+	}
+	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^")
+
+	var prefix strings.Builder
+	for pattern != "" {
+		char, size := utf8.DecodeRuneInString(pattern)
+		literal, rest := pattern[:size], pattern[size:]
+		switch {
+		case char == '\\':
+			char, size = utf8.DecodeRuneInString(rest)
+			if size == 0 || unicode.IsLetter(char) || unicode.IsDigit(char) {
+				return prefix.String()
+			}
+			literal, rest = rest[:size], rest[size:]
+		case strings.ContainsRune("()[]{}|*+?^$", char):
+			return prefix.String()
+		case char == '.' && rest != "" && strings.ContainsRune("*+{", rune(rest[0])):
+			return prefix.String()
+		}
+		if strings.HasPrefix(rest, "?") {
+			return prefix.String()
+		}
+		prefix.WriteString(literal)
+		pattern = rest
+	}
+	return prefix.String()
+}

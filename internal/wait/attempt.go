@@ -1,0 +1,144 @@
+package wait
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// verdict is the outcome of one attempt.
+type verdict struct {
+	seen resolve.Resolution
+	took time.Duration
+	// stage is the last one passed, and problem is nil if that is far enough.
+	stage   endpoint.Stage
+	problem *endpoint.Problem
+	// exposure is that of the first entrance, as far as it is known.
+	exposure endpoint.Exposure
+
+	winner   *candidate
+	found    *Found
+	warnings []string
+}
+
+// attempt takes one resolution through the stages. It runs beside the loop, and only reads the run's fixed settings.
+type attempt struct {
+	*run
+	seen resolve.Resolution
+	// pinned is the only candidate to try, during a streak.
+	pinned *candidate
+	names  *lookups
+	verdict
+}
+
+func uidOf(seen resolve.Resolution) types.UID {
+	if seen.Object == nil {
+		return ""
+	}
+	return seen.Object.GetUID()
+}
+
+func (a *attempt) judge(ctx context.Context) verdict {
+	started := time.Now()
+	if a.problem = a.seen.NoAddress; a.problem == nil {
+		a.problem = a.inTurn(ctx)
+	}
+	a.verdict.seen, a.took = a.seen, time.Since(started)
+	return a.verdict
+}
+
+func (a *attempt) inTurn(ctx context.Context) *endpoint.Problem {
+	if a.slots != nil {
+		select {
+		case a.slots <- struct{}{}:
+			defer func() { <-a.slots }()
+		case <-ctx.Done():
+			return endpoint.Pending(endpoint.TimedOut, "its turn did not come, as slow endpoints held all %d probe slots", cap(a.slots))
+		}
+	}
+	a.names = startLookups(ctx, a.Network, a.seen.Plan, a.spec.Probe.Timeout)
+	defer a.names.stop()
+	return a.passStages(ctx)
+}
+
+func (a *attempt) passStages(ctx context.Context) *endpoint.Problem {
+	candidates, problem := a.candidates(ctx)
+	if problem != nil {
+		return problem
+	}
+	if problem := a.guardEarly(ctx, candidates); problem != nil {
+		return problem
+	}
+	a.stage = endpoint.StageAddress
+	if a.spec.Until == endpoint.StageAddress {
+		return a.accept(ctx, candidates[0])
+	}
+
+	if a.seen.NotReady != nil {
+		return a.seen.NotReady
+	}
+	noProbe := a.whyNoProbe()
+	probes := a.spec.Until > endpoint.StageBackends && noProbe == ""
+	if unchecked := a.seen.Unchecked; unchecked == nil {
+		a.stage = endpoint.StageBackends
+	} else if probes {
+		a.warn("Backends were not counted, because RBAC does not allow this user to %s. A passing probe stands in for the count.", unchecked.Request())
+	} else {
+		return unchecked.Problem()
+	}
+	if !probes {
+		if a.spec.Until > endpoint.StageBackends {
+			a.warn(`%s, so the wait ended at the stage "backends".`, noProbe)
+		}
+		return a.accept(ctx, candidates[0])
+	}
+
+	winner, problem := a.reach(ctx, candidates)
+	if problem != nil {
+		a.exposure = a.exposureOf(ctx, candidates[0].entrance, 0)
+		return problem
+	}
+	a.stage = endpoint.StageReachable
+	if a.spec.Until == endpoint.StageLive {
+		if problem := a.live(ctx, winner); problem != nil {
+			return problem
+		}
+		a.stage = endpoint.StageLive
+	}
+	return a.accept(ctx, winner)
+}
+
+func (a *attempt) whyNoProbe() string {
+	switch {
+	case a.seen.Unprobeable != "":
+		return a.seen.Unprobeable + " cannot be probed"
+	case a.spec.Query.Scheme == "udp":
+		return "UDP cannot be probed"
+	case a.seen.Certificate == resolve.CertificateMissing && a.excusesCertificate() &&
+		a.seen.Entrances[0].PlainPort == 0 && a.spec.Until < endpoint.StageLive:
+		return "The certificate does not exist yet and no HTTP listener serves the same route"
+	}
+	return ""
+}
+
+// accept makes a candidate the result, unless its exposure is wrong.
+func (a *attempt) accept(ctx context.Context, chosen candidate) *endpoint.Problem {
+	a.winner = &chosen
+	found := &Found{Endpoint: a.seen.Endpoint(chosen.entrance, chosen.address), UID: uidOf(a.seen), Published: chosen.published}
+	if problem := a.guard(ctx, chosen.entrance); problem != nil {
+		return problem
+	}
+	found.Exposure = a.exposureOf(ctx, chosen.entrance, exposurePatience)
+	a.warnOfExposure(found)
+	a.found = found
+	return nil
+}
+
+func (a *attempt) warn(format string, args ...any) {
+	a.warnings = append(a.warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,155 @@
+package wait
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+const (
+	// orderGrace keeps the result stable when a better address is only a little slower.
+	orderGrace = 300 * time.Millisecond
+	// maxIPs bounds how many addresses of one hostname are dialled.
+	maxIPs = 8
+)
+
+// reach returns the first candidate that answers.
+func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate, *endpoint.Problem) {
+	own := len(candidates)
+	if a.spec.Probe.AllAddresses {
+		// One lane per entrance, which passes when all its addresses do.
+		candidates = slices.CompactFunc(slices.Clone(candidates), func(x, y candidate) bool {
+			return x.entrance.Via == y.entrance.Via && x.entrance.URL == y.entrance.URL
+		})
+		own = len(candidates)
+	} else if a.spec.Until < endpoint.StageLive {
+		for _, witness := range a.seen.Witnesses {
+			candidates = slices.Concat(candidates, candidatesOf(witness, nil))
+		}
+	}
+
+	excused := make([]atomic.Bool, len(candidates))
+	lane, problem := a.race(orderGrace).run(ctx, len(candidates), func(ctx context.Context, lane int) *endpoint.Problem {
+		c := candidates[lane]
+		addresses := []endpoint.Address{c.address}
+		if a.spec.Probe.AllAddresses {
+			addresses = c.entrance.Addresses
+		}
+		return everyLane(ctx, len(addresses), func(ctx context.Context, i int) *endpoint.Problem {
+			return a.reachAddress(ctx, c.entrance, addresses[i], &excused[lane])
+		})
+	})
+	if problem != nil {
+		return candidate{}, problem
+	}
+	if excused[lane].Load() && a.spec.Until < endpoint.StageLive {
+		a.warn(`The certificate for %s is not ready, and may be waiting for the DNS record. The route was verified without it: over HTTP, `+
+			`or without checking the certificate, and without the probe's headers and client certificate. Add a wait with until = "live" after the record.`,
+			candidates[lane].url().Host)
+	}
+	if lane >= own {
+		a.warn("This machine cannot reach %s, so the endpoint was verified at %s instead.", candidates[0].url().Host, candidates[lane].url())
+		return candidates[0], nil
+	}
+	return candidates[lane], nil
+}
+
+func (a *attempt) race(grace time.Duration) race {
+	if a.spec.Timeout == 0 {
+		return race{grace: grace}
+	}
+	return race{grace: grace, again: max(a.spec.Retry.Interval, a.spec.Retry.MaxInterval/2)}
+}
+
+// dialable returns what to dial for a published address.
+func (a *attempt) dialable(ctx context.Context, address endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+	ips, problem := a.names.ips(ctx, address)
+	// A proxy may know private zones that this machine does not. A cloud's names are public, and must not be asked for early.
+	leftToProxy := problem == nil || (problem.Cause == endpoint.NameNotFound && !address.IsCloudBalancerName())
+	if a.Network.Proxied() && a.spec.Query.Family == "" && leftToProxy {
+		return []endpoint.Address{address}, nil
+	}
+	return ips, problem
+}
+
+func (a *attempt) reachAddress(ctx context.Context, entrance endpoint.Entrance, address endpoint.Address, excused *atomic.Bool) *endpoint.Problem {
+	ips, problem := a.dialable(ctx, address)
+	if problem != nil {
+		return problem
+	}
+	return a.onEach(ctx, address, ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
+		return a.probeRoute(ctx, a.target(entrance, address, ip), entrance.PlainPort, excused)
+	})
+}
+
+// onEach probes the IPs of a name: any one will do, unless all_addresses is set.
+func (a *attempt) onEach(
+	ctx context.Context, name endpoint.Address, ips []endpoint.Address, try func(context.Context, endpoint.Address) *endpoint.Problem,
+) *endpoint.Problem {
+	ips = slices.DeleteFunc(slices.Clone(ips), func(ip endpoint.Address) bool { return ip.IsIP() && !a.spec.Query.Family.Allows(ip.IP()) })
+	if len(ips) == 0 {
+		return endpoint.Pending(endpoint.NameNotFound, "the name %s has no %s address", name, a.spec.Query.Family)
+	}
+	lanes := min(len(ips), maxIPs)
+	tryLane := func(ctx context.Context, lane int) *endpoint.Problem { return try(ctx, ips[lane]) }
+	if a.spec.Probe.AllAddresses && !name.IsLoopback() {
+		return everyLane(ctx, lanes, tryLane)
+	}
+	_, problem := a.race(0).run(ctx, lanes, tryLane)
+	return problem
+}
+
+func (a *attempt) target(entrance endpoint.Entrance, address, dial endpoint.Address) probe.Target {
+	return probe.Target{
+		Address: dial, URL: entrance.URL.At(address), Host: entrance.HostHeader,
+		Routed: a.seen.Routed, CatchAll: a.seen.CatchAll, H2C: a.seen.H2C,
+		Lenient: !a.spec.Probe.Given && a.spec.Query.Kind == endpoint.Service,
+		Verify:  a.spec.Probe.Verifies(false),
+	}
+}
+
+// excusesCertificate is false when the user insists on verification.
+func (a *attempt) excusesCertificate() bool {
+	verify := a.spec.Probe.VerifyTLS
+	return verify == nil || !*verify
+}
+
+// probeRoute probes a target. A certificate that may be waiting for the DNS
+// record must not block the stage that the record waits for.
+func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort int, excused *atomic.Bool) *endpoint.Problem {
+	options := a.spec.Probe
+	problem := a.Network.Probe(ctx, target, options)
+	if problem == nil || a.seen.Certificate == resolve.CertificateNotManaged || !a.excusesCertificate() || !endpoint.UsesTLS(target.URL.Scheme) {
+		return problem
+	}
+
+	noHTTPS := a.seen.Certificate == resolve.CertificateMissing ||
+		slices.Contains([]endpoint.Cause{endpoint.TLSFailed, endpoint.Closed, endpoint.Refused}, problem.Cause)
+	switch {
+	case noHTTPS && plainPort != 0:
+		target.URL.Scheme, target.URL.Port = "http", plainPort
+	case problem.Cause != endpoint.BadCertificate:
+		return problem
+	}
+	target.Verify = false
+	without := probe.Options{Path: options.Path, Timeout: options.Timeout}
+	if !options.HasSecrets() {
+		without.Status, without.Body = options.Status, options.Body
+	}
+	problem = a.Network.Probe(ctx, target, without)
+	if problem != nil && target.URL.Scheme == "http" && (len(without.Status) > 0 || without.Body != nil) {
+		// A redirect to HTTPS shows the route, and is all that HTTP will ever show.
+		if a.Network.Probe(ctx, target, probe.Options{Path: options.Path, Timeout: options.Timeout, Status: []probe.Status{probe.Redirect}}) == nil {
+			problem = nil
+		}
+	}
+	if problem == nil {
+		excused.Store(true)
+	}
+	return problem
+}
