@@ -2,6 +2,7 @@ package kube
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -90,11 +91,15 @@ func ResourceOf(kind endpoint.Kind) *Resource {
 	panic(fmt.Sprintf("no resource for kind %q", kind))
 }
 
-// Owners returns a type for reading an owner's metadata. The plural is guessed
-// as kubectl's conventions have it, which saves a discovery request.
+// Owners returns a type for reading an owner's metadata.
 func Owners(owner metav1.OwnerReference) Type[*metav1.PartialObjectMetadata] {
-	plural, _ := meta.UnsafeGuessKindToResource(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind))
-	return define[metav1.PartialObjectMetadata](owner.APIVersion, owner.Kind, plural.Resource, namespaced)
+	return define[metav1.PartialObjectMetadata](owner.APIVersion, owner.Kind, Plural(owner.Kind), namespaced)
+}
+
+// Plural guesses a kind's resource by convention, which saves a discovery request.
+func Plural(kind string) string {
+	plural, _ := meta.UnsafeGuessKindToResource(schema.GroupVersionKind{Kind: kind})
+	return strings.NewReplacer("aies", "ays", "eies", "eys", "oies", "oys").Replace(plural.Resource)
 }
 
 func define[T any, P interface {

@@ -1,0 +1,105 @@
+VERSION ?= 0.1.0
+TOOLS := $(CURDIR)/.tools
+BINARY := terraform-provider-k8sreach
+CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
+PLATFORM = $(shell go env GOOS)_$(shell go env GOARCH)
+
+# Each set of pinned programs is installed into the folder of the same name in .tools.
+packages.cluster := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 traefik=3.7.1 terraform=1.15.5 \
+	terraform-provider-kubernetes=3.1.0 terraform-provider-http=3.6.0 terraform-provider-dns=3.5.0 terraform-provider-time=0.14.0
+packages.opentofu := opentofu=1.11.5
+packages.terraform-1.5 := terraform=1.5.7
+packages.lint := golangci-lint=2.12.2 actionlint=1.7.12 goreleaser=2.11.2
+KNATIVE := knative.dev/serving@v0.51.0
+
+# The stamp's name changes with the pins, so a new pin is installed and an old one is not installed twice.
+checksum = $(firstword $(shell echo '$(1)' | cksum))
+installed = $(TOOLS)/$(1)/.installed-$(call checksum,$(packages.$(1)))
+CRDS := $(TOOLS)/crds/.installed-$(call checksum,$(KNATIVE) $(shell grep gateway-api go.mod))
+
+cli.terraform := $(TOOLS)/cluster/bin/terraform
+cli.opentofu := $(TOOLS)/opentofu/bin/tofu
+cli.terraform-1.5 := $(TOOLS)/terraform-1.5/bin/terraform
+# The CLI that the acceptance tests use, and a pattern for the tests to run.
+CLI ?= terraform
+RUN ?= .
+
+.PHONY: build install demo test test-unit test-acceptance bench lint cross docs docs-check snapshot tools clean need-go need-linux need-cc
+
+build: need-go
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(TOOLS)/bin/$(BINARY) .
+
+# Terraform and OpenTofu look in this folder before they ask a registry.
+install: build
+	@for registry in registry.terraform.io registry.opentofu.org; do \
+		folder="$$HOME/.terraform.d/plugins/$$registry/k8sreach/k8sreach/$(VERSION)/$(PLATFORM)"; \
+		mkdir -p "$$folder" && install -m 755 $(TOOLS)/bin/$(BINARY) "$$folder/$(BINARY)_v$(VERSION)" || exit 1; \
+	done
+	@echo 'Installed version $(VERSION) in ~/.terraform.d/plugins. Use it with source = "k8sreach/k8sreach".'
+
+demo bench: tools build
+	@CGO_ENABLED=0 go build -trimpath -o $(TOOLS)/bin/$@ ./internal/testcluster/$@
+	@K8SREACH_PROVIDER=$(TOOLS)/bin/$(BINARY) $(TOOLS)/bin/$@ $(ARGS)
+
+test: test-unit test-acceptance
+
+test-unit: need-go need-cc
+	go test -race ./...
+
+test-acceptance: tools need-cc $(if $(packages.$(CLI)),$(call installed,$(CLI)))
+	@test -n '$(cli.$(CLI))' || { echo 'CLI must be terraform, opentofu or terraform-1.5.'; exit 1; }
+	go build -race -o $(TOOLS)/bin/race/$(BINARY) .
+	K8SREACH_CLI=$(cli.$(CLI)) K8SREACH_PROVIDER=$(TOOLS)/bin/race/$(BINARY) \
+		go test -race -tags acceptance -count=1 -parallel=6 -timeout=20m -v -run '$(RUN)' ./internal/acceptance $(ARGS)
+
+lint: need-go $(call installed,lint) $(call installed,cluster)
+	go vet -tags acceptance ./...
+	$(TOOLS)/lint/bin/golangci-lint run
+	$(TOOLS)/lint/bin/actionlint
+	$(TOOLS)/lint/bin/goreleaser check --quiet
+	$(cli.terraform) fmt -check -recursive examples
+
+# Without optimisation, because only the compiler's verdict is wanted.
+cross: need-go
+	for target in darwin/arm64 windows/amd64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -o /dev/null . || exit 1; \
+	done
+
+docs: need-go $(call installed,cluster)
+	PATH="$(TOOLS)/cluster/bin:$$PATH" CHECKPOINT_DISABLE=1 go tool -modfile=tools/go.mod tfplugindocs generate --provider-name k8sreach $(DOCS_ARGS)
+
+docs-check: DOCS_ARGS := --rendered-website-dir .tools/docs
+docs-check: docs
+	@diff -ru docs .tools/docs || { echo 'docs/ is stale: run make docs.'; exit 1; }
+
+snapshot: need-go $(call installed,lint)
+	SNAPSHOT_VERSION=$(VERSION) $(TOOLS)/lint/bin/goreleaser release --snapshot --clean --skip=sign
+
+tools: need-linux need-go $(call installed,cluster) $(CRDS)
+
+$(foreach set,cluster opentofu terraform-1.5 lint,$(call installed,$(set))):
+	@test -n '$(CONDA)' || { echo 'micromamba is missing (mamba or conda will do): see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html'; exit 1; }
+	@echo 'Installing $(packages.$(notdir $(@D)))'
+	@rm -rf $(@D)
+	@$(CONDA) create --yes --quiet --prefix $(@D) --override-channels --channel conda-forge $(packages.$(notdir $(@D)))
+	@touch $@
+
+$(CRDS): | need-go
+	@rm -rf $(@D) && mkdir -p $(@D)/gateway-api $(@D)/knative
+	@go mod download sigs.k8s.io/gateway-api && cd / && go mod download $(KNATIVE)
+	@install -m 644 "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)"/config/crd/standard/*.yaml $(@D)/gateway-api
+	@rm $(@D)/gateway-api/*_vap_*
+	@cd "$$(go env GOMODCACHE)/$(KNATIVE)/config/core/300-resources" && install -m 644 service.yaml revision.yaml podautoscaler.yaml $(@D)/knative
+	@touch $@
+
+clean:
+	rm -rf $(TOOLS) dist
+
+need-go:
+	@command -v go >/dev/null || { echo 'Go is missing: install 1.26 or later from https://go.dev/dl/'; exit 1; }
+
+need-cc:
+	@command -v "$$(go env CC)" >/dev/null || { echo 'The race detector needs a C compiler: install gcc, such as with apt-get install gcc'; exit 1; }
+
+need-linux:
+	@test "$$(uname)" = Linux || { echo 'The test cluster needs Linux namespaces: run this in a Linux VM. "go test ./..." and "make install" work anywhere.'; exit 1; }

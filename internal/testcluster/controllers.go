@@ -1,0 +1,122 @@
+//go:build linux
+
+package testcluster
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/dnsserver"
+)
+
+// Start starts a whole cluster with the node "node-1", and the sandbox's DNS server.
+// Traefik serves the IngressClass "traefik", and the GatewayClass "traefik" if the "gateway-api" CRDs are named.
+func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
+	resolver, err := dnsserver.Start(ResolverIP + ":53")
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := StartControlPlane()
+	if err != nil {
+		return nil, nil, err
+	}
+	traefik := []string{
+		"--global.checknewversion=false", "--global.sendanonymoususage=false",
+		"--entrypoints.web.address=" + TraefikIP + ":80", "--entrypoints.websecure.address=" + TraefikIP + ":443",
+		"--providers.kubernetesingress.ingressendpoint.ip=" + TraefikIP, "--providers.kubernetesingress.allowemptyservices=true",
+	}
+	manifests := Node("node-1", NodeIP, true) + `
+---
+{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: traefik}, spec: {controller: traefik.io/ingress-controller}}`
+	for _, name := range crds {
+		if err := c.InstallCRDs(name); err != nil {
+			return nil, nil, err
+		}
+		if name == "gateway-api" {
+			traefik = append(traefik, "--providers.kubernetesgateway.statusaddress.ip="+TraefikIP)
+			manifests += `
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: GatewayClass, metadata: {name: traefik}, spec: {controllerName: traefik.io/gateway-controller}}`
+		}
+	}
+	if _, err := c.Apply("", manifests); err != nil {
+		return nil, nil, err
+	}
+	return c, resolver, errors.Join(c.StartSliceController(), c.startKubeProxy(), c.startTraefik(traefik))
+}
+
+// StartSliceController starts the controller that makes EndpointSlices from pods.
+func (c *Cluster) StartSliceController() error {
+	return c.start(func() error { return nil }, "kube-controller-manager", "--kubeconfig="+c.file("admin.kubeconfig"),
+		"--controllers=endpointslice-controller", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
+}
+
+func (c *Cluster) startKubeProxy() error {
+	if c.HasKubeProxy = SystemProgram("nft") != ""; !c.HasKubeProxy {
+		return nil
+	}
+	return c.start(Listening("10.96.0.1:443"), "kube-proxy", "--kubeconfig="+c.file("admin.kubeconfig"), "--hostname-override=node-1",
+		"--proxy-mode=nftables", "--nodeport-addresses="+nodeRange, "--oom-score-adj=0",
+		"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0")
+}
+
+func (c *Cluster) startTraefik(args []string) error {
+	// Traefik takes a kubeconfig only from the environment.
+	if err := os.Setenv("KUBECONFIG", c.file("admin.kubeconfig")); err != nil {
+		return err
+	}
+	defer os.Unsetenv("KUBECONFIG")
+	return c.start(Listening(TraefikIP+":443"), "traefik", args...)
+}
+
+// InstallCRDs installs the real CRDs of "gateway-api" or "knative", and waits until they are served.
+func (c *Cluster) InstallCRDs(name string) error {
+	files, _ := filepath.Glob(InRepository(".tools", "crds", name, "*.yaml"))
+	if len(files) == 0 {
+		return fmt.Errorf("the CRDs of %s are missing (run make tools)", name)
+	}
+	var paths []string
+	for _, file := range files {
+		manifest, err := os.ReadFile(file)
+		if err != nil {
+			return err
+		}
+		crd, err := c.Apply("", string(manifest))
+		if err != nil {
+			return err
+		}
+		paths = append(paths, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/"+crd.Name)
+	}
+	for _, path := range paths {
+		if err := Eventually(func() error { return c.established(path) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) established(path string) error {
+	var crd struct {
+		Status struct {
+			Conditions []struct{ Type, Status string }
+		}
+	}
+	if err := c.Do(http.MethodGet, path, "", "", &crd); err != nil {
+		return err
+	}
+	if !strings.Contains(fmt.Sprint(crd.Status.Conditions), "{Established True}") {
+		return errors.New(path + " is not established")
+	}
+	return nil
+}
+
+// Node returns the manifest of a node with an internal address.
+func Node(name, ip string, ready bool) string {
+	status := map[bool]string{true: "True", false: "False"}[ready]
+	return fmt.Sprintf(`{apiVersion: v1, kind: Node, metadata: {name: %s},
+  status: {addresses: [{type: InternalIP, address: %q}], conditions: [{type: Ready, status: %q}]}}`, name, ip, status)
+}
