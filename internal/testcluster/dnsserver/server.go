@@ -55,6 +55,13 @@ func (s *Server) Add(records ...string) {
 	}
 }
 
+// Has reports whether a name has a record.
+func (s *Server) Has(name string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.ContainsFunc(s.records, func(record dns.RR) bool { return record.Header().Name == dns.CanonicalName(name) })
+}
+
 // Recursions counts the questions for a name that a caching resolver would have remembered.
 func (s *Server) Recursions(name string) int {
 	s.mu.Lock()

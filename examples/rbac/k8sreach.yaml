@@ -1,0 +1,75 @@
+# Lets the service account ci/terraform wait for any kind in the namespace shop.
+# Remove the rules for kinds that you do not use.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: k8sreach
+  namespace: shop
+rules:
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [get, list, watch]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io]
+    resources: [ingresses]
+    verbs: [get, list, watch]
+  # A route's Gateway or backend in another namespace needs the same rights there.
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [gateways, httproutes, listenersets]
+    verbs: [get, list, watch]
+  - apiGroups: [serving.knative.dev]
+    resources: [services]
+    verbs: [get, list, watch]
+  # The rest only serves to explain a failure.
+  - apiGroups: [""]
+    resources: [events, pods]
+    verbs: [list]
+  - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
+    resources: [revisions, podautoscalers]
+    verbs: [list]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: k8sreach
+  namespace: shop
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: k8sreach
+subjects:
+  - kind: ServiceAccount
+    name: terraform
+    namespace: ci
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: k8sreach
+rules:
+  # Node ports.
+  - apiGroups: [""]
+    resources: [nodes]
+    verbs: [list, watch]
+  # Finding a controller's Service, for cluster_url and for an empty status.
+  - apiGroups: [""]
+    resources: [services]
+    verbs: [list, watch]
+  - apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
+    resources: [ingressclasses, gatewayclasses]
+    verbs: [list, watch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: k8sreach
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: k8sreach
+subjects:
+  - kind: ServiceAccount
+    name: terraform
+    namespace: ci

@@ -1,0 +1,80 @@
+//go:build acceptance
+
+package acceptance
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+)
+
+func (w *world) lookOnceAt(names ...string) output {
+	config := w.provider()
+	for _, name := range names {
+		config += w.wait(name, `name = %q; timeout = "0s"`, name)
+	}
+	return w.cli(config).applyFails()
+}
+
+func TestStuckLoadBalancer(t *testing.T) {
+	w := newWorld(t)
+	const subnets = "Failed build model due to unable to resolve at least one subnet (0 match VPC and tags: [kubernetes.io/role/elb])"
+	w.event("Service", "failing", string(w.Service("failing", corev1.ServiceTypeLoadBalancer).UID), "Warning", "FailedBuildModel", subnets)
+	w.event("Service", "working", string(w.Service("working", corev1.ServiceTypeLoadBalancer).UID), "Normal", "EnsuringLoadBalancer", "Ensuring load balancer")
+	w.event("Service", "lost", string(w.Service("lost", corev1.ServiceTypeLoadBalancer).UID), "Warning", "SyncLoadBalancerFailed", "an earlier Service's fault")
+	w.Delete("v1", "Service", "lost")
+	untouched := w.Service("lost", corev1.ServiceTypeLoadBalancer).ResourceVersion
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: classy}, spec: {type: LoadBalancer, loadBalancerClass: example.com/lb, ports: [{port: 80}]}}`)
+
+	out := w.lookOnceAt("failing", "working", "lost", "classy")
+	out.about("k8sreach_wait.failing").says("A controller reports an error, FailedBuildModel", subnets)
+	out.about("k8sreach_wait.working").says("A controller is working on it")
+	out.about("k8sreach_wait.classy").says(`loadBalancerClass "example.com/lb"`)
+	lost := out.about("k8sreach_wait.lost").says("No controller has reacted", "node_port_fallback").neverSays("earlier Service's fault")
+	if w.GetService("lost").ResourceVersion != untouched {
+		t.Error("the Service was written to")
+	}
+
+	// The printed command must work as it stands.
+	nudge := exec.CommandContext(t.Context(), "sh", "-c", regexp.MustCompile(`kubectl .*`).FindString(lost.text))
+	nudge.Env = []string{"PATH=" + filepath.Dir(testcluster.Tool("kubectl")) + ":" + os.Getenv("PATH"), "KUBECONFIG=" + w.Kubeconfig, "HOME=" + t.TempDir()}
+	if said, err := nudge.CombinedOutput(); err != nil || w.GetService("lost").Annotations["k8sreach/nudge"] == "" {
+		t.Errorf("%s did not annotate the Service: %v\n%s", nudge, err, said)
+	}
+}
+
+func TestMissingObject(t *testing.T) {
+	w := newWorld(t)
+	other := worldIn(t, shared)
+	w.Service("release-storefront", corev1.ServiceTypeClusterIP)
+	other.Service("storefront", corev1.ServiceTypeClusterIP)
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: leaving, finalizers: [example.com/hold]}, spec: {ports: [{port: 80}]}}`)
+	w.Delete("v1", "Service", "leaving")
+
+	out := w.lookOnceAt("storefront", "leaving")
+	out.about("k8sreach_wait.storefront").says("was not found", w.Name+"/release-storefront", other.Name+"/storefront")
+	out.about("k8sreach_wait.leaving").says("is being deleted", "example.com/hold")
+}
+
+func TestUnreadyBackends(t *testing.T) {
+	w := newWorld(t)
+	for name, state := range map[string]string{"nobody": "", "crashing": "CrashLoopBackOff", "unpullable": "ImagePullBackOff"} {
+		w.Service(name, corev1.ServiceTypeLoadBalancer)
+		w.Publish(name, w.listening())
+		if state != "" {
+			w.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {containers: [{name: app, image: "app:v9"}]},
+  status: {phase: Running, podIP: %s, containerStatuses: [{name: app, image: "app:v9", imageID: "", ready: false, restartCount: 4, state: {waiting: {reason: %s}}}]}}`,
+				name, testcluster.PrivateIP(), state)
+		}
+	}
+	out := w.lookOnceAt("nobody", "crashing", "unpullable")
+	out.about("k8sreach_wait.nobody").says(`before the stage "backends"`, "The selector app=nobody", "matches no pod")
+	out.about("k8sreach_wait.crashing").says("is in a crash loop, with 4 restarts", "logs --previous crashing")
+	out.about("k8sreach_wait.unpullable").says(`cannot pull its image "app:v9"`)
+}
