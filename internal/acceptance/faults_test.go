@@ -39,17 +39,18 @@ func TestAPIServerDownAndRestarted(t *testing.T) {
 	w.StopAPIServer()
 	c.applyFails().about("k8sreach_wait.web").says(w.Server, "connection refused")
 
-	w.onceWatching("services", func() {
-		w.StopAPIServer()
-		w.Check(w.StartAPIServer())
-		w.Publish("web", ip)
-	})
 	log := c.Dir + "/log"
 	c.Env = append(c.Env, "TF_LOG_PATH="+log)
 	w.once("the refused connection", func() bool {
 		said, _ := os.ReadFile(log)
 		return bytes.Contains(said, []byte("connection refused"))
-	}, func() { w.Check(w.StartAPIServer()) })
+	}, func() {
+		w.Check(w.StartAPIServer())
+		w.until("a watch", func() bool { return len(w.requests("watch", "services")) > 0 })
+		w.StopAPIServer()
+		w.Check(w.StartAPIServer())
+		w.Publish("web", ip)
+	})
 	c.configure(w.provider() + w.wait("web", `name = "web"; min_backends = 0`))
 	c.apply()
 	c.has("web", values{"url": "http://" + ip})

@@ -141,22 +141,17 @@ func TestWaitThenRecordThenLive(t *testing.T) {
   spec: {ingressClassName: traefik, tls: [{hosts: [%q], secretName: shop}], rules: [{host: %[1]q,
   http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}}`, host)
 	const shop = `kind = "Ingress"; name = "shop"`
-	w.run(
-		step{Config: w.provider() + w.wait("before", shop)},
-		step{
-			Config:      w.provider() + w.wait("before", shop) + w.wait("early", shop+`; timeout = "0s"; probe {verify_tls = true}`),
-			ExpectError: saying("presents the placeholder certificate of Traefik"),
-		},
-		step{
-			PreConfig: func() { w.issueOnceInDNS(ca, "shop", host) },
-			Taint:     []string{"k8sreach_wait.before"},
-			Config:    w.recordThenLive(shop, ca),
-			Check: has(map[string]values{
-				"k8sreach_wait.before": {"url": "https://" + host, "stage": "reachable"},
-				"k8sreach_wait.live":   {"url": "https://" + host, "stage": "live"},
-			}),
-		},
-	)
+	w.cli(w.provider() + w.wait("reachable", shop) + w.wait("verified", shop+`; timeout = "0s"; depends_on = [k8sreach_wait.reachable]; probe {verify_tls = true}`)).
+		applyFails().about("k8sreach_wait.verified").says("presents the placeholder certificate of Traefik")
+
+	w.issueOnceInDNS(ca, "shop", host)
+	w.run(step{
+		Config: w.recordThenLive(shop, ca),
+		Check: has(map[string]values{
+			"k8sreach_wait.before": {"url": "https://" + host, "stage": "reachable"},
+			"k8sreach_wait.live":   {"url": "https://" + host, "stage": "live"},
+		}),
+	})
 }
 
 // controller makes an IngressClass and the Services of its own release of the ingress-nginx chart.

@@ -91,11 +91,12 @@ resource "terraform_data" "release" {
 
 func TestValidate(t *testing.T) {
 	w := newWorld(t)
-	out := w.cli(providerWith(`dns_lookup = "fast"`) + w.wait("unit", `name = "web"; timeout = "300"`) + w.data("kind", `name = "web"; kind = "Deployment"`) +
+	out := w.cli(w.wait("unit", `name = "web"; timeout = "300"`) + w.data("kind", `name = "web"; kind = "Deployment"`) +
 		w.block(fleet, `selector = "a in b"`) + w.wait("unknown", `name = timestamp(); timeout = timestamp(); probe {status = [timestamp()]}`)).mustFail("validate")
 	out.about("k8sreach_wait.unit").says(`timeout needs a unit: write "300s"`)
 	out.about("data.k8sreach_endpoint.kind").says(`kind must be "Service", "Ingress"`)
 	out.about("data.k8sreach_endpoint_set.fleet").says("selector must be a label selector")
-	out.says(`dns_lookup must be "auto", "system" or "authoritative"`).neverSays("k8sreach_wait.unknown")
+	out.neverSays("k8sreach_wait.unknown")
+	w.cli(providerWith(`dns_lookup = "fast"`) + w.wait("web", `name = "web"`)).mustFail("validate").says(`dns_lookup must be "auto", "system" or "authoritative"`)
 	w.cli(w.wait("typo", `name = "web"; retry {max_atempts = 3}`)).mustFail("validate").says(`"max_atempts" is not expected here`)
 }

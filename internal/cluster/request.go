@@ -46,6 +46,12 @@ func (r request) fail(cause endpoint.Cause, detail string) *failure {
 	return &failure{Error: &kube.Error{Cause: cause, Verb: r.verb, Ref: r.ref, Detail: detail}}
 }
 
+func (r request) unauthorized(detail, advice string) *failure {
+	failed := r.fail(endpoint.Unauthorized, detail)
+	failed.Advice = advice
+	return failed
+}
+
 func (r request) url(server *url.URL) string {
 	resource := r.ref.Resource
 	segments := []string{"apis", resource.Group, resource.Version}
@@ -105,7 +111,7 @@ func (c *connection) try(ctx context.Context, r request, read func(*http.Respons
 		// The command runs outside the request's timeout: a login in a browser takes a while.
 		var err error
 		if used, err = c.plugin.credential(ctx); err != nil {
-			return r.fail(endpoint.Unauthorized, err.Error())
+			return r.unauthorized(err.Error(), "Run that command by hand, and log in if it asks.")
 		}
 		if used.token != "" {
 			header.Set("Authorization", "Bearer "+used.token)
@@ -150,7 +156,8 @@ func (c *connection) try(ctx context.Context, r request, read func(*http.Respons
 
 func (r request) broken(err error) *failure {
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return r.fail(endpoint.Unauthorized, "the API server's certificate is not trusted: "+endpoint.Printable(untrusted.Err.Error(), 200))
+		return r.unauthorized("the API server's certificate is not trusted: "+endpoint.Printable(untrusted.Err.Error(), 200),
+			"Check the provider's cluster_ca_certificate and tls_server_name. A kubeconfig from before the cluster was re-created has the old CA.")
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op != "proxyconnect" {
 		// Without the local port, the same fault reads the same each time.
@@ -166,7 +173,8 @@ func (r request) refused(response *http.Response) *failure {
 	var failed *failure
 	switch response.StatusCode {
 	case http.StatusUnauthorized:
-		failed = r.fail(endpoint.Unauthorized, "the API server refused the credentials (401 Unauthorized)")
+		failed = r.unauthorized("the API server refused the credentials (401 Unauthorized)",
+			"Check the provider's credentials. A token that was read during the plan may have expired since; an exec block fetches a fresh one.")
 	case http.StatusForbidden:
 		user := "this user"
 		if match := forbiddenUser.FindStringSubmatch(status.Message); match != nil {

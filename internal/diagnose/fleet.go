@@ -50,7 +50,7 @@ func ExplainFleet(reader kube.Reader, evidence FleetEvidence) Report {
 	}
 	roster.Problem = nil
 	return Report{
-		Summary: "The set of each " + roster.Subject() + " " + roster.verdict(),
+		Summary: fmt.Sprintf("The %s set %q in namespace %s %s", roster.Query.Kind, roster.Query.Selector, roster.Query.Namespace, roster.verdict()),
 		Detail:  strings.Join(paragraphs, "\n\n"),
 		Reason:  count + "; " + strings.Join(reasons, "; ") + ".",
 	}

@@ -26,7 +26,7 @@ func gatewayWithoutController(q *inquiry) *finding {
 	case class == nil && err == nil:
 		classes, _ := q.Read(kube.Ref{Resource: kube.GatewayClasses.Resource, Sample: true})
 		return &finding{
-			cause: fmt.Sprintf("There is no GatewayClass %s, so no controller serves the Gateway.%s", quote(name), offer("The cluster has", classes)),
+			cause: fmt.Sprintf("There is no GatewayClass %s, so no controller serves the Gateway.%s", quote(name), offer("The cluster has", closestFirst(name, classes))),
 			next:  "Set spec.gatewayClassName to a class that exists, or install a controller.",
 		}
 	case class != nil && !meta.IsStatusConditionTrue(class.Status.Conditions, "Accepted"):

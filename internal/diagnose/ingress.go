@@ -44,7 +44,7 @@ func ingressWithoutController(q *inquiry) *finding {
 		return &finding{cause: "No controller has published a status, and the IngressClass cannot be read.", next: "Check that the controller runs, or " + elsewhere}
 	}
 	return &finding{
-		cause: fmt.Sprintf("Probably no controller runs for the class %s (%s): the Ingress has no events, and no Service was found for it, as %s.",
+		cause: fmt.Sprintf("Probably no controller runs for the class %s (%s): the Ingress has no events, and %s.",
 			class.Name, class.Spec.Controller, q.FrontMissing),
 		next: "Install the controller. If it does run, it publishes no status: " + elsewhere,
 	}
@@ -59,7 +59,7 @@ func (q *inquiry) missingIngressClass(ingress *networkingv1.Ingress) *finding {
 		}
 	}
 	classes, _ := q.Read(kube.Ref{Resource: kube.IngressClasses.Resource, Sample: true})
-	there := offer("The cluster has", classes)
+	there := offer("The cluster has", closestFirst(name, classes))
 	if there == "" {
 		there = " The cluster has no IngressClass at all."
 	}

@@ -86,17 +86,20 @@ func (q *inquiry) otherKinds() string {
 
 // similar returns the objects whose names are close to name, closest first.
 func similar(name string, objects []kube.Object) []kube.Object {
-	distance := func(object kube.Object) int { return levenshtein.Distance(name, object.GetName(), nil) }
 	seen := map[string]bool{}
-	objects = slices.DeleteFunc(slices.Clone(objects), func(object kube.Object) bool {
+	return slices.DeleteFunc(closestFirst(name, objects), func(object kube.Object) bool {
 		other, repeated := object.GetName(), seen[nameOf(object)]
 		seen[nameOf(object)] = true
 		// Helm puts the release's name before a chart's, and operators add suffixes.
 		contains := min(len(name), len(other)) >= 3 && (strings.Contains(other, name) || strings.Contains(name, other))
-		return repeated || (!contains && distance(object) > min(2, len(name)/2))
+		return repeated || (!contains && distance(name, object) > min(2, (len(name)+1)/2))
 	})
-	slices.SortStableFunc(objects, func(a, b kube.Object) int { return cmp.Compare(distance(a), distance(b)) })
-	return objects
+}
+
+func distance(name string, object kube.Object) int { return levenshtein.Distance(name, object.GetName(), nil) }
+
+func closestFirst(name string, objects []kube.Object) []kube.Object {
+	return slices.SortedStableFunc(slices.Values(objects), func(a, b kube.Object) int { return cmp.Compare(distance(name, a), distance(name, b)) })
 }
 
 func offer(heading string, objects []kube.Object) string {

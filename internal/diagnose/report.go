@@ -41,8 +41,8 @@ func Explain(reader kube.Reader, evidence Evidence) Report {
 
 // Unconnected writes the message for provider settings that lead to no cluster.
 func Unconnected(query endpoint.Query, err error) Report {
-	text := sentence(err.Error())
-	return Report{Summary: "Cannot look for " + query.Subject(), Detail: "The provider has no usable connection: " + text, Reason: text}
+	text := "The provider cannot connect: " + err.Error() + "."
+	return Report{Summary: "Cannot look for " + query.Subject(), Detail: text, Reason: text}
 }
 
 func (e Evidence) verdict() string {

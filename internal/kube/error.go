@@ -16,6 +16,8 @@ type Error struct {
 	Verb   string
 	Ref    Ref
 	Detail string
+	// Advice is the next step for the cause Unauthorized, which has many sources.
+	Advice string
 }
 
 // Has reports whether there is an error with the given cause.
@@ -41,9 +43,7 @@ func (e *Error) Problem() *endpoint.Problem {
 			GiveUpAfter(refusalPatience).
 			Advise("Grant get, list and watch on %s to that user.", e.Ref.Resource)
 	case endpoint.Unauthorized:
-		return endpoint.Pending(e.Cause, "%s", e.Detail).
-			GiveUpAfter(refusalPatience).
-			Advise("Check the provider's credentials and CA certificate. A token that was read during the plan may have expired since; an exec block fetches a fresh one.")
+		return endpoint.Pending(e.Cause, "%s", e.Detail).GiveUpAfter(refusalPatience).Advise("%s", e.Advice)
 	case endpoint.KindMissing:
 		return endpoint.Pending(e.Cause, "the cluster does not serve %s/%s", e.Ref.Resource, e.Ref.Resource.Version)
 	case endpoint.BadConnection:

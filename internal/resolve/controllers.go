@@ -1,7 +1,6 @@
 package resolve
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -71,7 +70,7 @@ func (r *resolver) frontOfClass(class controllerClass, status []string) *kube.Er
 		return strings.HasPrefix(class.controller, c.controllerPrefix)
 	})
 	if known < 0 {
-		r.FrontMissing = fmt.Sprintf("the controller %s is not one whose Service can be found by its labels", class.controller)
+		r.FrontMissing = "the labels of that controller's Service are not known"
 		return nil
 	}
 	selector := controllerServices[known].selector
@@ -90,7 +89,7 @@ func (r *resolver) frontOfClass(class controllerClass, status []string) *kube.Er
 			services = preferred
 		}
 	}
-	r.takeOnlyFront(services, "no Service of its release has the labels "+selector)
+	r.takeOnlyFront(services, "no Service of that controller was found by the labels "+selector)
 	return err
 }
 
@@ -105,7 +104,7 @@ func (r *resolver) takeOnlyFront(services []*corev1.Service, ifNone string) {
 		for _, service := range services {
 			names = append(names, service.Namespace+"/"+service.Name)
 		}
-		r.FrontMissing = "it could be any of " + endpoint.Enumerate(names)
+		r.FrontMissing = "the controller's Service could be any of " + endpoint.Enumerate(names)
 	}
 }
 
