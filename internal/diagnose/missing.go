@@ -96,7 +96,9 @@ func similar(name string, objects []kube.Object) []kube.Object {
 	})
 }
 
-func distance(name string, object kube.Object) int { return levenshtein.Distance(name, object.GetName(), nil) }
+func distance(name string, object kube.Object) int {
+	return levenshtein.Distance(name, object.GetName(), nil)
+}
 
 func closestFirst(name string, objects []kube.Object) []kube.Object {
 	return slices.SortedStableFunc(slices.Values(objects), func(a, b kube.Object) int { return cmp.Compare(distance(name, a), distance(name, b)) })

@@ -1,0 +1,100 @@
+package diagnose
+
+import (
+	"bytes"
+	"cmp"
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden messages")
+
+// story is the first document of a fixture. The others are the cluster, in which shop/web is waited for.
+type story struct {
+	Query   endpoint.Query
+	Context string
+	// Failing maps resources to the cause with which reading them fails.
+	Failing map[string]endpoint.Cause
+	// Problem is what a probe or the exposure guard saw, if the API showed nothing wrong.
+	Problem          *endpoint.Problem
+	Expect, Exposure endpoint.Exposure
+	OpenPorts        []string
+	Timeline         []string
+}
+
+func TestMessages(t *testing.T) {
+	fixtures, _ := filepath.Glob("testdata/*.yaml")
+	if len(fixtures) == 0 {
+		t.Fatal("no fixtures")
+	}
+	for _, fixture := range fixtures {
+		t.Run(filepath.Base(fixture), func(t *testing.T) {
+			report := explainFixture(t, fixture)
+			got, golden := []byte(report.Summary+"\n\n"+report.Detail+"\n"), strings.TrimSuffix(fixture, ".yaml")+".golden"
+			if *update {
+				if err := os.WriteFile(golden, got, 0o600); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if want, _ := os.ReadFile(golden); !bytes.Equal(got, want) {
+				t.Errorf("got:\n%s\nwant:\n%s\nIf the change is meant, run go test ./internal/diagnose -update.", got, want)
+			}
+			if lines := wrappedLines(report.Detail); lines > 25 || !strings.Contains(report.Detail, "Next step: ") {
+				t.Errorf("a message needs a next step and at most 25 lines; this has %d:\n%s", lines, got)
+			}
+		})
+	}
+}
+
+func explainFixture(t *testing.T, path string) Report {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	header, manifests, _ := strings.Cut(string(data), "\n---\n")
+	s := story{Query: endpoint.Query{Kind: endpoint.Service, Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1}}
+	if err := yaml.UnmarshalStrict([]byte(header), &s); err != nil {
+		t.Fatal(err)
+	}
+	objects := kubetest.New(manifests)
+	for resource, cause := range s.Failing {
+		objects.Fail(resource, cause)
+	}
+
+	e := Evidence{
+		Query: s.Query, Site: endpoint.Site{Server: "https://api.example.com", Context: s.Context, ClusterDomain: "cluster.local"},
+		Until: endpoint.StageReachable, Waited: 10 * time.Minute, Stuck: 9 * time.Minute, Expect: s.Expect, Exposure: s.Exposure, OpenPorts: s.OpenPorts,
+	}
+	e.Resolution = resolve.Resolve(objects, e.Query, e.Site)
+	switch e.Problem = cmp.Or(e.NoAddress, e.NotReady, s.Problem); e.Problem {
+	case e.NoAddress:
+	case e.NotReady:
+		e.Stage = endpoint.StageAddress
+	default:
+		e.Stage = endpoint.StageBackends
+	}
+	for i, text := range s.Timeline {
+		e.Timeline = append(e.Timeline, Moment{After: time.Duration(i) * 20 * time.Second, Text: text})
+	}
+	return Explain(objects, e)
+}
+
+// wrappedLines counts lines as Terraform prints them: at 78 columns, unless indented.
+func wrappedLines(text string) (count int) {
+	for line := range strings.Lines(text) {
+		if count++; !strings.HasPrefix(line, " ") {
+			count += len(line) / 74
+		}
+	}
+	return count
+}

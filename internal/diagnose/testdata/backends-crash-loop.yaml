@@ -1,0 +1,32 @@
+# One pod crashes; the other merely starts.
+timeline: [the Service was not found, the load balancer has no address yet, Service shop/web has no ready endpoint for port http]
+---
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: web, uid: service-web}
+spec: {type: LoadBalancer, clusterIP: 10.96.0.10, selector: {app: web}, ports: [{name: http, port: 80}]}
+status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {namespace: shop, name: web-0, uid: pod-web-0, labels: {app: web}}
+spec: {containers: [{name: app}]}
+status:
+  phase: Pending
+---
+apiVersion: v1
+kind: Pod
+metadata: {namespace: shop, name: web-1, uid: pod-web-1, labels: {app: web}}
+spec: {containers: [{name: app}]}
+status:
+  phase: Running
+  containerStatuses: [{name: app, restartCount: 6, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled}}}]
+---
+apiVersion: v1
+kind: Event
+metadata: {namespace: shop, name: event-1, uid: event-event-1}
+involvedObject: {kind: Pod, uid: pod-web-1}
+lastTimestamp: "2026-01-01T00:01:00Z"
+type: Warning
+reason: BackOff
+message: Back-off restarting failed container app

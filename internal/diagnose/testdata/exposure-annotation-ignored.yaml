@@ -1,0 +1,13 @@
+# The in-tree controller does not read the scheme.
+query: {minBackends: 0}
+problem:
+  cause: wrong exposure
+  text: 'the endpoint is public (203.0.113.7), but expect_exposure is "internal"'
+expect: internal
+exposure: public
+---
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: web, uid: service-web, annotations: {service.beta.kubernetes.io/aws-load-balancer-scheme: internal}}
+spec: {type: LoadBalancer, clusterIP: 10.96.0.10, selector: {app: web}, ports: [{name: http, port: 80}]}
+status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}

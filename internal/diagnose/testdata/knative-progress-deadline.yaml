@@ -1,0 +1,16 @@
+# The model took too long to load.
+query: {kind: KnativeService}
+---
+apiVersion: serving.knative.dev/v1
+kind: Service
+metadata: {namespace: shop, name: web, uid: service-web, generation: 1}
+status:
+  observedGeneration: 1
+  url: http://web.example.com
+  latestCreatedRevisionName: web-00001
+  conditions: [{type: Ready, status: "False", reason: RevisionMissing}]
+---
+apiVersion: serving.knative.dev/v1
+kind: Revision
+metadata: {namespace: shop, name: web-00001, uid: revision-web-00001}
+status: {conditions: [{type: Ready, status: "False", reason: ProgressDeadlineExceeded, message: "Initial scale was never achieved"}]}

@@ -1,0 +1,11 @@
+# A classic balancer without healthy targets.
+query: {minBackends: 0}
+problem:
+  cause: connection closed at once
+  text: '203.0.113.7:80 accepted the connection and closed it at once'
+---
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: web, uid: service-web}
+spec: {type: LoadBalancer, clusterIP: 10.96.0.10, selector: {app: web}, ports: [{name: http, port: 80}]}
+status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}

@@ -1,0 +1,12 @@
+# The balancer admits the office only.
+query: {minBackends: 0}
+problem:
+  cause: connection timed out
+  text: 'connecting to 203.0.113.7:80 timed out after 5s'
+exposure: public
+---
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: web, uid: service-web}
+spec: {type: LoadBalancer, clusterIP: 10.96.0.10, selector: {app: web}, ports: [{name: http, port: 80}], loadBalancerSourceRanges: [198.51.100.0/24]}
+status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}

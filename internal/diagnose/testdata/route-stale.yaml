@@ -1,0 +1,23 @@
+# The conditions are about the previous edit.
+query: {kind: HTTPRoute}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: HTTPRoute
+metadata: {namespace: shop, name: web, uid: httproute-web, generation: 2}
+spec: {parentRefs: [{name: edge}], hostnames: [shop.example.com], rules: [{backendRefs: [{name: web, port: 80}]}]}
+status:
+  parents:
+    - parentRef: {name: edge}
+      conditions: [{type: Accepted, status: "True", observedGeneration: 1}, {type: ResolvedRefs, status: "True", observedGeneration: 1}]
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: Gateway
+metadata: {namespace: shop, name: edge, uid: gateway-edge, generation: 1}
+spec: {gatewayClassName: envoy, listeners: [{name: web, protocol: HTTP, port: 80}]}
+status: {addresses: [{value: 203.0.113.7}], conditions: [{type: Accepted, status: "True", observedGeneration: 1}, {type: Programmed, status: "True", observedGeneration: 1}]}
+---
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: envoy, uid: gatewayclass-envoy}
+spec: {controllerName: example.com/controller}
+status: {conditions: [{type: Accepted, status: "True", observedGeneration: 1}]}

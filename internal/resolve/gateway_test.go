@@ -1,0 +1,118 @@
+package resolve
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+const (
+	gatewayAPI = "gateway.networking.k8s.io/v1"
+	programmed = `conditions: [{type: Accepted, status: "True", observedGeneration: 2}, {type: Programmed, status: "True", observedGeneration: 2}]`
+	accepted   = `conditions: [{type: Accepted, status: "True", observedGeneration: 2}, {type: ResolvedRefs, status: "True", observedGeneration: 2}]`
+	published  = "addresses: [{value: 203.0.113.7}, {type: NamedAddress, value: reserved}], "
+	plain      = "{name: plain, protocol: HTTP, port: 80}"
+	secure     = "{name: secure, protocol: HTTPS, port: 443}"
+)
+
+func gateway(id, listeners, status string) string {
+	return object(gatewayAPI, "Gateway", id+", generation: 2", "spec: {gatewayClassName: main, listeners: ["+listeners+"]}, status: {"+status+"}")
+}
+
+// route is accepted by each parent.
+func route(hostnames, rules string, parents ...string) string {
+	var statuses []string
+	for _, parent := range parents {
+		statuses = append(statuses, "{parentRef: "+parent+", "+accepted+"}")
+	}
+	return object(gatewayAPI, "HTTPRoute", "web, generation: 2", fmt.Sprintf("spec: {parentRefs: [%s], hostnames: [%s], rules: [%s]}, status: {parents: [%s]}",
+		strings.Join(parents, ", "), hostnames, rules, strings.Join(statuses, ", ")))
+}
+
+func TestGateway(t *testing.T) {
+	const db = "{name: db, protocol: TCP, port: 5432}"
+	ready := gateway("web", db+", "+plain+", "+secure, published+programmed)
+	traefik := given(gateway("web", "{name: web, protocol: HTTP, port: 8000}", published+programmed),
+		object(gatewayAPI, "GatewayClass", "/main", "spec: {controllerName: traefik.io/gateway-controller}"),
+		service("edge/traefik, labels: {app.kubernetes.io/name: traefik}", "type: LoadBalancer, ports: [{name: web, port: 80, targetPort: web}]", ip))
+	own := service("web-istio, labels: {gateway.networking.k8s.io/gateway-name: web}", httpPort)
+	check(t, endpoint.Gateway, map[string]row{
+		"HTTPS first": {objects: given(ready), want: "load_balancer https://203.0.113.7"},
+		"by port":     {objects: given(ready), query: query{Listener: "5432"}, want: "load_balancer tcp://203.0.113.7:5432"},
+		"by scheme":   {objects: given(ready), query: query{Scheme: "http"}, want: "load_balancer http://203.0.113.7"},
+		"no such":     {objects: given(ready), query: query{Listener: "x"}, want: `final: there is no listener "x"; the listeners are db (TCP 5432), plain (HTTP 80), secure (HTTPS 443)`},
+		"no address":  {objects: given(gateway("web", plain, programmed)), want: "pending: Gateway shop/web has no address yet"},
+		"stale":       {objects: given(strings.Replace(ready, "generation: 2", "generation: 3", 1)), want: "pending: Gateway shop/web is at generation 3..."},
+		"conflicted": {
+			objects: given(gateway("web", plain, published+programmed+`, listeners: [{name: plain, conditions: [{type: Conflicted, status: "True", observedGeneration: 2}]}]`)),
+			want:    "pending: listener plain of Gateway shop/web has Conflicted=True",
+		},
+		"the chart's port mapping": {objects: traefik, want: "load_balancer http://203.0.113.7"},
+		"an in-cluster name": {
+			objects: given(gateway("web", plain, "addresses: [{type: Hostname, value: web-istio.shop.svc.cluster.local}], "+programmed), own),
+			want:    "pending: Gateway shop/web publishes only web-istio.shop.svc.cluster.local...",
+		},
+		"its own Service": {
+			objects: given(gateway("web", plain, programmed), own), site: pod, want: "cluster http://web-istio.shop.svc.cluster.local at 10.96.0.10",
+		},
+	})
+}
+
+func TestHTTPRoute(t *testing.T) {
+	edge := gateway("edge", plain+", "+secure, published+programmed)
+	const toEdge, shop = "{name: edge}", "load_balancer https://shop.test at 203.0.113.7"
+	web := route("shop.test", "{}", toEdge)
+	selective := gateway("infra/edge", "{name: a, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {team: shop}}}}}", published+programmed)
+	toInfra := route("shop.test", "{}", "{name: edge, namespace: infra}")
+	split := route("shop.test", "{backendRefs: [{name: a, port: 80}, {name: b, port: 80}, {name: c, port: 80, weight: 0}]}", toEdge)
+	check(t, endpoint.HTTPRoute, map[string]row{
+		"HTTPS first":       {objects: given(web, edge), want: shop},
+		"sectionName":       {objects: given(route("shop.test", "{}", "{name: edge, sectionName: plain}"), edge), want: "load_balancer http://shop.test at 203.0.113.7"},
+		"no such section":   {objects: given(route("", "{}", "{name: edge, port: 81}"), edge), want: "pending: no listener of Gateway shop/edge has the sectionName and port..."},
+		"a mesh parent":     {objects: given(route("", "{}", `{group: "", kind: Service, name: app}`)), want: "final: the route has no Gateway among its parentRefs"},
+		"the second parent": {objects: given(route("shop.test", "{}", "{name: gone}", toEdge), edge), want: shop},
+		"status of another parent": {
+			objects: given(strings.Replace(web, "parentRef: {name: edge}", "parentRef: {name: old}", 1), edge), want: "pending: no controller has set Accepted on the route under Gateway shop/edge yet",
+		},
+		"stale":              {objects: given(strings.Replace(web, "generation: 2", "generation: 3", 1), edge), want: "pending: the route under Gateway shop/edge is at generation 3..."},
+		"selected namespace": {objects: given(toInfra, selective, object("v1", "Namespace", "/shop, labels: {team: shop}", "")), want: "load_balancer http://shop.test at 203.0.113.7"},
+		"other namespace":    {objects: given(toInfra, selective, object("v1", "Namespace", "/shop", "")), want: "pending: no listener of Gateway infra/edge allows HTTPRoutes from namespace shop..."},
+		"plain matches first": {
+			objects: given(route("shop.test", `{matches: [{path: {value: /beta}, headers: [{name: a, value: b}]}, {path: {type: RegularExpression, value: "/v1/.*"}}]}`, toEdge), edge),
+			want:    "load_balancer https://shop.test/v1/ at 203.0.113.7",
+		},
+		"wildcards span labels": {objects: given(route(`"*.test"`, "{}", toEdge), edge), query: query{RuleHost: "a.b.test"}, want: "load_balancer https://a.b.test at 203.0.113.7"},
+		"every share needs a pod": {
+			objects: given(split, edge, service("a", httpPort), slice("a", "http"), service("b", httpPort)), query: query{MinBackends: 1},
+			want: "pending: Service shop/b has no ready endpoint for port 80",
+		},
+		"no share, no need": {
+			objects: given(split, edge, service("a", httpPort), slice("a", "http"), service("b", httpPort), slice("b", "http")), query: query{MinBackends: 2}, want: shop,
+		},
+		"a ListenerSet": {
+			objects: given(route("shop.test", "{}", "{kind: ListenerSet, name: extra}"), edge,
+				object(gatewayAPI, "ListenerSet", "extra", "spec: {parentRef: {name: edge}, listeners: [{name: x, protocol: HTTPS, port: 8443}]}")),
+			want: "load_balancer https://shop.test:8443 at 203.0.113.7",
+		},
+	})
+}
+
+func TestSharedHosts(t *testing.T) {
+	for _, c := range [][3]string{
+		{"", "", ""}, {"", "a.test", "a.test"}, {"a.test", "", "a.test"}, {"*.test", "a.b.test other.org test", "a.b.test"},
+		{"a.test", "*.test", "a.test"}, {"*.b.test", "*.test", "*.b.test"}, {"*.test", "*.b.test", "*.b.test"}, {"*.test", "*.test", "*.test"},
+	} {
+		var hosts []gatewayv1.Hostname
+		for host := range strings.FieldsSeq(c[1]) {
+			hosts = append(hosts, gatewayv1.Hostname(host))
+		}
+		if got := sharedHosts(c[0], hosts); !slices.Equal(got, []string{c[2]}) {
+			t.Errorf("%q and %q share %q, want %q", c[0], c[1], got, c[2])
+		}
+	}
+}

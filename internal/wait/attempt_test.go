@@ -1,0 +1,190 @@
+package wait
+
+import (
+	"context"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+)
+
+func ingress(annotations, address string) string {
+	return kubetest.Object("networking.k8s.io/v1", "Ingress", "web, annotations: {"+annotations+"}", `spec: {tls: [{}], rules: [{host: shop.test,
+  http: {paths: [{path: /, backend: {resource: {name: bucket}}}]}}]}, status: {loadBalancer: {ingress: [{hostname: `+address+`}]}}`)
+}
+
+func TestEarlyStagesSendNoTraffic(t *testing.T) {
+	for _, until := range []endpoint.Stage{endpoint.StageAddress, endpoint.StageBackends} {
+		play(t, until.String(), func(s *stage) {
+			s.spec.Until = until
+			s.Set(balancer("web", "unresolved.test"), pods)
+			s.expect(0, "stage="+until.String(), "url=http://unresolved.test", "unknown")
+			s.expectProbes(0)
+		})
+	}
+}
+
+func TestHiddenSlices(t *testing.T) {
+	play(t, "a probe stands in", func(s *stage) {
+		s.Fail("endpointslices", endpoint.Forbidden)
+		s.expect(0, "stage=reachable", "Backends were not counted")
+	})
+	play(t, "backends never passes unchecked", func(s *stage) {
+		s.Fail("endpointslices", endpoint.Forbidden)
+		s.spec.Until = endpoint.StageBackends
+		s.expect(15*time.Second, "stage=address", "list endpointslices")
+		s.expectProbes(0)
+	})
+}
+
+func TestSeveralAddresses(t *testing.T) {
+	// The first address takes slowness to answer, or never does; the second answers from the time up.
+	twoAddresses := func(s *stage, slowness, up time.Duration) {
+		s.Set(balancer("web", ipA, ipB), pods)
+		s.answer = func(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
+			if target.Address.String() == ipB {
+				if s.now() < up {
+					return endpoint.Pending(endpoint.Refused, "refused")
+				}
+				return nil
+			}
+			select {
+			case <-time.After(slowness):
+				return nil
+			case <-ctx.Done():
+				return hang(ctx, target, options)
+			}
+		}
+	}
+	play(t, "a slightly slower first one still wins", func(s *stage) {
+		twoAddresses(s, 200*ms, 0)
+		s.expect(200*ms, "url=http://"+ipA)
+	})
+	play(t, "a dead one does not hold up the rest", func(s *stage) {
+		twoAddresses(s, time.Hour, 0)
+		s.expect(stagger+orderGrace, "url=http://"+ipB)
+	})
+	play(t, "nor their retries", func(s *stage) {
+		twoAddresses(s, time.Hour, 900*ms)
+		s.expect(time.Second+orderGrace, "url=http://"+ipB)
+	})
+	play(t, "nor further successes", func(s *stage) {
+		twoAddresses(s, time.Hour, 0)
+		s.spec.Retry.Successes = 3
+		s.expect(stagger+orderGrace+200*ms, "url=http://"+ipB)
+	})
+	play(t, "all_addresses", func(s *stage) {
+		twoAddresses(s, time.Hour, 0)
+		s.spec.Probe.AllAddresses, s.spec.Timeout = true, 0
+		s.expect(5*time.Second, ipA+" timed out")
+	})
+	play(t, "the stored one is preferred", func(s *stage) {
+		twoAddresses(s, 0, 0)
+		s.spec.Previous = &Found{Endpoint: endpoint.Endpoint{Address: endpoint.ParseAddresses(ipB)[0], URL: endpoint.ParseURL("http://" + ipB)}}
+		s.expect(0, "url=http://"+ipB)
+	})
+	play(t, "a listener that comes up between two tries does not change the order", func(s *stage) {
+		s.Set(balancer("web", ipA, ipB), pods)
+		s.failsUnless(func(probe.Target) bool { return len(s.probes) > 1 })
+		s.expect(0, "url=http://"+ipA)
+	})
+}
+
+func TestExposure(t *testing.T) {
+	const asksInternal = `web, annotations: {service.beta.kubernetes.io/azure-load-balancer-internal: "true"}`
+	names := map[string]string{"public.test": ipA, "private.test": "10.0.0.1"}
+	guarded := func(name string, scene func(*stage)) {
+		play(t, name, func(s *stage) {
+			s.spec.Expect, s.names = endpoint.Internal, names
+			scene(s)
+		})
+	}
+	guarded("fails before backends and probes", func(s *stage) {
+		s.Set(balancer("web", "10.0.0.1", "public.test"))
+		s.expect(0, "is public, not internal", ipA)
+		s.expectProbes(0)
+	})
+	guarded("never passes on unknown", func(s *stage) {
+		s.Set(balancer("web", "internal-unresolved.test"), pods)
+		s.spec.Until = endpoint.StageAddress
+		s.expect(10*time.Minute, "expect_exposure cannot be checked")
+	})
+	guarded("waits when the annotation asks for the right one", func(s *stage) {
+		s.Set(balancer(asksInternal, ipA), pods)
+		s.at(time.Minute, balancer(asksInternal, "private.test"), pods)
+		s.expect(time.Minute, "url=http://private.test", "internal")
+	})
+	guarded("warns of what a filter hides", func(s *stage) {
+		s.Set(balancer("web", ipA, "10.0.0.1"), pods)
+		s.spec.Query.Scope = endpoint.Internal
+		s.expect(0, "url=http://10.0.0.1", "also published at "+ipA)
+	})
+	play(t, "address_scope resolves hostnames", func(s *stage) {
+		s.Set(balancer("web", "private.test", "public.test"), pods)
+		s.spec.Query.Scope, s.names = endpoint.Public, names
+		if found := s.expect(0, "url=http://public.test").Found; len(found.Addresses) != 1 {
+			s.t.Errorf("addresses are %v", found.Addresses)
+		}
+	})
+}
+
+func TestCertificateThatWaitsForDNS(t *testing.T) {
+	const managed = "networking.gke.io/managed-certificates: shop"
+	noHTTPSYet := func(s *stage, annotations string) {
+		s.Set(ingress(annotations, ipA))
+		s.spec.Query.Kind, s.spec.Timeout, s.names = endpoint.Ingress, 0, map[string]string{"shop.test": ipA}
+		s.spec.Probe.Headers = http.Header{"Authorization": {"secret"}}
+		s.answer = func(_ context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
+			if !target.Verify && options.HasSecrets() {
+				s.t.Errorf("the headers went unprotected to %s", target.URL)
+			}
+			if target.URL.Scheme == "https" {
+				return endpoint.Pending(endpoint.Closed, "closed at once")
+			}
+			return nil
+		}
+	}
+	play(t, "the route is verified over HTTP", func(s *stage) {
+		noHTTPSYet(s, managed)
+		s.expect(0, "url=https://shop.test", "may be waiting for the DNS record")
+	})
+	play(t, "but live needs it", func(s *stage) {
+		noHTTPSYet(s, managed)
+		s.spec.Until = endpoint.StageLive
+		s.expect(0, "stage=reachable", "Closed at once")
+	})
+	play(t, "and so does verify_tls", func(s *stage) {
+		noHTTPSYet(s, managed)
+		s.spec.Probe.VerifyTLS = new(true)
+		s.expect(0, "stage=backends")
+	})
+	play(t, "and a certificate that nobody manages", func(s *stage) {
+		noHTTPSYet(s, "")
+		s.expect(0, "stage=backends")
+	})
+}
+
+func TestLive(t *testing.T) {
+	for name, c := range map[string]struct {
+		record, want string
+		cdn          bool
+	}{
+		"no record":                        {want: "DNS record does not exist yet"},
+		"an old record":                    {record: ipB, want: "resolves to 203.0.113.2, not to this endpoint (lb.test)"},
+		"behind a CDN":                     {record: ipB, cdn: true, want: "stage=live"},
+		"the balancer's address":           {record: ipA, want: "stage=live"},
+		"an alias with another of its IPs": {record: "lb.test " + ipB, want: "stage=live"},
+	} {
+		play(t, name, func(s *stage) {
+			s.Set(ingress("", "lb.test"))
+			s.spec.Query.Kind, s.spec.Until, s.spec.Timeout, s.spec.Probe.BehindCDN = endpoint.Ingress, endpoint.StageLive, 0, c.cdn
+			s.names = map[string]string{"lb.test": ipA, "shop.test": c.record}
+			// Only the second probe is the client's, and must verify.
+			s.failsUnless(func(target probe.Target) bool { return target.Verify == (len(s.probes) == 2) })
+			s.expect(0, c.want)
+		})
+	}
+}

@@ -1,0 +1,156 @@
+package wait
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+)
+
+// stage is a cluster and a network in memory, on virtual time.
+type stage struct {
+	*kubetest.Objects
+	t       *testing.T
+	started time.Time
+	spec    Spec
+	// answer decides each probe; by default all pass. names maps hostnames to an IP, or to an alias and an IP.
+	answer func(context.Context, probe.Target, probe.Options) *endpoint.Problem
+	names  map[string]string
+
+	mu     sync.Mutex
+	probes []time.Duration
+}
+
+const (
+	ms  = time.Millisecond
+	ipA = "203.0.113.1"
+	ipB = "203.0.113.2"
+)
+
+var pods = kubetest.Slice("web", "http")
+
+func balancer(id string, addresses ...string) string {
+	var entries []string
+	for _, address := range addresses {
+		entries = append(entries, "{hostname: "+address+"}")
+	}
+	return kubetest.Service(id, "type: LoadBalancer, ports: [{name: http, port: 80, nodePort: 30080}]", entries...)
+}
+
+func play(t *testing.T, name string, scene func(*stage)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			scene(&stage{Objects: kubetest.New(balancer("web", ipA), pods), t: t, started: time.Now(), spec: Spec{
+				Query: endpoint.Query{Kind: endpoint.Service, Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1},
+				Until: endpoint.StageReachable, Timeout: 10 * time.Minute,
+				Retry: Retry{Interval: 100 * ms, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: 5 * time.Second},
+			}})
+		})
+	})
+}
+
+func (s *stage) Site() (endpoint.Site, error) {
+	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local"}, nil
+}
+func (s *stage) Open(context.Context, kube.Ref) kube.View { return s.Objects }
+func (s *stage) Proxied() bool                            { return false }
+
+func (s *stage) Lookup(_ context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+	if target := strings.Fields(s.names[name.String()]); len(target) > 0 {
+		return endpoint.ParseAddresses(target[len(target)-1]), nil
+	}
+	return nil, endpoint.Pending(endpoint.NameNotFound, "the name %s does not resolve", name)
+}
+
+func (s *stage) CanonicalName(_ context.Context, name endpoint.Address) endpoint.Address {
+	if target := strings.Fields(s.names[name.String()]); len(target) == 2 {
+		return endpoint.ParseAddresses(target[0])[0]
+	}
+	return name
+}
+
+func (s *stage) Probe(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
+	s.mu.Lock()
+	s.probes = append(s.probes, s.now())
+	s.mu.Unlock()
+	if s.answer == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	defer cancel()
+	return s.answer(ctx, target, options)
+}
+
+func (s *stage) now() time.Duration { return time.Since(s.started) }
+
+func (s *stage) at(when time.Duration, objects ...string) {
+	time.AfterFunc(when, func() { s.Set(objects...) })
+}
+
+// failsUnless makes probes fail with "refused" except where passes holds.
+func (s *stage) failsUnless(passes func(probe.Target) bool) {
+	s.answer = func(_ context.Context, target probe.Target, _ probe.Options) *endpoint.Problem {
+		if passes(target) {
+			return nil
+		}
+		return endpoint.Pending(endpoint.Refused, "%s refused the connection", target.Address)
+	}
+}
+
+func never(probe.Target) bool { return false }
+
+func hang(ctx context.Context, target probe.Target, _ probe.Options) *endpoint.Problem {
+	<-ctx.Done()
+	return endpoint.Pending(endpoint.TimedOut, "connecting to %s timed out", target.Address)
+}
+
+func (s *stage) waiter() *Waiter { return &Waiter{Cluster: s, Network: s} }
+
+// anyTime is for endings that depend on jitter.
+const anyTime = time.Duration(-1)
+
+// expect waits, and checks when it ended and that the URL, warnings or failure have the phrases.
+func (s *stage) expect(when time.Duration, phrases ...string) Result {
+	s.t.Helper()
+	return s.expectUnder(s.t.Context(), when, phrases...)
+}
+
+func (s *stage) expectUnder(ctx context.Context, when time.Duration, phrases ...string) Result {
+	s.t.Helper()
+	result := s.waiter().Wait(ctx, s.spec)
+	said := fmt.Sprintf("stage=%s %s", result.Stage, result.Warnings)
+	if result.Found != nil {
+		said += fmt.Sprintf(" url=%s at %s, %s", result.Found.URL, result.Found.Address, result.Found.Exposure)
+	}
+	failure := cmp.Or(result.Failure, &Failure{})
+	s.check(said+failure.Summary+"\n"+failure.Detail, when, phrases)
+	return result
+}
+
+func (s *stage) check(said string, when time.Duration, phrases []string) {
+	s.t.Helper()
+	if when != anyTime && s.now() != when {
+		s.t.Errorf("ended after %s, want %s: %s", s.now(), when, said)
+	}
+	for _, phrase := range phrases {
+		if !strings.Contains(said, phrase) {
+			s.t.Errorf("no %q in: %s", phrase, said)
+		}
+	}
+}
+
+func (s *stage) expectProbes(count int) {
+	s.t.Helper()
+	if len(s.probes) != count {
+		s.t.Errorf("probes at %v, want %d", s.probes, count)
+	}
+}
