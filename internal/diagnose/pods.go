@@ -9,13 +9,18 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
 func unreadyBackends(q *inquiry) *finding {
 	if !q.is(endpoint.NoBackends) {
 		return nil
 	}
-	for _, backend := range q.Backends {
+	backends := q.Backends
+	if lacking := q.Problem.Service; lacking.Name != "" {
+		backends = []resolve.Backend{{Namespace: lacking.Namespace, Name: lacking.Name}}
+	}
+	for _, backend := range backends {
 		service, _ := kube.Services.Get(q, backend.Namespace, backend.Name)
 		if service == nil {
 			continue

@@ -15,6 +15,9 @@ const (
 	ViaObjectURL    Via = "object_url"
 )
 
+// IsSample is true where the addresses are a few of the nodes or pods, which come and go.
+func (v Via) IsSample() bool { return v == ViaNodePort || v == ViaCluster }
+
 // Entrance is one way to an object: a set of interchangeable addresses and what they serve.
 type Entrance struct {
 	Via       Via

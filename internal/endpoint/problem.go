@@ -46,6 +46,7 @@ const (
 	WrongStatus    Cause = "wrong status"
 	WrongBody      Cause = "wrong body"
 	NotYetStable   Cause = "not yet stable"
+	Unfinished     Cause = "still being checked"
 )
 
 // Problem is an observation that keeps an endpoint from its next stage.
@@ -55,6 +56,8 @@ type Problem struct {
 	Text string
 	// Reason is the reason of the Kubernetes condition behind the problem, if there is one.
 	Reason string
+	// Service is the one that lacks backends, for the cause NoBackends.
+	Service ObjectName
 	// Advice is the next step, where the observer already knows it.
 	Advice string
 	// Final problems end the wait once they have lasted for Patience.

@@ -15,9 +15,7 @@ type Records struct {
 
 // Records returns the endpoint's DNS records, or false when its address means nothing in a zone.
 func (e Endpoint) Records() (Records, bool) {
-	// A record that pointed the URL's host at itself would be a loop.
-	selfReference := e.Via == ViaObjectURL && slices.Contains(e.Names, e.Address.String())
-	if e.Via == ViaCluster || e.Address.IsLoopback() || selfReference {
+	if e.Via == ViaCluster || e.Address.IsLoopback() {
 		return Records{}, false
 	}
 
@@ -25,7 +23,8 @@ func (e Endpoint) Records() (Records, bool) {
 	scope := e.recordScope()
 	for _, address := range e.Addresses {
 		switch {
-		case address.IsLoopback():
+		// A record that pointed one of the object's hosts at itself would be a loop.
+		case address.IsLoopback(), slices.Contains(e.Names, address.String()):
 		case !address.IsIP():
 			if records.CNAME == "" || address == e.Address {
 				records.CNAME = address.String()
@@ -43,10 +42,10 @@ func (e Endpoint) Records() (Records, bool) {
 		records.Type, records.Values, records.RData = "A", records.A, records.A
 	case len(records.AAAA) > 0:
 		records.Type, records.Values, records.RData = "AAAA", records.AAAA, records.AAAA
-	default:
+	case records.CNAME != "":
 		records.Type, records.Values, records.RData = "CNAME", []string{records.CNAME}, []string{records.CNAME + "."}
 	}
-	return records, true
+	return records, records.Type != ""
 }
 
 // recordScope keeps the records on the same side of the firewall as the address that answered.

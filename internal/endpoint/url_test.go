@@ -40,7 +40,7 @@ func TestRecords(t *testing.T) {
 		"one of two names": {"b.test", []string{"a.test", "b.test"}, ViaLoadBalancer, Records{"CNAME", one("b.test"), one("b.test."), nil, nil, "b.test"}},
 		"loopback":         {"localhost", one("localhost"), ViaLoadBalancer, Records{}},
 		"in-cluster":       {"10.96.0.9", one("10.96.0.9"), ViaCluster, Records{}},
-		"its own host":     {"shop.test", one("shop.test"), ViaObjectURL, Records{}},
+		"its own host":     {"shop.test", one("shop.test"), ViaLoadBalancer, Records{}},
 	} {
 		got, ok := Endpoint{Via: c.via, Address: address(t, c.chosen), Addresses: ParseAddresses(c.all...), Names: one("shop.test")}.Records()
 		if !reflect.DeepEqual(got, c.want) || ok != (c.want.Type != "") {

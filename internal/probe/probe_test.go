@@ -195,14 +195,15 @@ func TestTheControllers404(t *testing.T) {
 	routed, catchAll := Target{Routed: true}, Target{Routed: true, CatchAll: true}
 	const noRoute = "controller has no route"
 	checks := map[string]check{
-		"an unknown controller": {server: controller(custom, nil), target: routed, options: Options{Headers: http.Header{"X-Key": {"k"}}}, want: noRoute},
-		"with a path":           {server: controller(custom, nil), target: routed, options: Options{Path: "/api"}, want: noRoute},
-		"the application's":     {server: controller(nginx, http.NotFound), target: routed},
-		"from behind Envoy":     {server: controller(answer(404, ""), envoyProxied), target: routed},
-		"asked for":             {server: controller(nginx, nil), target: routed, options: Options{Status: statuses("404")}},
-		"catch-all application": {server: controller(custom, nil), target: catchAll},
-		"nginx's own /healthz":  {server: controller(nginx, nil), target: routed, options: Options{Path: "/healthz"}, want: "controller's own health check"},
-		"the pod's /healthz":    {server: controller(nginx, answer(200, "")), target: routed, options: Options{Path: "/healthz"}},
+		"an unknown controller":      {server: controller(custom, nil), target: routed, options: Options{Headers: http.Header{"X-Key": {"k"}}}, want: noRoute},
+		"with a path":                {server: controller(custom, nil), target: routed, options: Options{Path: "/api"}, want: noRoute},
+		"a path that is in the page": {server: controller(nginx, nil), target: routed, options: Options{Path: "/c"}, want: noRoute},
+		"the application's":          {server: controller(nginx, http.NotFound), target: routed},
+		"from behind Envoy":          {server: controller(answer(404, ""), envoyProxied), target: routed},
+		"asked for":                  {server: controller(nginx, nil), target: routed, options: Options{Status: statuses("404")}},
+		"catch-all application":      {server: controller(custom, nil), target: catchAll},
+		"nginx's own /healthz":       {server: controller(nginx, nil), target: routed, options: Options{Path: "/healthz"}, want: "controller's own health check"},
+		"the pod's /healthz":         {server: controller(nginx, answer(200, "")), target: routed, options: Options{Path: "/healthz"}},
 	}
 	for _, page := range []string{"", "404 page not found\n", "<hr><center>nginx</center>", "default backend - 404", "response 404 (backend NotFound), x", `{"message":"no Route matched with those values"}`} {
 		checks["catch-all "+page] = check{server: controller(answer(404, page), nil), target: catchAll, want: noRoute}

@@ -52,7 +52,8 @@ func (a *attempt) isUnrouted(ctx context.Context, path string, got reply) bool {
 	// Under a catch-all rule the control request would reach the application too.
 	if !a.CatchAll {
 		if control, ok := a.control(ctx, unroutedPath); ok && control.status == http.StatusNotFound {
-			return got.fingerprint(a.serverName(), path) == control.fingerprint(unroutedHost, unroutedPath)
+			// The page may or may not repeat the host and path that were asked for.
+			return got.fingerprint() == control.fingerprint() || got.fingerprint() == control.asFor(a.serverName(), path).fingerprint()
 		}
 	}
 	return isControllerNotFound(got)
@@ -69,12 +70,15 @@ func (a *attempt) control(ctx context.Context, path string) (reply, bool) {
 // requestID matches what differs between two replies of the same kind: ids, counters and times.
 var requestID = regexp.MustCompile(`[0-9a-fA-F-]{16,}|[\w:.+=-]*\d[\w:.+=-]*`)
 
-func (r reply) fingerprint(host, path string) string {
+// asFor rewrites a control reply as it would read for another host and path.
+func (r reply) asFor(host, path string) reply {
+	path, _, _ = strings.Cut(path, "?")
+	r.body = []byte(strings.NewReplacer(unroutedHost, host, unroutedPath, path).Replace(string(r.body)))
+	return r
+}
+
+func (r reply) fingerprint() string {
 	body := string(r.body[:min(len(r.body), errorPageBytes)])
-	body = strings.ReplaceAll(body, host, "")
-	if path, _, _ := strings.Cut(path, "?"); path != "/" {
-		body = strings.ReplaceAll(body, path, "/")
-	}
 	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), r.proxiedMark(), requestID.ReplaceAllString(body, "#")}, "\n")
 }
 

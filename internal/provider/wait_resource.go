@@ -66,7 +66,7 @@ func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	outdated := "the provider's settings are not known until apply"
 	if waiter := r.waiter.Load(); waiter != nil {
 		// Stored arguments were valid once. A stricter rule in a later version must not block a destroy.
-		query := state.job(ctx, &diag.Diagnostics{}).Query
+		query := keepingHost(state.job(ctx, &diag.Diagnostics{}).Query, state.Host)
 		standing := waiter.Check(ctx, query, *recall(ctx, state.outputs, req.Private, &resp.Diagnostics))
 		if outdated = standing.Outdated; standing.Unknown != "" {
 			resp.Diagnostics.AddWarning("Could not refresh "+query.Subject(), "The stored endpoint is kept, because "+standing.Unknown+".")
@@ -118,6 +118,14 @@ func (m waitModel) plannedHost(ctx context.Context, state waitModel) types.Strin
 	return host
 }
 
+// keepingHost stops from = "auto" from turning inward once rule_host is planned or stored as the host.
+func keepingHost(query endpoint.Query, host types.String) endpoint.Query {
+	if query.From == endpoint.FromAuto && query.RuleHost != "" && host.ValueString() == query.RuleHost {
+		query.From = endpoint.FromOutside
+	}
+	return query
+}
+
 // Update leaves the old state on failure, so that the next apply tries again.
 func (r *waitResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	var plan, state waitModel
@@ -136,10 +144,7 @@ func (r *waitResource) apply(ctx context.Context, plan *waitModel, state waitMod
 	if !state.URL.IsNull() {
 		j.Previous = recall(ctx, state.outputs, private, diags)
 	}
-	if !plan.Host.IsUnknown() {
-		// The plan has promised rule_host, so from = "auto" may no longer turn inward.
-		j.Query.From = endpoint.FromOutside
-	}
+	j.Query = keepingHost(j.Query, plan.Host)
 	result, ok := r.wait(ctx, j, diags)
 	if !ok {
 		return false

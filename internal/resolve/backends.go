@@ -23,6 +23,16 @@ type Backend struct {
 
 func (b Backend) String() string { return fmt.Sprintf("Service %s/%s", b.Namespace, b.Name) }
 
+func (b Backend) lacks(format string, args ...any) *endpoint.Problem {
+	problem := endpoint.Pending(endpoint.NoBackends, format, args...)
+	problem.Service = endpoint.ObjectName{Namespace: b.Namespace, Name: b.Name}
+	return problem
+}
+
+func (s servicePorts) backend() Backend {
+	return Backend{Namespace: s.Namespace, Name: s.Name, Port: portKey(s.chosen)}
+}
+
 // countBackends wants one ready endpoint in every backend, since each gets a
 // share of the traffic, and min_backends in all.
 func (r *resolver) countBackends() *endpoint.Problem {
@@ -36,7 +46,7 @@ func (r *resolver) countBackends() *endpoint.Problem {
 		case problem != nil:
 			return problem
 		case countable && ready == 0:
-			return endpoint.Pending(endpoint.NoBackends, "%s has no ready endpoint for port %s", backend, backend.Port)
+			return backend.lacks("%s has no ready endpoint for port %s", backend, backend.Port)
 		}
 		total, complete = total+ready, complete && countable
 	}

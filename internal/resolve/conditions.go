@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -38,9 +40,9 @@ func (c conditions) require(types ...string) *endpoint.Problem {
 	return nil
 }
 
-// forbid returns the condition as a problem if it currently has the given status.
-func (c conditions) forbid(conditionType string, status metav1.ConditionStatus) *endpoint.Problem {
-	if condition := c.current(conditionType); condition != nil && condition.Status == status {
+// forbid returns the condition as a problem if it currently has the given status, and none of the excused reasons.
+func (c conditions) forbid(conditionType string, status metav1.ConditionStatus, excused ...string) *endpoint.Problem {
+	if condition := c.current(conditionType); condition != nil && condition.Status == status && !slices.Contains(excused, condition.Reason) {
 		return c.problem(condition)
 	}
 	return nil

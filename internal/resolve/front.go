@@ -7,7 +7,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
 // behindFront returns the ways to rules that a controller serves: by the
@@ -45,13 +44,18 @@ func (r *resolver) behindFront(rules endpoint.Entrance, subject string, status [
 	if onNodePorts, ok := r.onNodePorts(rules); ok {
 		w.ports = []endpoint.Entrance{onNodePorts, rules}
 	}
-	if !r.isDoubtful(addresses) {
+	doubtful, problem := r.isDoubtful(addresses)
+	if !doubtful && problem == nil {
 		return w
 	}
 
-	fallbacks, problem := r.frontOutside(front, rules)
+	var fallbacks []endpoint.Entrance
+	if problem == nil {
+		fallbacks, problem = r.frontOutside(front, rules)
+	}
 	w.noOutside = cmp.Or(problem, w.noOutside)
-	if problem != nil && problem.Cause == endpoint.APIUnavailable {
+	// With part of the order unknown, a later candidate must not pass for the best.
+	if problem != nil && problem.Cause.IsAccess() && problem.Cause != endpoint.Forbidden {
 		w.outside = nil
 		return w
 	}
@@ -79,16 +83,16 @@ func isPublished(entrance endpoint.Entrance) bool {
 }
 
 // isDoubtful reports a status that may not be where the controller listens: empty, loopback or a node's address.
-func (r *resolver) isDoubtful(status []endpoint.Address) bool {
+func (r *resolver) isDoubtful(status []endpoint.Address) (bool, *endpoint.Problem) {
 	if len(status) == 0 || slices.ContainsFunc(status, endpoint.Address.IsLoopback) {
-		return true
+		return true, nil
 	}
 	hasFallbacks := r.Front.Spec.Type != corev1.ServiceTypeClusterIP || len(r.Front.Spec.ExternalIPs) > 0
 	if !hasFallbacks || !status[0].IsIP() || overlap(status, ownAddresses(r.Front)) {
-		return false
+		return false, nil
 	}
-	nodes, _ := kube.Nodes.List(r.reader, "", "")
-	return overlap(status, r.addressesOf(nodes, corev1.NodeExternalIP, corev1.NodeInternalIP))
+	nodes, err := NodeIPs(r.reader)
+	return overlap(status, nodes), unlessForbidden(err)
 }
 
 // frontOutside lists the ways in through the controller's Service, best first.

@@ -41,6 +41,10 @@ func TestGateway(t *testing.T) {
 		object(gatewayAPI, "GatewayClass", "/main", "spec: {controllerName: traefik.io/gateway-controller}"),
 		service("edge/traefik, labels: {app.kubernetes.io/name: traefik}", "type: LoadBalancer, ports: [{name: web, port: 80, targetPort: web}]", ip))
 	own := service("web-istio, labels: {gateway.networking.k8s.io/gateway-name: web}", httpPort)
+	uncertified := func(reason string) string {
+		return gateway("web", secure, published+`conditions: [{type: Accepted, status: "False", reason: `+reason+`, observedGeneration: 2}],
+  listeners: [{name: secure, conditions: [{type: ResolvedRefs, status: "False", reason: InvalidCertificateRef, observedGeneration: 2}]}]`)
+	}
 	check(t, endpoint.Gateway, map[string]row{
 		"HTTPS first": {objects: given(ready), want: "load_balancer https://203.0.113.7"},
 		"by port":     {objects: given(ready), query: query{Listener: "5432"}, want: "load_balancer tcp://203.0.113.7:5432"},
@@ -52,7 +56,9 @@ func TestGateway(t *testing.T) {
 			objects: given(gateway("web", plain, published+programmed+`, listeners: [{name: plain, conditions: [{type: Conflicted, status: "True", observedGeneration: 2}]}]`)),
 			want:    "pending: listener plain of Gateway shop/web has Conflicted=True",
 		},
-		"the chart's port mapping": {objects: traefik, want: "load_balancer http://203.0.113.7"},
+		"no certificate yet":         {objects: given(uncertified("ListenersNotValid")), want: "load_balancer https://203.0.113.7"},
+		"which excuses nothing else": {objects: given(uncertified("InvalidParameters")), want: "pending: Gateway shop/web has Accepted=False (InvalidParameters)"},
+		"the chart's port mapping":   {objects: traefik, want: "load_balancer http://203.0.113.7"},
 		"an in-cluster name": {
 			objects: given(gateway("web", plain, "addresses: [{type: Hostname, value: web-istio.shop.svc.cluster.local}], "+programmed), own),
 			want:    "pending: Gateway shop/web publishes only web-istio.shop.svc.cluster.local...",
@@ -100,6 +106,17 @@ func TestHTTPRoute(t *testing.T) {
 			want: "load_balancer https://shop.test:8443 at 203.0.113.7",
 		},
 	})
+}
+
+func TestARouteKeepsItsGatewaysApart(t *testing.T) {
+	got := row{objects: given(
+		route("shop.test, admin.test", "{}", "{name: public}", "{name: private}"),
+		gateway("public", "{name: a, protocol: HTTP, port: 80, hostname: shop.test}", published+programmed),
+		gateway("private", "{name: a, protocol: HTTP, port: 80, hostname: admin.test}", "addresses: [{value: 10.0.0.7}], "+programmed),
+	)}.resolve(endpoint.HTTPRoute)
+	if checkURLs(t, got, "shop.test/=http://shop.test"); !slices.Equal(got.Names, []string{"shop.test"}) {
+		t.Errorf("names are %v", got.Names)
+	}
 }
 
 func TestSharedHosts(t *testing.T) {

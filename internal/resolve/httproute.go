@@ -53,7 +53,8 @@ func (r *resolver) httpRoute(route *gatewayv1.HTTPRoute) (ways, *endpoint.Proble
 func routeNotReady(l *listener) *endpoint.Problem {
 	// Some controllers reject a route for as long as its listener has no certificate.
 	if l.lacksCertificate() && l.rejectsRoute() {
-		return l.route.forbid("ResolvedRefs", metav1.ConditionFalse)
+		noListener := []string{"NoMatchingParent", "NotAllowedByListeners", "NoMatchingListenerHostname", "NoReadyListeners", "Pending"}
+		return cmp.Or(l.route.forbid("Accepted", metav1.ConditionFalse, noListener...), l.route.forbid("ResolvedRefs", metav1.ConditionFalse))
 	}
 	return l.route.require("Accepted", "ResolvedRefs")
 }

@@ -156,12 +156,12 @@ func TestFindingTheController(t *testing.T) {
 		{"k8s.io/ingress-nginx", "b", given(chart("a", "ingress-nginx, app.kubernetes.io/instance: other"), chart("b", "ingress-nginx, app.kubernetes.io/instance: main"))},
 		{"k8s.io/ingress-nginx", "", given(chart("a", "ingress-nginx, app.kubernetes.io/instance: other"))},
 		{"k8s.io/ingress-nginx", "", given(chart("a", "ingress-nginx"), chart("b", "ingress-nginx"))},
-		{"traefik.io/ingress-controller", "t", given(chart("t", "traefik"), chart("n", "ingress-nginx"))},
+		{"traefik.io/ingress-controller", "t", given(chart("t", "traefik"), chart("x", "ingress-nginx"))},
 		{"haproxy.org/ingress-controller/haproxy", "h", given(chart("h", "kubernetes-ingress"))},
 		{"haproxy-ingress.github.io/controller", "h", given(chart("h", "haproxy-ingress"))},
 		{"ingress-controllers.konghq.com/kong", "k-proxy", given(chart("k-portal", "kong"), chart("k-proxy", "gateway"), chart("k-validation-webhook", "kong"))},
 		{"projectcontour.io/edge/contour", "c-envoy", given(chart("c", "contour"), chart("c-envoy", envoy), chart("c-envoy-metrics", envoy))},
-		{"ingress.k8s.aws/alb", "", given(chart("n", "ingress-nginx"))},
+		{"ingress.k8s.aws/alb", "", given(chart("x", "ingress-nginx"))},
 	} {
 		got := row{objects: append(c.services, class(c.controller), ingress("", "ingressClassName: main, "+shopRule))}.resolve(endpoint.Ingress)
 		name := ""

@@ -73,15 +73,14 @@ func (l *listener) rejectsRoute() bool {
 // notReady checks the conditions of the listener and its Gateway.
 func (l *listener) notReady() *endpoint.Problem {
 	gateway := conditions{subject: fmt.Sprintf("Gateway %s/%s", l.gateway.Namespace, l.gateway.Name), list: l.gateway.Status.Conditions, generation: l.gateway.Generation}
-	own := cmp.Or(
-		l.status.forbid("Conflicted", metav1.ConditionTrue),
-		l.status.forbid("ResolvedRefs", metav1.ConditionFalse),
-		l.status.forbid("Accepted", metav1.ConditionFalse),
-		l.status.forbid("Programmed", metav1.ConditionFalse),
-	)
+	conflict := l.status.forbid("Conflicted", metav1.ConditionTrue)
 	if l.lacksCertificate() {
-		return nil
+		// Only what a bad listener explains is excused.
+		badListener := []string{"ListenersNotValid", "Invalid", "Pending"}
+		return cmp.Or(conflict, gateway.forbid("Accepted", metav1.ConditionFalse, badListener...), gateway.forbid("Programmed", metav1.ConditionFalse, badListener...))
 	}
+	own := cmp.Or(conflict, l.status.forbid("ResolvedRefs", metav1.ConditionFalse),
+		l.status.forbid("Accepted", metav1.ConditionFalse), l.status.forbid("Programmed", metav1.ConditionFalse))
 	// A Gateway is marked down for any one bad listener. If ours is programmed, the fault is another's.
 	if programmed := l.status.current("Programmed"); own == nil && programmed != nil && programmed.Status == metav1.ConditionTrue {
 		if accepted := gateway.current("Accepted"); accepted != nil && accepted.Reason == string(gatewayv1.GatewayReasonListenersNotValid) {
@@ -113,7 +112,7 @@ func (r *resolver) listenerRank(l *listener) int {
 	switch {
 	case l.rejectsRoute() && !l.lacksCertificate():
 		return 4
-	case l.scheme() == r.query.Scheme:
+	case suits(r.query.Scheme, l.scheme()):
 		return 0
 	case l.scheme() == "https":
 		return 1

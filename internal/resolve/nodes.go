@@ -36,8 +36,9 @@ func (r *resolver) nodeAddresses(s servicePorts) ([]endpoint.Address, *endpoint.
 
 	var unwanted []endpoint.Address
 	for _, addressType := range []corev1.NodeAddressType{corev1.NodeExternalIP, corev1.NodeExternalDNS, corev1.NodeInternalIP} {
-		addresses := r.addressesOf(nodes, addressType)
+		addresses := filter(r.published(addressesOf(nodes, addressType)...), s.hasFamilyOf)
 		if wanted := r.someOf(addresses); len(wanted) > 0 {
+			r.Dropped = append(r.Dropped, unwanted[:min(len(unwanted), maxNodeAddresses)]...)
 			return wanted, nil
 		}
 		unwanted = append(unwanted, addresses...)
@@ -46,6 +47,12 @@ func (r *resolver) nodeAddresses(s servicePorts) ([]endpoint.Address, *endpoint.
 		return nil, FilteredOut(r.query, unwanted)
 	}
 	return nil, endpoint.Pending(endpoint.NoNodes, "no Ready node publishes an address").Advise("Set external_address.")
+}
+
+// hasFamilyOf is false for the family in which a single-stack Service has no node port.
+func (s servicePorts) hasFamilyOf(address endpoint.Address) bool {
+	families := s.Spec.IPFamilies
+	return len(families) != 1 || !address.IsIP() || address.IP().Is4() == (families[0] == corev1.IPv4Protocol)
 }
 
 // withBackend keeps the nodes that do not drop traffic under externalTrafficPolicy: Local.
@@ -62,13 +69,18 @@ func (r *resolver) withBackend(s servicePorts, nodes []*corev1.Node) ([]*corev1.
 		serving[backend.node] = true
 	}
 	if nodes = filter(nodes, func(node *corev1.Node) bool { return serving[node.Name] }); len(nodes) == 0 {
-		return nil, endpoint.Pending(endpoint.NoBackends,
-			"no Ready node has a ready backend of Service %s/%s, whose externalTrafficPolicy is Local", s.Namespace, s.Name)
+		return nil, s.backend().lacks("no Ready node has a ready backend of %s, whose externalTrafficPolicy is Local", s.backend())
 	}
 	return nodes, nil
 }
 
-func (r *resolver) addressesOf(nodes []*corev1.Node, types ...corev1.NodeAddressType) []endpoint.Address {
+// NodeIPs returns the IP addresses of all nodes.
+func NodeIPs(reader kube.Reader) ([]endpoint.Address, *kube.Error) {
+	nodes, err := kube.Nodes.List(reader, "", "")
+	return endpoint.ParseAddresses(addressesOf(nodes, corev1.NodeExternalIP, corev1.NodeInternalIP)...), err
+}
+
+func addressesOf(nodes []*corev1.Node, types ...corev1.NodeAddressType) []string {
 	var texts []string
 	for _, node := range nodes {
 		for _, address := range node.Status.Addresses {
@@ -77,7 +89,7 @@ func (r *resolver) addressesOf(nodes []*corev1.Node, types ...corev1.NodeAddress
 			}
 		}
 	}
-	return r.published(texts...)
+	return texts
 }
 
 // someOf returns a bounded number of the wanted addresses. Those handed out

@@ -26,7 +26,7 @@ func (r *resolver) choosePort(service *corev1.Service) (corev1.ServicePort, *end
 	}
 	if wanted == "" {
 		return slices.MinFunc(service.Spec.Ports, func(a, b corev1.ServicePort) int {
-			return cmp.Compare(portRank(service, a), portRank(service, b))
+			return cmp.Compare(r.portRank(service, a), r.portRank(service, b))
 		}), nil
 	}
 	if port, ok := findPort(service, wanted); ok {
@@ -36,9 +36,11 @@ func (r *resolver) choosePort(service *corev1.Service) (corev1.ServicePort, *end
 		Advise("Set service_port to one of those names or numbers.")
 }
 
-func portRank(service *corev1.Service, port corev1.ServicePort) int {
+func (r *resolver) portRank(service *corev1.Service, port corev1.ServicePort) int {
 	scheme := withCloudTLS(service.Annotations, port, portScheme(port, ""))
 	switch {
+	case suits(r.query.Scheme, scheme):
+		return -1
 	case !isTCP(port):
 		return 3
 	case scheme == "https":
@@ -47,6 +49,11 @@ func portRank(service *corev1.Service, port corev1.ServicePort) int {
 		return 1
 	}
 	return 2
+}
+
+// suits reports whether url_scheme asks for what a port or listener speaks, so that "http" does not land on the HTTPS one.
+func suits(wanted, spoken string) bool {
+	return wanted == spoken || (endpoint.DefaultPort(wanted) != 0 && endpoint.DefaultPort(wanted) == endpoint.DefaultPort(spoken))
 }
 
 // findPort finds a port by name or number. Where TCP and UDP share a number, it means TCP.

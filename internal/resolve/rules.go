@@ -74,6 +74,10 @@ func (r *resolver) pickRule(rules []rule) (rule, endpoint.Entrance, *endpoint.Pr
 		entrance.HostHeader = chosen.url.Host
 	}
 	for _, u := range slices.Backward(rules) {
+		// A route's other Gateways have other addresses.
+		if u.listener != nil && u.listener.gateway.UID != chosen.listener.gateway.UID {
+			continue
+		}
 		if u.usable() {
 			entrance.URLs[u.key()] = u.url
 		}

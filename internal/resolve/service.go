@@ -29,7 +29,7 @@ func (r *resolver) service(service *corev1.Service) (ways, *endpoint.Problem) {
 		return ways{}, problem
 	}
 	s := servicePorts{service, chosen}
-	r.Backends = []Backend{{Namespace: service.Namespace, Name: service.Name, Port: portKey(chosen)}}
+	r.Backends = []Backend{s.backend()}
 	r.H2C = ptr.Deref(chosen.AppProtocol, "") == "kubernetes.io/h2c"
 	r.PortByDefault = r.query.ServicePort == "" && len(service.Spec.Ports) > 1
 	if !isTCP(chosen) {
@@ -197,7 +197,7 @@ func (r *resolver) headlessAddresses(s servicePorts) ([]endpoint.Address, portNu
 	if addresses := r.someOf(endpoint.ParseAddresses(texts...)); len(addresses) > 0 {
 		return addresses, number, nil
 	}
-	return nil, number, endpoint.Pending(endpoint.NoBackends, "the headless Service %s/%s has no ready endpoint", s.Namespace, s.Name)
+	return nil, number, s.backend().lacks("the headless %s has no ready endpoint", s.backend())
 }
 
 func portKey(port corev1.ServicePort) string {

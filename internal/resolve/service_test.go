@@ -32,6 +32,7 @@ func TestPortAndScheme(t *testing.T) {
 		{ports: "{name: quic, port: 443, protocol: UDP}, {name: a, port: 1}, {name: b, port: 2}", want: "tcp://203.0.113.7:1"},
 		{ports: "{name: u, port: 53, protocol: UDP}, {name: t, port: 53}", query: query{ServicePort: "53"}, want: "tcp://203.0.113.7:53"},
 		{ports: "{name: u, port: 53, protocol: UDP}, {name: t, port: 53}", query: query{ServicePort: "u"}, want: "udp://203.0.113.7:53"},
+		{ports: "{name: http, port: 80}, {name: https, port: 443}", query: query{Scheme: "ws"}, want: "ws://203.0.113.7"},
 		{ports: "{name: http, port: 443}", want: "http://203.0.113.7:443"},
 		{ports: "{name: web, port: 443}", want: "https://203.0.113.7"},
 		{ports: "{name: http, port: 9000, appProtocol: https}", want: "https://203.0.113.7:9000"},
@@ -81,11 +82,12 @@ func TestLoadBalancer(t *testing.T) {
 			objects: given(service("web", "type: LoadBalancer, ports: [{port: 80}]"), worker), query: query{NodePortFallback: true},
 			want: "pending: the load balancer has no address yet, and the Service has no node ports...",
 		},
-		"override":                   {objects: given(service("web", balancer)), query: query{ExternalAddress: at("nat.test"), ExternalPort: 81}, want: "override http://nat.test:81"},
-		"a pod gets the public one":  {objects: given(service("web", balancer, ip)), site: pod, want: "load_balancer http://203.0.113.7"},
-		"a pod waits for it":         {objects: given(service("web", balancer)), site: pod, want: "pending: the load balancer has no address yet"},
-		"a pod gets no localhost":    {objects: given(service("web", balancer, "{hostname: localhost}")), site: pod, want: "cluster http://web.shop.svc.cluster.local at 10.96.0.10"},
-		"nor does another cluster's": {objects: given(service("web", balancer, "{ip: 127.0.0.1}")), site: foreignPod, want: "pending: its only address is on loopback..."},
+		"override":                            {objects: given(service("web", balancer)), query: query{ExternalAddress: at("nat.test"), ExternalPort: 81}, want: "override http://nat.test:81"},
+		"a pod gets the public one":           {objects: given(service("web", balancer, ip)), site: pod, want: "load_balancer http://203.0.113.7"},
+		"a pod may be told of a port-forward": {objects: given(service("web", balancer)), site: foreignPod, query: query{ExternalAddress: endpoint.Localhost}, want: "override http://localhost"},
+		"a pod waits for it":                  {objects: given(service("web", balancer)), site: pod, want: "pending: the load balancer has no address yet"},
+		"a pod gets no localhost":             {objects: given(service("web", balancer, "{hostname: localhost}")), site: pod, want: "cluster http://web.shop.svc.cluster.local at 10.96.0.10"},
+		"nor does another cluster's":          {objects: given(service("web", balancer, "{ip: 127.0.0.1}")), site: foreignPod, want: "pending: its only address is on loopback..."},
 	})
 }
 
@@ -109,6 +111,7 @@ func TestNodePort(t *testing.T) {
 		"cordoned but alone": {objects: given(web, cordoned), want: "node_port http://10.0.0.1:30080"},
 		"excluded":           {objects: given(web, excluded(""), b), want: onB},
 		"not excluded":       {objects: given(web, excluded("false"), b), want: "node_port http://10.0.0.1:30080 at 10.0.0.1,10.0.0.2"},
+		"single stack":       {objects: given(service("web", nodePorts+", ipFamilies: [IPv6]"), node("a", "InternalIP=10.0.0.1", "InternalIP=fd00::1")), want: "node_port http://[fd00::1]:30080"},
 		"external first":     {objects: given(web, a, public), want: "node_port http://203.0.113.3:30080"},
 		"internal on demand": {objects: given(web, public), query: query{Scope: endpoint.Internal}, want: "node_port http://10.0.0.3:30080"},
 		"local": {

@@ -28,7 +28,8 @@ func (r *resolver) choose(w ways) *endpoint.Problem {
 	r.ClusterURL = w.inside.URL
 	outside := r.overridden(w)
 	loopbackFirst := len(outside) > 0 && outside[0].Addresses[0].IsLoopback()
-	if r.site.InPod && len(outside) > 0 {
+	// Only the user can know that a pod's own loopback leads somewhere, as with a port-forward.
+	if r.site.InPod && len(outside) > 0 && r.query.ExternalAddress.IsZero() {
 		outside = keepAddresses(outside, func(a endpoint.Address) bool { return !a.IsLoopback() })
 		w.noOutside = endpoint.Pending(endpoint.NoUsableAddress, "its only address is on loopback, which in a pod means the pod itself").
 			Advise(`Set external_address, or from = "cluster" if the URL is for that cluster's pods.`)

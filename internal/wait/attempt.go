@@ -63,54 +63,63 @@ func (a *attempt) inTurn(ctx context.Context) *endpoint.Problem {
 	}
 	a.names = startLookups(ctx, a.Network, a.seen.Plan, a.spec.Probe.Timeout)
 	defer a.names.stop()
-	return a.passStages(ctx)
+	chosen, problem := a.passStages(ctx)
+	if problem == nil {
+		a.accept(ctx, chosen)
+	}
+	return problem
 }
 
-func (a *attempt) passStages(ctx context.Context) *endpoint.Problem {
+func (a *attempt) passStages(ctx context.Context) (candidate, *endpoint.Problem) {
 	candidates, problem := a.candidates(ctx)
+	if problem == nil {
+		candidates, problem = a.guarded(ctx, candidates)
+	}
 	if problem != nil {
-		return problem
+		return candidate{}, problem
 	}
-	if problem := a.guardEarly(ctx, candidates); problem != nil {
-		return problem
-	}
-	a.stage = endpoint.StageAddress
-	if a.spec.Until == endpoint.StageAddress {
-		return a.accept(ctx, candidates[0])
+	if a.stage = endpoint.StageAddress; a.stage == a.spec.Until {
+		return candidates[0], nil
 	}
 
-	if a.seen.NotReady != nil {
-		return a.seen.NotReady
-	}
-	noProbe := a.whyNoProbe()
-	probes := a.spec.Until > endpoint.StageBackends && noProbe == ""
-	if unchecked := a.seen.Unchecked; unchecked == nil {
-		a.stage = endpoint.StageBackends
-	} else if probes {
-		a.warn("Backends were not counted, because RBAC does not allow this user to %s. A passing probe stands in for the count.", unchecked.Request())
-	} else {
-		return unchecked.Problem()
-	}
-	if !probes {
-		if a.spec.Until > endpoint.StageBackends {
-			a.warn(`%s, so the wait ended at the stage "backends".`, noProbe)
-		}
-		return a.accept(ctx, candidates[0])
+	if probes, problem := a.passBackends(); !probes {
+		return candidates[0], problem
 	}
 
 	winner, problem := a.reach(ctx, candidates)
 	if problem != nil {
 		a.exposure = a.exposureOf(ctx, candidates[0].entrance, 0)
-		return problem
+		return candidate{}, problem
 	}
-	a.stage = endpoint.StageReachable
-	if a.spec.Until == endpoint.StageLive {
-		if problem := a.live(ctx, winner); problem != nil {
-			return problem
-		}
+	if a.stage = endpoint.StageReachable; a.stage == a.spec.Until {
+		return winner, nil
+	}
+
+	if problem = a.live(ctx, winner); problem == nil {
 		a.stage = endpoint.StageLive
 	}
-	return a.accept(ctx, winner)
+	return winner, problem
+}
+
+// passBackends also reports whether the attempt goes on to probes.
+func (a *attempt) passBackends() (probes bool, _ *endpoint.Problem) {
+	if a.seen.NotReady != nil {
+		return false, a.seen.NotReady
+	}
+	noProbe := a.whyNoProbe()
+	probes = a.spec.Until > endpoint.StageBackends && noProbe == ""
+	switch unchecked := a.seen.Unchecked; {
+	case unchecked == nil:
+		a.stage = endpoint.StageBackends
+	case probes:
+		a.warn("Backends were not counted, because RBAC does not allow this user to %s. A passing probe stands in for the count.", unchecked.Request())
+	default:
+		return false, unchecked.Problem()
+	}
+	if !probes && a.spec.Until > endpoint.StageBackends {
+		a.warn(`%s, so the wait ended at the stage "backends".`, noProbe)
+	}
+	return probes, nil
 }
 
 func (a *attempt) whyNoProbe() string {
@@ -126,17 +135,12 @@ func (a *attempt) whyNoProbe() string {
 	return ""
 }
 
-// accept makes a candidate the result, unless its exposure is wrong.
-func (a *attempt) accept(ctx context.Context, chosen candidate) *endpoint.Problem {
+// accept makes a candidate the result.
+func (a *attempt) accept(ctx context.Context, chosen candidate) {
 	a.winner = &chosen
-	found := &Found{Endpoint: a.seen.Endpoint(chosen.entrance, chosen.address), UID: uidOf(a.seen), Published: chosen.published}
-	if problem := a.guard(ctx, chosen.entrance); problem != nil {
-		return problem
-	}
-	found.Exposure = a.exposureOf(ctx, chosen.entrance, exposurePatience)
-	a.warnOfExposure(found)
-	a.found = found
-	return nil
+	a.found = &Found{Endpoint: a.seen.Endpoint(chosen.entrance, chosen.address), UID: uidOf(a.seen), Published: chosen.published}
+	a.found.Exposure = a.exposureOf(ctx, chosen.entrance, exposurePatience)
+	a.warnOfExposure(a.found)
 }
 
 func (a *attempt) warn(format string, args ...any) {

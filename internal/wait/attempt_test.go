@@ -122,6 +122,19 @@ func TestExposure(t *testing.T) {
 		s.spec.Query.Scope = endpoint.Internal
 		s.expect(0, "url=http://10.0.0.1", "also published at "+ipA)
 	})
+	guarded("one public way in is enough to fail", func(s *stage) {
+		s.Set(ingress("", "10.0.0.1"), kubetest.Node("a", "InternalIP=10.0.0.1"),
+			kubetest.Service("front", "type: LoadBalancer, ports: [{port: 443}]", "{ip: "+ipA+"}"))
+		s.spec.Query.Kind, s.spec.Query.Controller = endpoint.Ingress, endpoint.ObjectName{Namespace: "shop", Name: "front"}
+		s.expect(0, "is public, not internal")
+	})
+	play(t, "only a public address passes for public", func(s *stage) {
+		s.Set(balancer("web", ipA, "10.0.0.1"), pods)
+		s.failsUnless(func(target probe.Target) bool { return target.Address.String() != ipA })
+		s.expect(0, "url=http://10.0.0.1", "also has a public one")
+		s.spec.Expect, s.spec.Timeout = endpoint.Public, 0
+		s.expect(0, ipA+" refused")
+	})
 	play(t, "address_scope resolves hostnames", func(s *stage) {
 		s.Set(balancer("web", "private.test", "public.test"), pods)
 		s.spec.Query.Scope, s.names = endpoint.Public, names
@@ -173,7 +186,7 @@ func TestLive(t *testing.T) {
 		cdn          bool
 	}{
 		"no record":                        {want: "DNS record does not exist yet"},
-		"an old record":                    {record: ipB, want: "resolves to 203.0.113.2, not to this endpoint (lb.test)"},
+		"an old record":                    {record: ipB, want: "resolves to 203.0.113.2, but this endpoint is at lb.test"},
 		"behind a CDN":                     {record: ipB, cdn: true, want: "stage=live"},
 		"the balancer's address":           {record: ipA, want: "stage=live"},
 		"an alias with another of its IPs": {record: "lb.test " + ipB, want: "stage=live"},
@@ -187,4 +200,13 @@ func TestLive(t *testing.T) {
 			s.expect(0, c.want)
 		})
 	}
+}
+
+func TestLiveMindsAStaleRecordBesideTheNewOne(t *testing.T) {
+	play(t, "", func(s *stage) {
+		s.Set(ingress("", ipA))
+		s.spec.Query.Kind, s.spec.Until, s.spec.Timeout = endpoint.Ingress, endpoint.StageLive, 0
+		s.names = map[string]string{"shop.test": ipA + "," + ipB}
+		s.expect(0, "stage=reachable", "resolves to 203.0.113.1, 203.0.113.2")
+	})
 }

@@ -34,10 +34,11 @@ func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) 
 	view := w.Cluster.Open(ctx, kube.Ref{})
 	defer view.Close()
 	query.Keep, query.MinBackends = stored.Addresses, 0
-	return standing(resolve.Resolve(view.Session(), query, site), stored)
+	reader := view.Session()
+	return standing(reader, resolve.Resolve(reader, query, site), stored)
 }
 
-func standing(seen resolve.Resolution, stored Found) Standing {
+func standing(reader kube.Reader, seen resolve.Resolution, stored Found) Standing {
 	problem := seen.NoAddress
 	hasBalancer := slices.ContainsFunc(seen.Entrances, func(e endpoint.Entrance) bool { return e.Via == endpoint.ViaLoadBalancer })
 	switch {
@@ -59,19 +60,17 @@ func standing(seen resolve.Resolution, stored Found) Standing {
 		return Standing{Outdated: fmt.Sprintf("%s at %s is no longer a candidate; %s at %s is",
 			stored.URL, stored.Address, first.URL.At(first.Addresses[0]), first.Addresses[0])}
 	}
-	return Standing{Outdated: difference(stored, seen.Endpoint(seen.Entrances[i], stored.Address))}
+	return Standing{Outdated: difference(reader, stored, seen.Endpoint(seen.Entrances[i], stored.Address))}
 }
 
-func difference(stored Found, current endpoint.Endpoint) string {
+func difference(reader kube.Reader, stored Found, current endpoint.Endpoint) string {
 	for _, address := range stored.Published {
 		if !slices.Contains(current.Addresses, address) {
 			return fmt.Sprintf("the address %s is no longer a candidate", address)
 		}
 	}
-	// Nodes and pods come and go; the stored ones serve for as long as they are there.
-	growsFreely := current.Via == endpoint.ViaNodePort || current.Via == endpoint.ViaCluster
 	switch {
-	case !growsFreely && len(current.Addresses) > len(stored.Published):
+	case len(current.Addresses) > len(stored.Published) && !current.Via.IsSample() && !areNodes(reader, current.Addresses):
 		return "the endpoint gained an address"
 	case !maps.Equal(stored.URLs, current.URLs), stored.HostHeader != current.HostHeader:
 		return "its ports or rules changed"
@@ -81,4 +80,10 @@ func difference(stored Found, current endpoint.Endpoint) string {
 		return "its in-cluster URL changed"
 	}
 	return ""
+}
+
+// areNodes recognises a status that lists nodes, as on k3s, where a new address is only a new node.
+func areNodes(reader kube.Reader, addresses []endpoint.Address) bool {
+	nodes, _ := resolve.NodeIPs(reader)
+	return !slices.ContainsFunc(addresses, func(address endpoint.Address) bool { return !slices.Contains(nodes, address) })
 }

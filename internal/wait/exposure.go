@@ -62,7 +62,7 @@ func (a *attempt) guard(ctx context.Context, entrance endpoint.Entrance) *endpoi
 		return &problem
 	}
 
-	a.stage, a.exposure = max(a.stage, endpoint.StageAddress), exposure
+	a.stage, a.exposure = endpoint.StageAddress, exposure
 	telling := withExposure(addresses, exposure)
 	if name := entrance.Addresses[0]; !name.IsIP() && !name.IsLoopback() {
 		telling = name.String() + " resolves to " + telling
@@ -81,17 +81,29 @@ func withExposure(addresses []endpoint.Address, exposure endpoint.Exposure) stri
 	})))
 }
 
-// guardEarly fails before backends and probes when no candidate could pass the guard.
-func (a *attempt) guardEarly(ctx context.Context, candidates []candidate) *endpoint.Problem {
+// guarded applies expect_exposure before backends and probes. One public way in makes an
+// endpoint public; and where public is expected, only a public address may become the result.
+func (a *attempt) guarded(ctx context.Context, candidates []candidate) ([]candidate, *endpoint.Problem) {
+	var passed []candidate
 	var first *endpoint.Problem
 	for _, c := range candidates {
 		problem := a.guard(ctx, c.entrance)
-		if problem == nil {
-			return nil
+		if problem != nil && a.spec.Expect == endpoint.Internal {
+			return nil, problem
 		}
-		first = cmp.Or(first, problem)
+		if first = cmp.Or(first, problem); problem == nil && (a.spec.Expect != endpoint.Public || a.isPublic(ctx, c.address)) {
+			passed = append(passed, c)
+		}
 	}
-	return first
+	if len(passed) == 0 {
+		return nil, first
+	}
+	return passed, nil
+}
+
+func (a *attempt) isPublic(ctx context.Context, address endpoint.Address) bool {
+	ips, _ := a.names.ips(ctx, address)
+	return endpoint.ExposureOf(ips) == endpoint.Public
 }
 
 func (a *attempt) warnOfExposure(found *Found) {
@@ -100,6 +112,9 @@ func (a *attempt) warnOfExposure(found *Found) {
 			"The endpoint is public (" + found.Address.String() + "), although " + setting.String() + " asks for an internal one. " +
 				`Set expect_exposure = "internal" to make this an error.`,
 		}, a.seen.Settings.Remarks()...), " "))
+	}
+	if found.Exposure == endpoint.Public && found.Address.Exposure() == endpoint.Internal {
+		a.warn("The result is the internal address %s, although the endpoint also has a public one. Set address_scope to choose.", found.Address)
 	}
 	if a.spec.Expect == endpoint.Internal && found.Via != endpoint.ViaCluster && endpoint.ExposureOf(a.seen.Dropped) == endpoint.Public {
 		a.warn("The address filters left only internal addresses, but the endpoint is also published at %s.", withExposure(a.seen.Dropped, endpoint.Public))

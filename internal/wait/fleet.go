@@ -32,16 +32,21 @@ func (w *Waiter) WaitForAll(ctx context.Context, spec Spec, minCount int) FleetR
 		return FleetResult{Failure: unconnected(spec.Query, err)}
 	}
 	ref := kube.Ref{Resource: kube.ResourceOf(spec.Query.Kind), Namespace: spec.Query.Namespace, Labels: spec.Query.Selector}
-	limited, view, finish := w.open(ctx, spec, ref)
+	limited, view, stop := w.open(ctx, spec, ref)
 	f := &fleet{
 		roster: w.newRun(spec, site, view, nil), ref: ref, minCount: minCount,
 		slots: make(chan struct{}, fleetSlots), members: map[string]*member{}, finished: make(chan *member),
 	}
 	ready := f.supervise(limited)
-	finish()
+	endedByAnother := limited.Err() == nil
+	stop()
 	for f.running > 0 {
-		f.collect(<-f.finished)
+		m := <-f.finished
+		if f.collect(m); endedByAnother && m.cutShort {
+			m.last.problem = endpoint.Pending(endpoint.Unfinished, "the set failed before its check was done")
+		}
 	}
+	view.Close()
 	if !ready {
 		return FleetResult{Failure: f.failure(ctx)}
 	}

@@ -48,6 +48,12 @@ func TestFleet(t *testing.T) {
 		s.spec.Expect = endpoint.Internal
 		s.expectFleet(1, 0, "3 of 3 members not ready.\n\nWrong exposure (1): public.", "Load balancer pending (2): a, b.")
 	})
+	play(t, "members that it cuts short are not blamed", func(s *stage) {
+		s.Set(balancer("slow", "10.0.0.1"))
+		s.at(100*ms, balancer("slow", "10.0.0.1"), balancer("public", ipA))
+		s.spec.Expect, s.answer = endpoint.Internal, hang
+		s.expectFleet(1, anyTime, "Still being checked (1): slow.")
+	})
 	play(t, "probes are bounded", func(s *stage) {
 		var members []string
 		for i := range 2*fleetSlots + 1 {

@@ -29,22 +29,31 @@ func (a *attempt) ownIPs(ctx context.Context, c candidate, host endpoint.Address
 	ctx, cancel := context.WithTimeout(ctx, a.spec.Probe.Timeout)
 	defer cancel()
 	ips, problem := a.Network.Lookup(ctx, host)
+	if problem != nil && problem.Cause == endpoint.NameNotFound && a.Network.Proxied() {
+		if a.spec.Probe.BehindCDN {
+			return []endpoint.Address{host}, nil
+		}
+		problem.Advise("If only the proxy can resolve it, set probe.behind_cdn = true; where it leads is then not checked.")
+	}
 	if problem != nil || a.spec.Probe.BehindCDN {
 		return ips, problem
 	}
 
-	var ours []endpoint.Address
+	ours := slices.Clone(a.seen.Dropped)
 	for _, address := range c.entrance.Addresses {
 		behind, _ := a.names.ips(ctx, address)
 		ours = append(ours, behind...)
 	}
-	if shared := slices.DeleteFunc(slices.Clone(ips), func(ip endpoint.Address) bool { return !slices.Contains(ours, ip) }); len(shared) > 0 {
+	shared := slices.DeleteFunc(slices.Clone(ips), func(ip endpoint.Address) bool { return !slices.Contains(ours, ip) })
+	// Of nodes, pods and a hostname's IPs only some are known. Elsewhere a stranger among them is a stale record that clients would hit.
+	onlySomeKnown := !c.entrance.Addresses[len(c.entrance.Addresses)-1].IsIP() || c.entrance.Via.IsSample()
+	if len(shared) == len(ips) || (len(shared) > 0 && onlySomeKnown) {
 		return shared, nil
 	}
 	// A large balancer answers each lookup with other addresses; then the alias has to tell.
 	if !c.address.IsIP() && !c.address.IsLoopback() && a.Network.CanonicalName(ctx, host) == a.Network.CanonicalName(ctx, c.address) {
 		return ips, nil
 	}
-	return nil, endpoint.Pending(endpoint.NameElsewhere, "the name %s resolves to %s, not to this endpoint (%s)",
+	return nil, endpoint.Pending(endpoint.NameElsewhere, "the name %s resolves to %s, but this endpoint is at %s",
 		host, endpoint.Enumerate(endpoint.Strings(ips)), endpoint.Enumerate(endpoint.Strings(c.entrance.Addresses)))
 }

@@ -28,6 +28,8 @@ type run struct {
 	history history
 	streak  streak
 	ending  diagnose.Ending
+	// cutShort is true when last is from an attempt that did not run its course.
+	cutShort bool
 }
 
 // streak counts consecutive successes against one unchanged resolution.
@@ -197,6 +199,7 @@ func (r *run) endByDeadline(cutShort verdict) {
 	if r.last.problem == nil || cutShort.took >= time.Second ||
 		(!sameState(r.last.seen, cutShort.seen) && cutShort.problem.Cause != endpoint.APIUnavailable) {
 		r.record(cutShort)
+		r.cutShort = cutShort.seen.NoAddress == nil && cutShort.seen.NotReady == nil
 	}
 }
 

@@ -3,12 +3,10 @@ package wait
 import (
 	"context"
 	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
 const (
@@ -33,7 +31,7 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 		}
 	}
 
-	excused := make([]atomic.Bool, len(candidates))
+	excused := make([]excuse, len(candidates))
 	lane, problem := a.race(orderGrace).run(ctx, len(candidates), func(ctx context.Context, lane int) *endpoint.Problem {
 		c := candidates[lane]
 		addresses := []endpoint.Address{c.address}
@@ -47,10 +45,8 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 	if problem != nil {
 		return candidate{}, problem
 	}
-	if excused[lane].Load() && a.spec.Until < endpoint.StageLive {
-		a.warn(`The certificate for %s is not ready, and may be waiting for the DNS record. The route was verified without it: over HTTP, `+
-			`or without checking the certificate, and without the probe's headers and client certificate. Add a wait with until = "live" after the record.`,
-			candidates[lane].url().Host)
+	if seen := excused[lane].Load(); seen != nil && a.spec.Until < endpoint.StageLive {
+		a.warnOfCertificate(candidates[lane], seen)
 	}
 	if lane >= own {
 		a.warn("This machine cannot reach %s, so the endpoint was verified at %s instead.", candidates[0].url().Host, candidates[lane].url())
@@ -77,7 +73,7 @@ func (a *attempt) dialable(ctx context.Context, address endpoint.Address) ([]end
 	return ips, problem
 }
 
-func (a *attempt) reachAddress(ctx context.Context, entrance endpoint.Entrance, address endpoint.Address, excused *atomic.Bool) *endpoint.Problem {
+func (a *attempt) reachAddress(ctx context.Context, entrance endpoint.Entrance, address endpoint.Address, excused *excuse) *endpoint.Problem {
 	ips, problem := a.dialable(ctx, address)
 	if problem != nil {
 		return problem
@@ -111,45 +107,4 @@ func (a *attempt) target(entrance endpoint.Entrance, address, dial endpoint.Addr
 		Lenient: !a.spec.Probe.Given && a.spec.Query.Kind == endpoint.Service,
 		Verify:  a.spec.Probe.Verifies(false),
 	}
-}
-
-// excusesCertificate is false when the user insists on verification.
-func (a *attempt) excusesCertificate() bool {
-	verify := a.spec.Probe.VerifyTLS
-	return verify == nil || !*verify
-}
-
-// probeRoute probes a target. A certificate that may be waiting for the DNS
-// record must not block the stage that the record waits for.
-func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort int, excused *atomic.Bool) *endpoint.Problem {
-	options := a.spec.Probe
-	problem := a.Network.Probe(ctx, target, options)
-	if problem == nil || a.seen.Certificate == resolve.CertificateNotManaged || !a.excusesCertificate() || !endpoint.UsesTLS(target.URL.Scheme) {
-		return problem
-	}
-
-	noHTTPS := a.seen.Certificate == resolve.CertificateMissing ||
-		slices.Contains([]endpoint.Cause{endpoint.TLSFailed, endpoint.Closed, endpoint.Refused}, problem.Cause)
-	switch {
-	case noHTTPS && plainPort != 0:
-		target.URL.Scheme, target.URL.Port = "http", plainPort
-	case problem.Cause != endpoint.BadCertificate:
-		return problem
-	}
-	target.Verify = false
-	without := probe.Options{Path: options.Path, Timeout: options.Timeout}
-	if !options.HasSecrets() {
-		without.Status, without.Body = options.Status, options.Body
-	}
-	problem = a.Network.Probe(ctx, target, without)
-	if problem != nil && target.URL.Scheme == "http" && (len(without.Status) > 0 || without.Body != nil) {
-		// A redirect to HTTPS shows the route, and is all that HTTP will ever show.
-		if a.Network.Probe(ctx, target, probe.Options{Path: options.Path, Timeout: options.Timeout, Status: []probe.Status{probe.Redirect}}) == nil {
-			problem = nil
-		}
-	}
-	if problem == nil {
-		excused.Store(true)
-	}
-	return problem
 }

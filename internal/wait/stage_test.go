@@ -22,7 +22,7 @@ type stage struct {
 	t       *testing.T
 	started time.Time
 	spec    Spec
-	// answer decides each probe; by default all pass. names maps hostnames to an IP, or to an alias and an IP.
+	// answer decides each probe; by default all pass. names maps hostnames to "IP,IP" or "alias IP".
 	answer func(context.Context, probe.Target, probe.Options) *endpoint.Problem
 	names  map[string]string
 
@@ -66,7 +66,7 @@ func (s *stage) Proxied() bool                            { return false }
 
 func (s *stage) Lookup(_ context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
 	if target := strings.Fields(s.names[name.String()]); len(target) > 0 {
-		return endpoint.ParseAddresses(target[len(target)-1]), nil
+		return endpoint.ParseAddresses(strings.Split(target[len(target)-1], ",")...), nil
 	}
 	return nil, endpoint.Pending(endpoint.NameNotFound, "the name %s does not resolve", name)
 }

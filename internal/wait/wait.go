@@ -99,15 +99,16 @@ func (w *Waiter) Wait(ctx context.Context, spec Spec) Result {
 	if err != nil {
 		return Result{Name: spec.Query.Name, Failure: unconnected(spec.Query, err)}
 	}
-	limited, view, finish := w.open(ctx, spec, kube.Ref{})
+	limited, view, stop := w.open(ctx, spec, kube.Ref{})
 	r := w.newRun(spec, site, view, nil)
 	r.loop(limited)
-	finish()
+	stop()
+	view.Close()
 	return r.result(ctx)
 }
 
-// open applies the deadline and opens a view under it. finish ends both.
-func (w *Waiter) open(ctx context.Context, spec Spec, fleet kube.Ref) (_ context.Context, _ kube.View, finish func()) {
+// open applies the deadline and opens a view under it, which the caller closes after stop.
+func (w *Waiter) open(ctx context.Context, spec Spec, fleet kube.Ref) (_ context.Context, _ kube.View, stop func()) {
 	timeout := spec.Timeout
 	if timeout == 0 {
 		// Every step of the one attempt has its own limit, except a credential command.
@@ -119,7 +120,6 @@ func (w *Waiter) open(ctx context.Context, spec Spec, fleet kube.Ref) (_ context
 	return ctx, view, func() {
 		follow.Stop()
 		cancel()
-		view.Close()
 	}
 }
 

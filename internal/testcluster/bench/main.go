@@ -1,0 +1,92 @@
+//go:build linux
+
+// Command bench measures the provider beside its peers, with the real CLI on the test cluster, and prints a table.
+package main
+
+import (
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"runtime"
+	"slices"
+	"text/tabwriter"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+)
+
+func main() {
+	log.SetFlags(0)
+	only := flag.String("only", "", "run one group: waits, plans or nodes")
+	flag.Parse()
+	testcluster.Sandboxed(func() int {
+		cluster, err := testcluster.StartControlPlane()
+		check(err)
+		defer cluster.Stop()
+		check(cluster.StartSliceController())
+		_, err = cluster.Apply("", testcluster.Node("node-1", testcluster.NodeIP, true))
+		check(err)
+
+		b := &bench{Cluster: cluster}
+		for _, group := range []struct {
+			name string
+			run  func()
+		}{{"waits", b.waits}, {"plans", b.plans}, {"nodes", b.nodes}} {
+			if *only == "" || *only == group.name {
+				log.Printf("Measuring %s...", group.name)
+				group.run()
+			}
+		}
+		b.print()
+		return 0
+	})
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+type bench struct {
+	*testcluster.Cluster
+	rows []row
+}
+
+type row struct {
+	measure, ours, peer, target string
+	met                         bool
+}
+
+func (b *bench) print() {
+	fmt.Printf("\n%s/%s, %d cores\n\n", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "Measure\tk8sreach\tPeer\tTarget\tMet")
+	for _, r := range b.rows {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", r.measure, r.ours, r.peer, r.target, map[bool]string{true: "yes", false: "NO"}[r.met])
+	}
+	check(table.Flush())
+}
+
+// workspace returns an initialised folder with one provider, which is "k8sreach", "kubernetes" or "http".
+func (b *bench) workspace(provider, config string) *testcluster.Workspace {
+	if provider != "http" {
+		config += fmt.Sprintf("\nprovider %q {\n  config_path = %q\n}\n", provider, b.Kubeconfig)
+	}
+	if provider == "k8sreach" {
+		config += "terraform {\n  required_providers {\n    k8sreach = { source = \"k8sreach/k8sreach\" }\n  }\n}\n"
+	}
+	workspace, err := testcluster.NewWorkspace()
+	check(err)
+	check(workspace.Write("main.tf", config))
+	_, err = workspace.Run("init")
+	check(err)
+	return workspace
+}
+
+func median(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
+}
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.3f s", d.Seconds()) }
