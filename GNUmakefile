@@ -74,6 +74,7 @@ docs-check: docs
 
 snapshot: need-go $(call installed,lint)
 	SNAPSHOT_VERSION=$(VERSION) $(TOOLS)/lint/bin/goreleaser release --snapshot --clean --skip=sign
+	cp terraform-registry-manifest.json dist/$(BINARY)_$(VERSION)_manifest.json
 
 tools: need-linux need-go $(call installed,cluster) $(CRDS)
 

@@ -189,7 +189,7 @@ func TestInterrupt(t *testing.T) {
 
 func TestHostileEndpoints(t *testing.T) {
 	w := newWorld(t)
-	drip := func(response http.ResponseWriter, request *http.Request) {
+	drip := func(response http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(response).Hijack()
 		w.Check(err)
 		defer conn.Close()

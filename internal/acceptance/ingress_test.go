@@ -25,7 +25,7 @@ func TestTraefikRace(t *testing.T) {
 	var routed sync.Map
 	w.Service("web", corev1.ServiceTypeClusterIP)
 	w.PodOn("node-1", "web", http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { routed.Store(request.Host, true) }))
-	w.awaitBackends("web", 1)
+	w.awaitBackend("web")
 	w.once("all waits", func() bool { return len(w.requests("watch", "ingresses")) >= runs }, func() {
 		for i := range runs {
 			name := fmt.Sprintf("web-%d", i)
@@ -115,7 +115,7 @@ func (w *world) tlsSecret(name string, pair pki.Pair) {
 
 // issueOnceInDNS plays an ACME issuer, which needs the host's record first.
 func (w *world) issueOnceInDNS(ca pki.Pair, secret, host string) {
-	w.once("the DNS record", func() bool { return zone.Has(host) }, func() { w.tlsSecret(secret, ca.Issue(host)) })
+	w.once("the DNS record", func() bool { return len(zone.Records(host)) > 0 }, func() { w.tlsSecret(secret, ca.Issue(host)) })
 }
 
 func (w *world) recordThenLive(arguments string, ca pki.Pair) string {
@@ -145,13 +145,10 @@ func TestWaitThenRecordThenLive(t *testing.T) {
 		applyFails().about("k8sreach_wait.verified").says("presents the placeholder certificate of Traefik")
 
 	w.issueOnceInDNS(ca, "shop", host)
-	w.run(step{
-		Config: w.recordThenLive(shop, ca),
-		Check: has(map[string]values{
-			"k8sreach_wait.before": {"url": "https://" + host, "stage": "reachable"},
-			"k8sreach_wait.live":   {"url": "https://" + host, "stage": "live"},
-		}),
-	})
+	c := w.cli(w.recordThenLive(shop, ca))
+	c.apply().neverSays("Warning")
+	c.has("before", values{"url": "https://" + host, "stage": "reachable"})
+	c.has("live", values{"url": "https://" + host, "stage": "live"})
 }
 
 // controller makes an IngressClass and the Services of its own release of the ingress-nginx chart.

@@ -16,11 +16,11 @@ import (
 const revision = `{apiVersion: serving.knative.dev/v1, kind: Revision, metadata: {name: model-00001}, spec: {containers: [{image: model}]},
   status: {conditions: [{type: Ready, status: %q, reason: %q, message: "0/3 nodes are available: 3 Insufficient nvidia.com/gpu."}]}}`
 
-// knativeService plays Knative's controller, which sets the URL from the start.
-func (w *world) knativeService(name, ready, reason string) {
-	w.Apply(`{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: %s}, spec: {template: {spec: {containers: [{image: model}]}}},
-  status: {observedGeneration: 1, url: "http://%s", address: {url: "http://%[1]s.%[3]s.svc.cluster.local"}, latestCreatedRevisionName: %[1]s-00001,
-    conditions: [{type: Ready, status: %[4]q, reason: %[5]q}]}}`, name, w.host(name), w.Name, ready, reason)
+// knativeModel plays Knative's controller for the Service "model". It sets the URL from the start.
+func (w *world) knativeModel(ready, reason string) {
+	w.Apply(`{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: model}, spec: {template: {spec: {containers: [{image: model}]}}},
+  status: {observedGeneration: 1, url: "http://%s", address: {url: "http://model.%s.svc.cluster.local"}, latestCreatedRevisionName: model-00001,
+    conditions: [{type: Ready, status: %q, reason: %q}]}}`, w.host("model"), w.Name, ready, reason)
 }
 
 // Not parallel: it installs Kourier's Service in its usual place.
@@ -41,7 +41,7 @@ func TestKnativeFromZeroNodes(t *testing.T) {
 		}
 	}))
 
-	w.knativeService("model", "False", "RevisionMissing")
+	w.knativeModel("False", "RevisionMissing")
 	stuck := w.Apply(revision, "False", "Unschedulable")
 	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: model-00001-abc, labels: {serving.knative.dev/revision: model-00001}},
   spec: {containers: [{name: user-container, image: model}]}, status: {phase: %s, conditions: [{type: PodScheduled, status: %q, reason: Unschedulable}]}}`
@@ -63,7 +63,7 @@ func TestKnativeFromZeroNodes(t *testing.T) {
 	}
 
 	w.Delete("v1", "Pod", pending.Name) // ready, and scaled to zero
-	w.onceWatching("services", func() { w.knativeService("model", "True", "") })
+	w.onceWatching("services", func() { w.knativeModel("True", "") })
 	c.configure(w.provider() + w.wait("model", `kind = "KnativeService"; name = "model"; probe {timeout = "500ms"}`))
 	c.apply()
 	c.has("model", values{
@@ -73,14 +73,14 @@ func TestKnativeFromZeroNodes(t *testing.T) {
 	if requests.Load() < 3 {
 		t.Errorf("the wait ended after %d requests, before the cold start did", requests.Load())
 	}
-	w.checkExample("knative", "TF_VAR_namespace="+w.Name).must("output").says("http://"+w.host("model"), ip)
+	w.applyExample("knative").says("http://"+w.host("model"), ip)
 }
 
 func TestKnativeWithoutAKnownGateway(t *testing.T) {
 	w := newWorld(t)
 	own, gateway := w.listening(), w.balancer("gateway")
 	zone.Add(w.host("model")+". A "+own, "private."+w.Name+".svc.cluster.local. A "+own)
-	w.knativeService("model", "True", "")
+	w.knativeModel("True", "")
 	w.Apply(`{apiVersion: serving.knative.dev/v1, kind: Service, metadata: {name: private, labels: {networking.knative.dev/visibility: cluster-local}},
   status: {observedGeneration: 1, url: "http://private.%s.svc.cluster.local", conditions: [{type: Ready, status: "True"}]}}`, w.Name)
 	config := w.provider() + w.wait("own", `kind = "ksvc"; name = "model"`) + w.wait("private", `kind = "ksvc"; name = "private"; from = "cluster"`) +

@@ -66,7 +66,7 @@ func TestLocalhostInsideTheCluster(t *testing.T) {
 	workstation.has("localhost", outside)
 	workstation.has("for_pods", inside)
 	workstation.must("plan", "-detailed-exitcode")
-	w.checkExample("skypilot-kind", "TF_VAR_namespace="+w.Name, "TF_VAR_ingress=empty").must("output").says("http://localhost:30100"+path, insideURL)
+	w.applyExample("skypilot-kind", "TF_VAR_ingress=empty").says("http://localhost:30100"+path, insideURL)
 
 	w.Check(mapping.Close())
 	controller.Apply(service, "")
@@ -108,7 +108,7 @@ func TestLeastRBAC(t *testing.T) {
 	w.gateway(`{name: web, protocol: HTTP, port: 80}`)
 	w.route("web", "{name: edge}", w.host("route"), "{name: web, port: 80}")
 	w.Service("empty", corev1.ServiceTypeNodePort)
-	w.knativeService("model", "False", "RevisionMissing")
+	w.knativeModel("False", "RevisionMissing")
 	w.Apply(revision, "False", "Unschedulable")
 	w.asPod()
 

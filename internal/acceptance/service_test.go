@@ -201,7 +201,7 @@ func TestPublicByAccident(t *testing.T) {
 ---
 {apiVersion: v1, kind: Pod, metadata: {name: head, labels: {app: head}, %s}, spec: {containers: [{name: ray, image: ray}]}}`, ownerUID, internal)
 	w.Pod("head")
-	w.awaitBackends("ray-x7k2p-head-svc", 1)
+	w.awaitBackend("ray-x7k2p-head-svc")
 	ip := testcluster.PublicIP()
 	w.Serve(ip, 8265, testcluster.Greet("dashboard"))
 	w.Publish("ray-x7k2p-head-svc", ip)

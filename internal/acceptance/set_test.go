@@ -55,8 +55,8 @@ func TestEndpointSetListsStragglers(t *testing.T) {
 	w.member("pending-a")
 	w.member("pending-b")
 	w.member("deaf", testcluster.PublicIP())
-	w.awaitBackends("good", 1)
-	w.awaitBackends("deaf", 1)
+	w.awaitBackend("good")
+	w.awaitBackend("deaf")
 	c := w.cli(w.provider() + w.block(fleet, `selector = "fleet=yes"; timeout = "0s"; on_failure = "warn"`))
 	c.apply().about("data.k8sreach_endpoint_set.fleet").says(
 		"3 of 4 members not ready", "Load balancer pending (2): pending-a, pending-b", "Connection refused (1): deaf")

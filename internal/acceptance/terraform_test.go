@@ -24,7 +24,7 @@ type step = resource.TestStep
 
 var providers = map[string]func() (tfprotov6.ProviderServer, error){
 	"k8sreach": func() (tfprotov6.ProviderServer, error) {
-		return providerserver.NewProtocol6(provider.New("test"))(), nil
+		return providerserver.NewProtocol6WithError(provider.New("test"))()
 	},
 }
 
@@ -89,13 +89,21 @@ const requiredProvider = "terraform {\n  required_providers {\n    k8sreach = { 
 
 func (w *world) cli(config string, env ...string) *cli {
 	w.t.Helper()
+	dir := w.t.TempDir()
+	w.Check(os.WriteFile(filepath.Join(dir, "main.tf"), []byte(requiredProvider+config), 0o600))
+	return w.cliIn(dir, env...)
+}
+
+// cliIn works in a copy of a folder.
+func (w *world) cliIn(dir string, env ...string) *cli {
+	w.t.Helper()
 	workspace, err := testcluster.NewWorkspace()
 	if err != nil {
 		w.t.Fatal(err)
 	}
+	w.Check(os.CopyFS(workspace.Dir, os.DirFS(dir)))
 	workspace.Env = append(workspace.Env, env...)
 	c := &cli{workspace, w}
-	c.configure(config)
 	c.must("init")
 	return c
 }

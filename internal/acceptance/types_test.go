@@ -31,20 +31,26 @@ var cliVersion = sync.OnceValues(func() (*version.Version, error) {
 	return version.NewVersion(reported.Version)
 })
 
-// needCLI skips on a CLI that lacks a feature. OpenTofu's numbers happen to work too: ephemerals in 1.11, no actions through 1.12.
-func (w *world) needCLI(feature, since string) {
+// These are Terraform's versions. They also fit OpenTofu, which has ephemerals in 1.11 and no actions through 1.12.
+const ephemeralsSince, actionsSince = "1.10.0", "1.14.0"
+
+func (w *world) cliHas(since string) bool {
 	have, err := cliVersion()
 	if err != nil {
 		w.t.Fatal(err)
 	}
-	if have.LessThan(version.Must(version.NewVersion(since))) {
-		w.t.Skipf("%s %s has no %s", filepath.Base(testcluster.CLI()), have, feature)
+	return have.GreaterThanOrEqual(version.Must(version.NewVersion(since)))
+}
+
+func (w *world) needCLI(feature, since string) {
+	if !w.cliHas(since) {
+		w.t.Skipf("this CLI has no %s", feature)
 	}
 }
 
 func TestEphemeralConfiguresAnotherProvider(t *testing.T) {
 	w := newWorld(t)
-	w.needCLI("ephemeral resources", "1.10.0")
+	w.needCLI("ephemeral resources", ephemeralsSince)
 	// The endpoint is the API server itself, so the second provider works only if it gets the right URL.
 	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: LoadBalancer, ports: [{name: https, port: %d}]}}`, w.Port)
 	w.Publish("api", testcluster.NodeIP)
@@ -62,7 +68,7 @@ func TestEphemeralConfiguresAnotherProvider(t *testing.T) {
 
 func TestActionPrintsProgress(t *testing.T) {
 	w := newWorld(t)
-	w.needCLI("actions", "1.14.0")
+	w.needCLI("actions", actionsSince)
 	ip := w.listening()
 	w.onceWatching("services", func() {
 		w.Service("web", corev1.ServiceTypeLoadBalancer)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -95,16 +96,12 @@ func (w *world) onceWatching(resource string, then func()) {
 	w.once("a watch on "+resource, func() bool { return len(w.requests("watch", resource)) > before }, then)
 }
 
-// awaitBackends waits for the EndpointSlice controller.
-func (w *world) awaitBackends(service string, count int) {
+// awaitBackend waits for the EndpointSlice controller.
+func (w *world) awaitBackend(service string) {
 	w.until("the backends of "+service, func() bool {
 		var list discoveryv1.EndpointSliceList
 		w.Check(w.Do("GET", testcluster.Path("discovery.k8s.io/v1", "EndpointSlice", w.Name, "")+"?labelSelector=kubernetes.io/service-name="+service, "", "", &list))
-		found := 0
-		for _, slice := range list.Items {
-			found += len(slice.Endpoints)
-		}
-		return found >= count
+		return slices.ContainsFunc(list.Items, func(slice discoveryv1.EndpointSlice) bool { return len(slice.Endpoints) > 0 })
 	})
 }
 
@@ -112,7 +109,7 @@ func (w *world) awaitBackends(service string, count int) {
 func (w *world) backend(name string, serviceType corev1.ServiceType) corev1.Service {
 	service := w.Service(name, serviceType)
 	w.Pod(name)
-	w.awaitBackends(name, 1)
+	w.awaitBackend(name)
 	return service
 }
 
@@ -159,6 +156,6 @@ func (w *world) wait(name, arguments string, args ...any) string {
 	return w.block(`resource "k8sreach_wait" "`+name+`"`, arguments, args...)
 }
 
-func (w *world) data(name, arguments string, args ...any) string {
-	return w.block(`data "k8sreach_endpoint" "`+name+`"`, arguments, args...)
+func (w *world) data(name, arguments string) string {
+	return w.block(`data "k8sreach_endpoint" "`+name+`"`, arguments)
 }

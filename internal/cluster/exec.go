@@ -89,7 +89,7 @@ func (p *execPlugin) run(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	command := exec.CommandContext(ctx, p.config.Command, p.config.Args...)
+	command := exec.CommandContext(ctx, p.config.Command, p.config.Args...) //nolint:gosec // Running the configured command is the point.
 	command.Env = append(os.Environ(), "KUBERNETES_EXEC_INFO="+string(info))
 	for _, variable := range p.config.Env {
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	podTokenFile = "/var/run/secrets/kubernetes.io/serviceaccount/token"
+	podTokenFile = "/var/run/secrets/kubernetes.io/serviceaccount/token" //nolint:gosec // A path, not a token.
 	podCAFile    = "/var/run/secrets/kubernetes.io/serviceaccount/ca.crt"
 )
 

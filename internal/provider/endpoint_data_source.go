@@ -37,6 +37,6 @@ func (d *endpointDataSource) Read(ctx context.Context, req datasource.ReadReques
 	model, j := parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
 	if result, ok := d.wait(ctx, j.duringPlan(model.Timeout), &resp.Diagnostics); ok {
 		model.outputs = outputsOf(j.Query, result)
-		resp.Diagnostics.Append(resp.State.Set(ctx, model)...)
+		resp.Diagnostics.Append(resp.State.Set(ctx, objectOf(ctx, model))...)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/hashicorp/terraform-plugin-framework/attr"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/diag"
@@ -21,11 +22,11 @@ type endpointSetDataSource struct{ *runner }
 
 type endpointSetModel struct {
 	arguments
-	MinCount  types.Int64        `tfsdk:"min_count"`
-	Endpoints map[string]outputs `tfsdk:"endpoints"`
-	Ready     types.Bool         `tfsdk:"ready"`
-	Reason    types.String       `tfsdk:"reason"`
-	ID        types.String       `tfsdk:"id"`
+	MinCount  types.Int64  `tfsdk:"min_count"`
+	Endpoints types.Map    `tfsdk:"endpoints"`
+	Ready     types.Bool   `tfsdk:"ready"`
+	Reason    types.String `tfsdk:"reason"`
+	ID        types.String `tfsdk:"id"`
 }
 
 func (m endpointSetModel) job(ctx context.Context, diags *diag.Diagnostics) job {
@@ -82,13 +83,14 @@ func (d *endpointSetDataSource) Read(ctx context.Context, req datasource.ReadReq
 	if result.Failure != nil {
 		model.Reason = types.StringValue(result.Failure.Reason)
 	} else {
-		model.Endpoints = make(map[string]outputs, len(result.Members))
-	}
-	for name, member := range result.Members {
-		model.Endpoints[name] = outputsOf(j.Query, member)
+		endpoints := make(map[string]attr.Value, len(result.Members))
+		for name, member := range result.Members {
+			endpoints[name] = objectOf(ctx, outputsOf(j.Query, member))
+		}
+		model.Endpoints = types.MapValueMust(model.Endpoints.ElementType(ctx), endpoints)
 	}
 	warnOfMembers(result.Members, diags)
-	diags.Append(resp.State.Set(ctx, model)...)
+	diags.Append(resp.State.Set(ctx, objectOf(ctx, model))...)
 }
 
 // warnOfMembers gives each distinct warning once, with the members it concerns.

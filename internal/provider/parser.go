@@ -75,13 +75,15 @@ func (p parser) duration(argument string, value types.String, fallback, shortest
 		return fallback
 	}
 	duration, err := time.ParseDuration(text)
-	if _, notNumber := strconv.ParseFloat(text, 64); err != nil && notNumber == nil {
+	_, notNumber := strconv.ParseFloat(text, 64)
+	switch {
+	case err != nil && notNumber == nil:
 		p.fail(argument, `needs a unit: write "%ss" for seconds. The units are ms, s, m and h`, text)
-	} else if err != nil {
+	case err != nil:
 		p.fail(argument, `must be a duration such as "90s", "10m" or "1h30m", not %q`, text)
-	} else if duration < shortest {
+	case duration < shortest:
 		p.fail(argument, "must be at least %s, not %s", shortest, text)
-	} else {
+	default:
 		return duration
 	}
 	return fallback

@@ -9,12 +9,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 )
-
-// Address is the provider's source address.
-const Address = "registry.terraform.io/k8sreach/k8sreach"
 
 var (
 	_ provider.ProviderWithValidateConfig     = (*k8sreach)(nil)
@@ -31,12 +27,6 @@ type k8sreach struct {
 // New returns the provider.
 func New(version string) provider.Provider {
 	return &k8sreach{version: version, runner: &runner{}}
-}
-
-// Serve runs the provider as a plugin, until Terraform ends it.
-func Serve(version string, debug bool) error {
-	return providerserver.Serve(context.Background(), func() provider.Provider { return New(version) },
-		providerserver.ServeOpts{Address: Address, Debug: debug})
 }
 
 func (p *k8sreach) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {

@@ -80,7 +80,7 @@ type configured interface {
 
 // parse reads a configuration into its model and checks it.
 func parse[M configured](ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (model M, _ job) {
-	if diags.Append(config.Get(ctx, &model)...); diags.HasError() {
+	if model = modelOf[M](ctx, config, diags); diags.HasError() {
 		return model, job{}
 	}
 	return model, model.job(ctx, diags)

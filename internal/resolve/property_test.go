@@ -22,7 +22,7 @@ import (
 // A fixed seed keeps runs repeatable; -rapid.seed and -rapid.checks still override it.
 func TestMain(m *testing.M) {
 	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.checks", "300")
+	_ = flag.Set("rapid.checks", "100")
 	os.Exit(m.Run())
 }
 

@@ -19,7 +19,7 @@ import (
 const (
 	adminToken = "admin-token"
 	// Token belongs to the user "terraform", who may do anything and whose requests are audited.
-	Token = "terraform-secret-token" //nolint:gosec // It opens only this throwaway cluster.
+	Token = "terraform-secret-token"
 
 	auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy

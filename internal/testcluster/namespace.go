@@ -106,7 +106,7 @@ func Greet(name string) http.Handler {
 
 // Serve runs an HTTP server until it or the namespace is closed.
 func (n *Namespace) Serve(ip string, port int, handler http.Handler) io.Closer {
-	server := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)} //nolint:gosec // Only tests connect.
+	server := &http.Server{Handler: handler, ErrorLog: log.New(io.Discard, "", 0)}
 	listener, err := net.Listen("tcp", net.JoinHostPort(ip, strconv.Itoa(port)))
 	if n.Check(err); err == nil {
 		go func() { _ = server.Serve(listener) }()

@@ -41,7 +41,7 @@ func PrivateIP() string { return nextIn(privateRange) }
 
 func nextIn(prefix string) string {
 	n, ip := allocated.Add(1), netip.MustParsePrefix(prefix).Addr().As4()
-	ip[2], ip[3] = byte(n/250), byte(n%250+1) //nolint:gosec // Far fewer than 64,000 are asked for.
+	ip[2], ip[3] = byte(n/250), byte(n%250+1)
 	return netip.AddrFrom4(ip).String()
 }
 

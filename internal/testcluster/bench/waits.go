@@ -19,7 +19,7 @@ import (
 
 const (
 	// The samples' events are spread over ten seconds after the first 15, which is one polling period of hashicorp/kubernetes.
-	samples   = 9
+	samples   = 15
 	firstWait = 15 * time.Second
 	spacing   = 10 * time.Second / samples
 )
@@ -78,7 +78,7 @@ func (b *bench) applying(provider, config string) contender {
 
 // completions applies a workspace, and notes when the CLI reports each instance as complete.
 func completions(workspace *testcluster.Workspace, count int, started func()) []time.Time {
-	apply := workspace.Command("apply", "-auto-approve", "-json")
+	apply := workspace.Command("apply", "-auto-approve", "-json", fmt.Sprint("-parallelism=", samples))
 	output, err := apply.StdoutPipe()
 	check(err)
 	check(apply.Start())

@@ -55,11 +55,16 @@ func (s *Server) Add(records ...string) {
 	}
 }
 
-// Has reports whether a name has a record.
-func (s *Server) Has(name string) bool {
+// Records returns a name's records, as lines of a zone file.
+func (s *Server) Records(name string) (lines []string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.records, func(record dns.RR) bool { return record.Header().Name == dns.CanonicalName(name) })
+	for _, record := range s.records {
+		if record.Header().Name == dns.CanonicalName(name) {
+			lines = append(lines, record.String())
+		}
+	}
+	return lines
 }
 
 // Recursions counts the questions for a name that a caching resolver would have remembered.

@@ -30,12 +30,12 @@ func NewCA(name string) Pair {
 }
 
 // Issue returns a server and client certificate for the hosts. The first is also its common name.
-func (ca Pair) Issue(hosts ...string) Pair {
-	return ca.IssueUntil(time.Now().Add(24*time.Hour), hosts...)
+func (p Pair) Issue(hosts ...string) Pair {
+	return p.IssueUntil(time.Now().Add(24*time.Hour), hosts...)
 }
 
 // IssueUntil is Issue with a chosen expiry.
-func (ca Pair) IssueUntil(expiry time.Time, hosts ...string) Pair {
+func (p Pair) IssueUntil(expiry time.Time, hosts ...string) Pair {
 	template := &x509.Certificate{
 		Subject: pkix.Name{CommonName: hosts[0]}, NotAfter: expiry, KeyUsage: x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
@@ -47,7 +47,7 @@ func (ca Pair) IssueUntil(expiry time.Time, hosts ...string) Pair {
 			template.DNSNames = append(template.DNSNames, host)
 		}
 	}
-	return sign(template, &ca)
+	return sign(template, &p)
 }
 
 // TLS returns the pair for a tls.Config.

@@ -1,0 +1,20 @@
+action "k8sreach_wait" "shop" {
+  config {
+    kind      = "Ingress"
+    namespace = "shop"
+    name      = "shop"
+  }
+}
+
+resource "helm_release" "shop" {
+  name      = "shop"
+  namespace = "shop"
+  chart     = "./chart"
+
+  lifecycle {
+    action_trigger {
+      events  = [after_create, after_update]
+      actions = [action.k8sreach_wait.shop]
+    }
+  }
+}
