@@ -68,7 +68,7 @@ func entry[T any](files, kind, name string, entries map[string]*T) (*T, error) {
 }
 
 func names[T any](entries map[string]*T) string {
-	return cmp.Or(endpoint.Enumerate(slices.Sorted(maps.Keys(entries))), "none")
+	return cmp.Or(endpoint.Printable(endpoint.Enumerate(slices.Sorted(maps.Keys(entries))), 1000), "none")
 }
 
 // loadKubeconfigs merges files as kubectl does: the first to define a name wins.
@@ -123,7 +123,7 @@ func loadKubeconfig(path string) (*clientcmdapi.Config, error) {
 
 // quotableFault matches the parts of client-go's errors that cannot hold the
 // file's content. For a repeated name, it would print every user's secrets.
-var quotableFault = regexp.MustCompile(`yaml: line \d+: [^\n]*|yaml: [a-z -]+|duplicate name "[^"]*"|illegal base64 data|cannot unmarshal \w+ into Go struct field [\w.-]+|no kind "\w+"`)
+var quotableFault = regexp.MustCompile(`yaml: line \d+: [^\n]*|yaml: [a-z -]+|duplicate name "[^"]*"|illegal base64 data|cannot unmarshal \w+ into Go struct field [\w.-]+|no kind "[^"]*" is registered for version "[^"]*"`)
 
 func parseFault(err error) string {
 	return cmp.Or(quotableFault.FindString(err.Error()), "it is not a YAML or JSON document with clusters, users and contexts")
