@@ -44,11 +44,13 @@ func TestMain(m *testing.M) {
 func configurePluginTesting() error {
 	config, err := testcluster.CLIConfig()
 	errs := []error{err, os.Setenv("TF_ACC", "1"), os.Setenv("TF_ACC_TERRAFORM_PATH", testcluster.CLI()), os.Setenv("TF_CLI_CONFIG_FILE", config)}
-	if filepath.Base(testcluster.CLI()) == "tofu" {
+	if isOpenTofu() {
 		errs = append(errs, os.Setenv("TF_ACC_PROVIDER_HOST", "registry.opentofu.org"), os.Setenv("TF_ACC_PROVIDER_NAMESPACE", "hashicorp"))
 	}
 	return errors.Join(errs...)
 }
+
+func isOpenTofu() bool { return filepath.Base(testcluster.CLI()) == "tofu" }
 
 func byProvider(request testcluster.Request) bool {
 	return strings.HasPrefix(request.UserAgent, "terraform-provider-k8sreach/")

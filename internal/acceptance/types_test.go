@@ -55,9 +55,16 @@ func TestEphemeralConfiguresAnotherProvider(t *testing.T) {
 	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: LoadBalancer, ports: [{name: https, port: %d}]}}`, w.Port)
 	w.Publish("api", testcluster.NodeIP)
 	ip := w.balancer("web")
-	c := w.cli(fmt.Sprintf("resource \"terraform_data\" \"cluster\" {\n  input = %q\n}\n", w.Kubeconfig) +
-		providerWith("config_path = terraform_data.cluster.output") + w.block(`ephemeral "k8sreach_endpoint" "api"`, `name = "api"; min_backends = 0`) +
-		w.provider(`alias = "second"`, "host = ephemeral.k8sreach_endpoint.api.url") + w.wait("web", `name = "web"; provider = k8sreach.second`))
+	config := func(more string) string {
+		return fmt.Sprintf("resource \"terraform_data\" \"cluster\" {\n  input = %q\n}\n", w.Kubeconfig) +
+			providerWith("config_path = terraform_data.cluster.output") + w.block(`ephemeral "k8sreach_endpoint" "api"`, `name = "api"; min_backends = 0; `+more) +
+			w.provider(`alias = "second"`, "host = ephemeral.k8sreach_endpoint.api.url") + w.wait("web", `name = "web"; provider = k8sreach.second`)
+	}
+	c := w.cli(config(""))
+	if isOpenTofu() {
+		c.applyFails().says("not known until apply", "depends_on")
+		c.configure(config("depends_on = [terraform_data.cluster]"))
+	}
 	c.apply()
 	c.has("web", values{"url": "http://" + ip})
 	c.must("plan", "-detailed-exitcode")

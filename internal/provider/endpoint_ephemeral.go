@@ -2,6 +2,8 @@ package provider
 
 import (
 	"context"
+	"os"
+	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
@@ -29,7 +31,7 @@ func (e *endpointEphemeral) ValidateConfig(ctx context.Context, req ephemeral.Va
 
 func (e *endpointEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
 	model, j := parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
-	if e.settingsUnknown() {
+	if e.settingsUnknown() && !installedByOpenTofu() {
 		// Only a plan has unknown settings, and the apply opens this again.
 		model.outputs = unknownOutputs()
 	} else if result, ok := e.wait(ctx, j.duringPlan(model.Timeout), &resp.Diagnostics); ok {
@@ -39,3 +41,7 @@ func (e *endpointEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest,
 		resp.Diagnostics.Append(resp.Result.Set(ctx, model)...)
 	}
 }
+
+// installedByOpenTofu matters because OpenTofu rejects an unknown result as a provider's bug, so there
+// our own error is clearer. The protocol does not name the CLI, but the folder of the binary does.
+func installedByOpenTofu() bool { return strings.Contains(os.Args[0], "registry.opentofu.org") }

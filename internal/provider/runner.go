@@ -24,7 +24,7 @@ func (r *runner) waiterFor(j job, diags *diag.Diagnostics) *wait.Waiter {
 	waiter := r.waiter.Load()
 	if waiter == nil {
 		diags.AddError("Cannot look for "+j.Query.Subject()+" yet",
-			"The provider's settings are not known until apply, and Terraform does not postpone a data source for that. "+
+			"The provider's settings are not known until apply, and this read is not postponed for that. "+
 				"Use the resource k8sreach_wait, or add depends_on with the resource that creates the cluster.")
 	}
 	if diags.HasError() {
