@@ -18,10 +18,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
 
-// A wait has returned early unless its probe came through Traefik to the pod.
-func TestTraefikRace(t *testing.T) {
-	const runs = 20
-	w := newWorld(t)
+// race creates Ingresses under waits. One has returned early unless its probe came through Traefik to the pod.
+func (w *world) race(runs int) output {
 	var routed sync.Map
 	w.Service("web", corev1.ServiceTypeClusterIP)
 	w.PodOn("node-1", "web", http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) { routed.Store(request.Host, true) }))
@@ -36,13 +34,35 @@ func TestTraefikRace(t *testing.T) {
 	out := w.cli(w.provider()+w.wait("web", `count = %d; kind = "Ingress"; name = "web-${count.index}"`, runs), "TF_LOG_PROVIDER=info").apply()
 	for i := range runs {
 		if _, ok := routed.Load(w.host(fmt.Sprintf("web-%d", i))); !ok {
-			t.Errorf("run %d returned before Traefik had the route", i)
+			w.t.Errorf("run %d returned before Traefik had the route", i)
 		}
 	}
+	return out
+}
+
+func TestTraefikRace(t *testing.T) {
+	const runs = 20
+	out := newWorld(t).race(runs)
 	races := strings.Count(out.text, "as Traefik does when it has no route")
 	if t.Logf("the status came before the route in %d of %d runs", races, runs); races == 0 {
 		t.Error("the race never happened, so nothing was tested")
 	}
+}
+
+// Not parallel: a default backend answers for every test's hosts.
+func TestTraefikRaceBehindADefaultBackend(t *testing.T) {
+	w := worldIn(t, shared)
+	w.backend("fallback", corev1.ServiceTypeClusterIP)
+	w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: fallback},
+  spec: {ingressClassName: traefik, defaultBackend: {service: {name: fallback, port: {name: http}}}}}`)
+	w.cli(w.provider() + w.wait("fallback", `kind = "Ingress"; name = "fallback"`)).apply()
+	w.race(4).says("but so does a host that has no rule").neverSays("Warning")
+
+	w.Delete("networking.k8s.io/v1", "Ingress", "fallback")
+	w.until("the default backend is gone", func() bool {
+		response, err := http.Get("http://" + testcluster.TraefikIP)
+		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusNotFound
+	})
 }
 
 func TestIngressRules(t *testing.T) {

@@ -131,6 +131,8 @@ func TestClusterCreatedInTheSameApply(t *testing.T) {
 	c.apply().says("k8sreach_wait.web will be updated in-place", "k8sreach_wait.web: Modifications complete")
 	c.configure(config(3) + w.data("now", `name = "web"`))
 	c.mustFail("plan").says("not known until apply", "depends_on")
+	c.configure(config(3) + w.data("now", `name = "web"; on_failure = "warn"`))
+	c.must("plan").says("not known until apply")
 }
 
 func TestKubeconfigWrittenInTheSameApply(t *testing.T) {
@@ -150,15 +152,30 @@ func TestClusterAlreadyGone(t *testing.T) {
 	resource := w.wait("web", `name = "web"`)
 	c := w.cli(w.provider() + resource)
 	c.apply()
+	lost := w.faultyProxy(true, func(response http.ResponseWriter, request *http.Request) bool {
+		http.NotFound(response, request)
+		return true
+	})
 	for setting, cause := range map[string]string{
-		`host = "https://127.0.0.1:9"`:        "connection refused",
-		`host = "https://192.0.2.1"`:          "did not answer within",
-		`host = ""`:                           "host is empty",
-		`config_path = "/no/such/kubeconfig"`: "no such file",
+		fmt.Sprintf("host = %q\ninsecure = true", lost.URL): "answered 404",
+		`host = "https://127.0.0.1:9"`:                      "connection refused",
+		`host = "https://192.0.2.1"`:                        "did not answer within",
+		`host = ""`:                                         "host is empty",
+		`config_path = "/no/such/kubeconfig"`:               "no such file",
 	} {
 		c.configure(providerWith(setting) + resource)
 		c.must("plan", "-detailed-exitcode").says("Could not refresh", cause)
 	}
 	c.configure(providerWith(`host = "https://127.0.0.1:9"`) + resource)
 	c.must("destroy", "-auto-approve").says("1 destroyed")
+}
+
+func TestLifecycleWithABlockThatTurnsOutAbsent(t *testing.T) {
+	w := newWorld(t)
+	ip := w.balancer("web")
+	w.run(step{
+		Config: w.provider() + "resource \"terraform_data\" \"paths\" {\n  input = []\n}\n" +
+			w.wait("web", `name = "web"; dynamic "probe" {; for_each = terraform_data.paths.output; content {; path = probe.value; }; }`),
+		Check: has(map[string]values{web: {"url": "http://" + ip}}),
+	})
 }

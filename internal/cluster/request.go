@@ -171,23 +171,21 @@ var forbiddenUser = regexp.MustCompile(`User ("[^"]*")`)
 func (r request) refused(response *http.Response) *failure {
 	status := readStatus(response)
 	var failed *failure
-	switch response.StatusCode {
-	case http.StatusUnauthorized:
+	switch code := response.StatusCode; {
+	case code == http.StatusUnauthorized:
 		failed = r.unauthorized("the API server refused the credentials (401 Unauthorized)",
 			"Check the provider's credentials. A token that was read during the plan may have expired since; an exec block fetches a fresh one.")
-	case http.StatusForbidden:
+	case code == http.StatusForbidden:
 		user := "this user"
 		if match := forbiddenUser.FindStringSubmatch(status.Message); match != nil {
 			user = "user " + endpoint.Printable(match[1], 100)
 		}
 		failed = r.fail(endpoint.Forbidden, user)
-	case http.StatusNotFound:
-		// A missing object's status names it. Only a missing type has no details.
-		if status.Details != nil && status.Details.Name != "" {
-			failed = r.fail(endpoint.ObjectMissing, "")
-		} else {
-			failed = r.fail(endpoint.KindMissing, "")
-		}
+	// A missing object's status names it. Without that, the type is missing; if it is built in, a proxy has lost the cluster.
+	case code == http.StatusNotFound && status.Details != nil && status.Details.Name != "":
+		failed = r.fail(endpoint.ObjectMissing, "")
+	case code == http.StatusNotFound && !r.ref.Resource.IsBuiltIn():
+		failed = r.fail(endpoint.KindMissing, "")
 	default:
 		detail := fmt.Sprintf("the API server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 		if status.Message != "" {

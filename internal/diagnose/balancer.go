@@ -28,6 +28,10 @@ func pendingBalancer(q *inquiry) *finding {
 		return nil
 	}
 	events, readable := q.events(service)
+	// The endpoint controllers write on the same Service, and know nothing of its balancer.
+	events = slices.DeleteFunc(events, func(event *corev1.Event) bool {
+		return strings.Contains(event.Reason, "Endpoint") || strings.HasPrefix(event.Reason, "TopologyAware")
+	})
 	if found := controllerError(events); found != nil {
 		return found
 	}

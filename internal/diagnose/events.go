@@ -26,9 +26,10 @@ func (q *inquiry) events(object kube.Object) ([]*corev1.Event, bool) {
 	return events, err == nil
 }
 
-// isRoutine is true for write conflicts, which controllers retry, and for MetalLB's reminders.
+// isRoutine is true for what mends itself: write conflicts, the API server's repairs of a new Service's allocations, and MetalLB's reminders.
 func isRoutine(event *corev1.Event) bool {
-	return strings.Contains(event.Message, "the object has been modified") || event.Reason == "deprecatedAnnotation"
+	return strings.Contains(event.Message, "the object has been modified") ||
+		slices.Contains([]string{"ClusterIPNotAllocated", "PortNotAllocated", "deprecatedAnnotation"}, event.Reason)
 }
 
 func lastSeen(event *corev1.Event) time.Time {

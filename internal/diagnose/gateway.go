@@ -72,6 +72,16 @@ var remedies = map[string]finding{
 	"UnsupportedValue": {cause: "The route uses a feature that this controller does not support.", next: "Remove what the message names."},
 }
 
+func conditionalRule(q *inquiry) *finding {
+	if !q.is(endpoint.NoRoute) || !q.Conditional {
+		return nil
+	}
+	return &finding{
+		cause: "The rule matches only requests with a certain header, query or method, which the probe may lack.",
+		next:  `Send the header with probe.headers or the query with probe.path. For a method other than GET, set until = "backends".`,
+	}
+}
+
 func rejectedRoute(q *inquiry) *finding {
 	if !q.is(endpoint.NotAccepted) || q.Problem.Reason == "" || q.Query.Kind == endpoint.KnativeService {
 		return nil

@@ -29,7 +29,7 @@ func ingressWithoutController(q *inquiry) *finding {
 	const elsewhere = `set ingress_controller to the "namespace/name" of a Service that exposes the controller, or external_address.`
 	switch {
 	case q.is(endpoint.NoRoute):
-		return nil
+		return q.traefikWithoutTLS(ingress, class)
 	case q.Front != nil:
 		return &finding{
 			cause: fmt.Sprintf("The controller publishes no usable status, and its Service %s, of type %s, has no address outside the cluster.", nameOf(q.Front), q.Front.Spec.Type),
@@ -47,6 +47,17 @@ func ingressWithoutController(q *inquiry) *finding {
 		cause: fmt.Sprintf("Probably no controller runs for the class %s (%s): the Ingress has no events, and %s.",
 			class.Name, class.Spec.Controller, q.FrontMissing),
 		next: "Install the controller. If it does run, it publishes no status: " + elsewhere,
+	}
+}
+
+func (q *inquiry) traefikWithoutTLS(ingress *networkingv1.Ingress, class *networkingv1.IngressClass) *finding {
+	const annotation = "traefik.ingress.kubernetes.io/router.tls"
+	if class == nil || !strings.HasPrefix(class.Spec.Controller, "traefik.io/") || ingress.Annotations[annotation] != "" || q.Entrances[0].URL.Scheme != "https" {
+		return nil
+	}
+	return &finding{
+		cause: "Traefik may have no HTTPS route: spec.tls gives it a certificate, but turns TLS on only where the entry point has it by default.",
+		next:  `Add the annotation ` + annotation + `: "true", or set url_scheme = "http". If the 404 is the application's own, set probe.path.`,
 	}
 }
 

@@ -22,12 +22,8 @@ func missingKind(q *inquiry) *finding {
 		cause: "The Gateway API's CRDs are not installed, or are older than version 1.0.",
 		next:  "Install the standard channel of the Gateway API, and a controller for it.",
 	}
-	switch q.Query.Kind {
-	case endpoint.KnativeService:
+	if q.Query.Kind == endpoint.KnativeService {
 		found = &finding{cause: "Knative Serving's CRDs are not installed.", next: "Install Knative Serving, or check that this is the right cluster."}
-	case endpoint.Service, endpoint.Ingress:
-		return &finding{cause: "The host may not be a Kubernetes API server.", next: "Check the provider's host."}
-	case endpoint.Gateway, endpoint.HTTPRoute:
 	}
 	found.cause += q.otherKinds()
 	return found

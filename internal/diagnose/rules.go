@@ -26,7 +26,7 @@ var rules = []func(*inquiry) *finding{
 	missingKind, missingObject, beingDeleted,
 	wrongExposure, pendingBalancer,
 	ingressWithoutController, missingBackend,
-	knativeRevision, gatewayWithoutController, rejectedRoute,
+	knativeRevision, gatewayWithoutController, rejectedRoute, conditionalRule,
 	unreadyBackends,
 	silentNetwork, plainCause,
 }

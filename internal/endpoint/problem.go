@@ -43,6 +43,7 @@ const (
 	TLSFailed      Cause = "TLS handshake failed"
 	BadCertificate Cause = "certificate not valid"
 	NoRoute        Cause = "controller has no route"
+	Indistinct     Cause = "every host gets the same answer"
 	WrongStatus    Cause = "wrong status"
 	WrongBody      Cause = "wrong body"
 	NotYetStable   Cause = "not yet stable"

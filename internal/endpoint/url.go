@@ -78,11 +78,10 @@ func EncodePath(path string) string {
 	return encoded.String()
 }
 
-// isPathByte leaves out characters that are legal in a path but active in a
-// shell, because URLs end up in provisioners' commands.
+// isPathByte allows all that RFC 3986 does, since controllers match "(" but not "%28".
 func isPathByte(c byte) bool {
 	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
-		strings.IndexByte("/-._~+,=:@", c) >= 0
+		strings.IndexByte("/-._~!$&'()*+,;=:@", c) >= 0
 }
 
 func startsEscape(text string) bool {

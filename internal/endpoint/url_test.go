@@ -11,7 +11,7 @@ func TestURLText(t *testing.T) {
 		"http://shop.example.com:443":    {"http", "shop.example.com", 443, ""},
 		"http://[2001:db8::80]":          {"http", "2001:db8::80", 80, ""},
 		"postgres://[2001:db8::1]:5432":  {"postgres", "2001:db8::1", 5432, ""},
-		"http://a/%24%28id%29%20%3F%23":  {"http", "a", 80, EncodePath("/$(id) ?#")},
+		"http://a/$(id)%20%3F%23":        {"http", "a", 80, EncodePath("/$(id) ?#")},
 		"http://a/caf%C3%A9/a%20b/10%25": {"http", "a", 80, EncodePath("/café/a%20b/10%")},
 	} {
 		if got := url.String(); got != want {

@@ -36,6 +36,11 @@ func (r *Resource) APIVersion() string {
 	return schema.GroupVersion{Group: r.Group, Version: r.Version}.String()
 }
 
+// IsBuiltIn is false for a resource that comes from a CRD.
+func (r *Resource) IsBuiltIn() bool {
+	return r.Group == "" || r.Group == networkingv1.GroupName || r.Group == discoveryv1.GroupName
+}
+
 // Key returns what Ref.Key is compared with.
 func (r *Resource) Key(object Object) string {
 	if r.KeyLabel != "" {

@@ -2,12 +2,14 @@ package probe
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"io"
 	"net"
 	"os"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
@@ -73,12 +75,28 @@ func (a *attempt) brokenOff(ctx context.Context, err error, awaited string) *end
 	switch {
 	case ctx.Err() != nil || os.IsTimeout(err):
 		return endpoint.Pending(endpoint.NoReply, "%s accepted the connection but sent no %s within %s", a.dialled(), awaited, a.elapsed())
-	case isSocketError, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+	// net/http has only words for a hang-up that comes before the request is written.
+	case isSocketError, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), strings.Contains(err.Error(), "server closed idle connection"):
 		return endpoint.Pending(endpoint.Closed, "%s accepted the connection and closed it at once", a.dialled())
 	}
 	// The error may quote what the server sent, which may echo our headers.
 	return endpoint.Pending(endpoint.WrongProtocol, "%s answered, but not with a valid %s", a.dialled(), awaited).
 		Advise("Set url_scheme to what the port really speaks, or pick another port with service_port.")
+}
+
+// rootCause recovers why the peer ended a TLS connection. HTTP/2 may report only
+// that the connection is gone, but the connection remembers the alert or the EOF.
+func rootCause(conn net.Conn, reported error) error {
+	if _, isTLS := conn.(*tls.Conn); !isTLS {
+		return reported
+	}
+	_ = conn.SetReadDeadline(time.Now().Add(minListen))
+	if _, err := conn.Read(make([]byte, 1)); err != nil {
+		if _, isAlert := alertIn(err); isAlert || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) {
+			return err
+		}
+	}
+	return reported
 }
 
 // plain strips the addresses that Go puts before a socket's error.

@@ -58,7 +58,7 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 		if code == codes.DeadlineExceeded {
 			err = context.DeadlineExceeded
 		}
-		return verdict(a.brokenOff(ctx, err, "gRPC response"))
+		return verdict(a.brokenOff(ctx, rootCause(conn, err), "gRPC response"))
 	case a.Lenient && (code == codes.Unimplemented || code == codes.NotFound || code == codes.Unauthenticated || code == codes.PermissionDenied):
 		return nil
 	default:

@@ -61,6 +61,8 @@ func (a *attempt) http(ctx context.Context) *endpoint.Problem {
 	case a.options.Body != nil && !a.options.Body.Match(got.body):
 		return endpoint.Pending(endpoint.WrongBody, "%s answered %s, but its body does not match probe.body_regex", request, got).
 			Advise("Fetch the URL and compare. Only the first MiB is searched.")
+	case a.Suspicious && a.options.Body == nil && got.status != http.StatusNotFound && a.answersEveryHostAlike(ctx, path, got):
+		return endpoint.Pending(endpoint.Indistinct, "%s answered %s, but so does a host that has no rule", request, got)
 	}
 	return nil
 }
@@ -138,7 +140,7 @@ func (a *attempt) get(ctx context.Context, path string) (reply, *endpoint.Proble
 	// A client connection makes exactly one try, where a Transport might redial.
 	client, err := transport.NewClientConn(ctx, a.httpScheme(), a.dialled())
 	if err != nil {
-		return reply{}, a.brokenOff(ctx, err, "HTTP response")
+		return reply{}, a.brokenOff(ctx, rootCause(conn, err), "HTTP response")
 	}
 	defer client.Close()
 
@@ -157,7 +159,7 @@ func (a *attempt) get(ctx context.Context, path string) (reply, *endpoint.Proble
 			return reply{}, endpoint.Pending(endpoint.WrongProtocol, "%s sent more than %d KiB of headers", a.dialled(), maxHeaderBytes>>10).
 				Advise(`Set probe.path to a simpler page, or probe.protocol = "tcp".`)
 		}
-		return reply{}, a.brokenOff(ctx, err, "HTTP response")
+		return reply{}, a.brokenOff(ctx, rootCause(conn, err), "HTTP response")
 	}
 	defer response.Body.Close()
 	return reply{status: response.StatusCode, header: response.Header, body: a.readBody(response, cancel)}, nil
@@ -170,7 +172,7 @@ var looksAhead = regexp.MustCompile(`\$|\\[zbB]`)
 func (a *attempt) readBody(response *http.Response, stop func()) []byte {
 	pattern := a.options.Body
 	if pattern == nil {
-		if response.StatusCode < http.StatusBadRequest {
+		if response.StatusCode < http.StatusBadRequest && !a.readsPages {
 			return nil
 		}
 		defer time.AfterFunc(errorPageTime, stop).Stop()

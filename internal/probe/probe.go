@@ -21,9 +21,11 @@ type Target struct {
 
 	// Routed is true where a controller answers 404 until it has the route.
 	Routed bool
-	// CatchAll is true for a rule that matches every host and path.
+	// CatchAll is true when the backend gets every host and path that no other rule has.
 	CatchAll bool
-	H2C      bool
+	// Suspicious also doubts a good answer that a host without a rule gets too.
+	Suspicious bool
+	H2C        bool
 	// Lenient accepts any sign that a server is there, such as a TLS alert.
 	Lenient bool
 	Verify  bool
@@ -56,7 +58,9 @@ type attempt struct {
 	options Options
 	proxy   *url.URL
 	overTLS bool
-	started time.Time
+	// readsPages reads the start of every body, not only of errors.
+	readsPages bool
+	started    time.Time
 }
 
 // Probe makes one attempt. It returns nil if the target answered as it should.

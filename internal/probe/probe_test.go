@@ -200,6 +200,8 @@ func TestTheControllers404(t *testing.T) {
 		"a path that is in the page": {server: controller(nginx, nil), target: routed, options: Options{Path: "/c"}, want: noRoute},
 		"the application's":          {server: controller(nginx, http.NotFound), target: routed},
 		"from behind Envoy":          {server: controller(answer(404, ""), envoyProxied), target: routed},
+		"a default backend":          {server: controller(answer(200, "fallback"), nil), target: Target{Suspicious: true}, want: "so does a host that has no rule"},
+		"and the route beside it":    {server: controller(answer(200, "fallback"), answer(200, "shop")), target: Target{Suspicious: true}},
 		"asked for":                  {server: controller(nginx, nil), target: routed, options: Options{Status: statuses("404")}},
 		"catch-all application":      {server: controller(custom, nil), target: catchAll},
 		"nginx's own /healthz":       {server: controller(nginx, nil), target: routed, options: Options{Path: "/healthz"}, want: "controller's own health check"},

@@ -37,7 +37,7 @@ func (a *attempt) missingRoute(ctx context.Context, request, path string, got re
 		return nil
 	}
 	problem := endpoint.Pending(endpoint.NoRoute, "%s answered 404, as the controller does when it has no route", request).
-		Advise("If that 404 is the application's own, set probe.path to a path that it serves, or probe.status = [404].")
+		Advise("If that 404 is the application's own, set probe.path to a path that it serves, or probe.status = [404]. For a regex path, set rule_path to a path that it matches.")
 	if string(bytes.TrimSpace(got.body)) == goNotFound {
 		problem.Text = request + ` answered "` + goNotFound + `", as Traefik does when it has no route, and Go applications for an unknown path`
 		problem.GiveUpAfter(goNotFoundPatience)
@@ -52,11 +52,28 @@ func (a *attempt) isUnrouted(ctx context.Context, path string, got reply) bool {
 	// Under a catch-all rule the control request would reach the application too.
 	if !a.CatchAll {
 		if control, ok := a.control(ctx, unroutedPath); ok && control.status == http.StatusNotFound {
-			// The page may or may not repeat the host and path that were asked for.
-			return got.fingerprint() == control.fingerprint() || got.fingerprint() == control.asFor(a.serverName(), path).fingerprint()
+			return a.alike(path, got, control)
 		}
 	}
 	return isControllerNotFound(got)
+}
+
+// answersEveryHostAlike finds a default backend or a blanket redirect, which answers before the route exists.
+func (a *attempt) answersEveryHostAlike(ctx context.Context, path string, got reply) bool {
+	reader := *a
+	reader.readsPages = true
+	control, ok := reader.control(ctx, unroutedPath)
+	if !ok || control.status != got.status {
+		return false
+	}
+	// Only now is the page worth reading: it may be a stream.
+	got, problem := reader.get(ctx, path)
+	return problem == nil && got.status == control.status && a.alike(path, got, control)
+}
+
+// alike allows for a page that repeats the host and path it was asked for.
+func (a *attempt) alike(path string, got, control reply) bool {
+	return got.fingerprint() == control.fingerprint() || got.fingerprint() == control.asFor(a.serverName(), path).fingerprint()
 }
 
 // control asks the same address for a host that no rule has. It carries none of the user's secrets.

@@ -37,7 +37,7 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn, protocols []stri
 		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate, nil }
 	}
 
-	secure := tls.Client(conn, config)
+	secure := tls.Client(failsOnRead{conn}, config)
 	err := secure.HandshakeContext(ctx)
 	if err == nil {
 		return secure, nil
@@ -46,6 +46,15 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn, protocols []stri
 		return nil, a.alerted(alert, verified)
 	}
 	return nil, cmp.Or(rejected, a.brokenOff(ctx, err, "TLS handshake"))
+}
+
+// failsOnRead hides write errors. A server that rejects us hangs up while we
+// are still writing, and only the next read has the alert that says why.
+type failsOnRead struct{ net.Conn }
+
+func (c failsOnRead) Write(p []byte) (int, error) {
+	_, _ = c.Conn.Write(p)
+	return len(p), nil
 }
 
 // alertIn returns the text of a TLS alert that the server sent.

@@ -57,8 +57,8 @@ type arguments struct {
 	ExpectExposure    types.String `tfsdk:"expect_exposure"`
 	Timeout           types.String `tfsdk:"timeout"`
 	OnFailure         types.String `tfsdk:"on_failure"`
-	Retry             types.Object `tfsdk:"retry"`
-	Probe             types.Object `tfsdk:"probe"`
+	Retry             types.List   `tfsdk:"retry"`
+	Probe             types.List   `tfsdk:"probe"`
 }
 
 // objectArguments are those of the types that wait for one object.
@@ -117,7 +117,7 @@ func argumentAttributes() attributes {
 		"service_port": optionalText("The name or number of a Service port. For an Ingress or HTTPRoute, picks the rule whose backend uses it. " +
 			"Defaults to the only port, else the HTTPS one, the HTTP one, the first TCP one."),
 		"rule_host":     optionalText("Picks the rule of an Ingress, HTTPRoute or Gateway by host, and fills in a wildcard or host-less rule. Defaults to the first usable rule."),
-		"rule_path":     optionalText("Picks the rule of an Ingress or HTTPRoute by path, as written or by its literal prefix. Defaults to the first usable rule."),
+		"rule_path":     optionalText("Picks the rule of an Ingress or HTTPRoute by path, as written or by its literal prefix, or fills in a regex or glob path. Defaults to the first usable rule."),
 		"listener":      optionalText("The name or port of a Gateway listener, for a Gateway or HTTPRoute. Defaults to HTTPS, then HTTP, then the first."),
 		"ip_family":     optionalText("Keep only " + families.list("`") + " addresses. A hostname stays, and is dialled over that family. Defaults to both."),
 		"address_scope": optionalText("Keep only " + exposures.list("`") + " addresses. Defaults to both."),
@@ -134,26 +134,27 @@ func argumentAttributes() attributes {
 		"timeout": optionalText("One deadline for everything; `0s` makes exactly one full attempt." + defaultsTo(defaultTimeout) +
 			" While it is unset, data sources and ephemerals give up on a missing object after 1 minute."),
 		"on_failure": optionalText(onlyWarnings.list("`") + ". With `warn` a failure is a warning, `ready` is false and the endpoint outputs are null; " +
-			"a resource keeps its last good result, unless the exposure is wrong. Defaults to `error`."),
+			"a resource keeps its last good result for the same object, unless the exposure is wrong. Defaults to `error`."),
 	}
 }
 
-// argumentBlocks are blocks because Terraform silently drops a misspelt key in a nested attribute.
+// argumentBlocks are blocks because Terraform silently drops a misspelt key in a nested attribute. They are
+// lists because it cannot plan a single dynamic block that is unknown at first and then turns out absent.
 func argumentBlocks() map[string]schema.Block {
 	return map[string]schema.Block{
-		"retry": schema.SingleNestedBlock{
-			MarkdownDescription: "The pace of attempts. A change in the cluster is acted on at once and uses up none.",
-			Attributes: attributes{
+		"retry": schema.ListNestedBlock{
+			MarkdownDescription: "The pace of attempts. A change in the cluster is acted on at once and uses up none. At most one.",
+			NestedObject: schema.NestedBlockObject{Attributes: attributes{
 				"interval":     optionalText("The first pause between attempts, and the pause between successes." + defaultsTo(defaultInterval)),
 				"max_interval": optionalText("Pauses double up to this, with jitter." + defaultsTo(defaultMaxInterval) + " A longer `interval` raises that default."),
 				"max_attempts": optionalNumber("Give up after this many attempts, at any stage. `timeout` still applies. Defaults to no limit."),
 				"successes":    optionalNumber("How many attempts in a row must pass, each on a fresh connection. Defaults to `1`."),
 				"stable_for":   optionalText("How long attempts must go on passing without a break. Defaults to `0s`."),
-			},
+			}},
 		},
-		"probe": schema.SingleNestedBlock{
-			MarkdownDescription: "How the endpoint is checked at the stages `reachable` and `live`.",
-			Attributes: attributes{
+		"probe": schema.ListNestedBlock{
+			MarkdownDescription: "How the endpoint is checked at the stages `reachable` and `live`. At most one.",
+			NestedObject: schema.NestedBlockObject{Attributes: attributes{
 				"protocol": optionalText(protocols.list("`") + " (the standard health call). By default it follows the URL's scheme."),
 				"path":     optionalText("Appended to the URL's path for the probe only; may have a query. Defaults to nothing."),
 				"status": schema.ListAttribute{
@@ -172,7 +173,7 @@ func argumentBlocks() map[string]schema.Block {
 				"all_addresses":      optionalFlag("Require every address to answer, not just one. Defaults to `false`."),
 				"behind_cdn":         optionalFlag("At `live`, let the URL's host resolve anywhere. Defaults to `false`."),
 				"timeout":            optionalText("The limit for one attempt." + defaultsTo(defaultProbeTimeout)),
-			},
+			}},
 		},
 	}
 }

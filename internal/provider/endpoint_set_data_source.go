@@ -70,11 +70,10 @@ func (d *endpointSetDataSource) ValidateConfig(ctx context.Context, req datasour
 func (d *endpointSetDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	diags := &resp.Diagnostics
 	model, j := parse[endpointSetModel](ctx, req.Config, diags)
-	waiter := d.waiterFor(j, diags)
-	if waiter == nil {
+	if diags.HasError() {
 		return
 	}
-	result := waiter.WaitForAll(ctx, j.duringPlan(model.Timeout).logged(ctx), model.minCount(parser{diags: diags}))
+	result := d.current().WaitForAll(ctx, j.duringPlan(model.Timeout).logged(ctx), model.minCount(parser{diags: diags}))
 	if j.report(result.Failure, diags); diags.HasError() {
 		return
 	}

@@ -30,14 +30,17 @@ func (a arguments) jobFor(ctx context.Context, p parser, query endpoint.Query) j
 		Until:   choose(p, "until", a.Until, stages, endpoint.StageReachable),
 		Expect:  choose(p, "expect_exposure", a.ExpectExposure, exposures, ""),
 		Timeout: p.duration("timeout", a.Timeout, defaultTimeout, 0),
-		Probe:   blockAs[probeArguments](ctx, p, a.Probe).options(p),
+		Probe:   blockAs[probeArguments](ctx, p, "probe", a.Probe).options(p),
 	}
-	spec.Probe.Given = isSet(a.Probe)
+	spec.Probe.Given = len(a.Probe.Elements()) > 0
 	spec.Query.ProbeScheme = spec.Probe.Scheme()
-	retry := blockAs[retryArguments](ctx, p, a.Retry)
+	retry := blockAs[retryArguments](ctx, p, "retry", a.Retry)
 	spec.Retry = retry.retry(p)
 	if !a.Timeout.IsUnknown() && !retry.Interval.IsUnknown() {
 		checkAttainable(p, spec)
+	}
+	if !a.Until.IsUnknown() {
+		a.warnOfIdleArguments(p, spec)
 	}
 	if query.Scope != "" && spec.Expect != "" && query.Scope != spec.Expect {
 		p.fail("expect_exposure", "is %q, which address_scope = %q rules out", spec.Expect, query.Scope)
@@ -54,9 +57,13 @@ func (j job) duringPlan(timeout types.String) job {
 }
 
 // blockAs gives all-null arguments for an absent block.
-func blockAs[T any](ctx context.Context, p parser, block types.Object) (values T) {
-	if isSet(block) {
-		p.diags.Append(block.As(ctx, &values, basetypes.ObjectAsOptions{})...)
+func blockAs[T any](ctx context.Context, p parser, name string, blocks types.List) (values T) {
+	for i, element := range blocks.Elements() {
+		if block, ok := element.(types.Object); i > 0 {
+			p.fail(name, "may be given only once")
+		} else if ok && isSet(block) {
+			p.diags.Append(block.As(ctx, &values, basetypes.ObjectAsOptions{})...)
+		}
 	}
 	return values
 }
@@ -76,6 +83,18 @@ func (a retryArguments) retry(p parser) wait.Retry {
 	return retry
 }
 
+// warnOfIdleArguments only warns, so that a module can make until a variable.
+func (a arguments) warnOfIdleArguments(p parser, spec wait.Spec) {
+	switch {
+	case spec.Until == endpoint.StageAddress && a.MinBackends.ValueInt64() > 0:
+		p.warn("min_backends", `has no effect with until = "address"`)
+	case spec.Until < endpoint.StageReachable && spec.Probe.Given:
+		p.warn("probe", "has no effect with until = %q, which sends no traffic", spec.Until)
+	case spec.Until < endpoint.StageLive && spec.Probe.BehindCDN:
+		p.warn("probe.behind_cdn", `has no effect unless until = "live"`)
+	}
+}
+
 // checkAttainable rejects settings under which even a healthy endpoint would fail.
 func checkAttainable(p parser, spec wait.Spec) {
 	retry := spec.Retry
@@ -84,8 +103,8 @@ func checkAttainable(p parser, spec wait.Spec) {
 		p.fail("retry.successes", "is %d, but retry.max_attempts allows only %d attempts", retry.Successes, retry.MaxAttempts)
 	case retry.MaxAttempts > 0 && int(retry.StableFor/retry.Interval) >= retry.MaxAttempts:
 		p.fail("retry.stable_for", "takes more than the %d attempts that retry.max_attempts allows, at an interval of %s", retry.MaxAttempts, retry.Interval)
-	case retry.StableFor > 0 && retry.StableFor >= spec.Timeout:
-		p.fail("retry.stable_for", "must be shorter than timeout, which is %s", spec.Timeout)
+	case retry.StableFor > 0 && max(retry.StableFor, retry.Interval) >= spec.Timeout:
+		p.fail("retry.stable_for", "must be shorter than timeout, which is %s, and so must retry.interval", spec.Timeout)
 	case retry.Successes > 1 && retry.Successes-1 >= int(spec.Timeout/retry.Interval):
 		p.fail("retry.successes", "is %d, which at an interval of %s does not fit into the timeout of %s", retry.Successes, retry.Interval, spec.Timeout)
 	}

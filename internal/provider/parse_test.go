@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -17,10 +18,13 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
+var block = regexp.MustCompile(`(retry|probe): (\{(?:[^{}]|\{[^{}]*\})*\})`)
+
 // parseArguments reads a resource's arguments, written as YAML.
 func parseArguments(t *testing.T, arguments string) (waitModel, job, diag.Diagnostics) {
 	var described resource.SchemaResponse
 	new(waitResource).Schema(t.Context(), resource.SchemaRequest{}, &described)
+	arguments = block.ReplaceAllString(arguments, "$1: [$2]")
 	asJSON, err := yaml.YAMLToJSON([]byte("{" + arguments + "}"))
 	if err != nil {
 		t.Fatal(err)
@@ -76,22 +80,27 @@ func TestBadArguments(t *testing.T) {
 		`url_scheme: "https://"`:              "url_scheme must be a scheme",
 		`min_backends: -1`:                    "min_backends must be from 0",
 
-		`external_address: 10.0.0.1, ip_family: ipv6`:      "external_address is 10.0.0.1, which ip_family or address_scope rules out",
-		`address_scope: public, expect_exposure: internal`: "expect_exposure is \"internal\", which address_scope",
-		`retry: {interval: 0s}`:                            "retry.interval must be at least 1ms",
-		`retry: {interval: 2s, max_interval: 1s}`:          "retry.max_interval must not be below retry.interval",
-		`retry: {successes: 3, max_attempts: 2}`:           "retry.successes is 3, but retry.max_attempts allows only 2",
-		`retry: {stable_for: 5s, max_attempts: 10}`:        "retry.stable_for takes more than the 10 attempts",
-		`timeout: 5s, retry: {stable_for: 5s}`:             "retry.stable_for must be shorter than timeout",
-		`timeout: 0s, retry: {successes: 2}`:               "retry.successes is 2",
-		`probe: {path: healthz}`:                           "probe.path must be a path",
-		`probe: {status: ["2x"]}`:                          `probe.status is unusable: "2x"`,
-		`probe: {status: []}`:                              "probe.status must list at least one",
-		`probe: {body_regex: "("}`:                         "probe.body_regex must be a regular expression",
-		`probe: {headers: {A: "secret\nB: c"}}`:            "probe.headers has a value with a line break",
-		`probe: {protocol: tcp, path: /}`:                  `probe.path does not apply to the protocol "tcp"`,
-		`probe: {ca_certificate: ca.pem}`:                  "probe.ca_certificate is unusable",
-		`probe: {client_key: secret}`:                      "probe.client_certificate and probe.client_key must be given together",
+		`external_address: 10.0.0.1, ip_family: ipv6`:        "external_address is 10.0.0.1, which ip_family or address_scope rules out",
+		`address_scope: public, expect_exposure: internal`:   "expect_exposure is \"internal\", which address_scope",
+		`retry: {interval: 0s}`:                              "retry.interval must be at least 1ms",
+		`retry: {interval: 2s, max_interval: 1s}`:            "retry.max_interval must not be below retry.interval",
+		`retry: {successes: 3, max_attempts: 2}`:             "retry.successes is 3, but retry.max_attempts allows only 2",
+		`retry: {stable_for: 5s, max_attempts: 10}`:          "retry.stable_for takes more than the 10 attempts",
+		`timeout: 5s, retry: {stable_for: 5s}`:               "retry.stable_for must be shorter than timeout",
+		`timeout: 0s, retry: {successes: 2}`:                 "retry.successes is 2",
+		`timeout: 2s, retry: {interval: 3s, stable_for: 1s}`: "retry.stable_for must be shorter than timeout",
+		`retry: [{}, {}]`:                                    "retry may be given only once",
+		`until: address, min_backends: 2`:                    "min_backends has no effect",
+		`until: backends, probe: {path: /}`:                  "probe has no effect",
+		`probe: {behind_cdn: true}`:                          "probe.behind_cdn has no effect",
+		`probe: {path: healthz}`:                             "probe.path must be a path",
+		`probe: {status: ["2x"]}`:                            `probe.status is unusable: "2x"`,
+		`probe: {status: []}`:                                "probe.status must list at least one",
+		`probe: {body_regex: "("}`:                           "probe.body_regex must be a regular expression",
+		`probe: {headers: {A: "secret\nB: c"}}`:              "probe.headers has a value with a line break",
+		`probe: {protocol: tcp, path: /}`:                    `probe.path does not apply to the protocol "tcp"`,
+		`probe: {ca_certificate: ca.pem}`:                    "probe.ca_certificate is unusable",
+		`probe: {client_key: secret}`:                        "probe.client_certificate and probe.client_key must be given together",
 
 		"probe: {client_key: secret, client_certificate: " + strconv.Quote(ca.CertificatePEM) + "}": "probe.client_key is unusable",
 	} {
@@ -124,10 +133,25 @@ func TestPlannedHost(t *testing.T) {
 		t.Setenv("KUBERNETES_SERVICE_PORT", "443")
 		t.Setenv("KUBERNETES_SERVICE_HOST", map[bool]string{true: "10.96.0.1"}[c.inPod])
 		plan, _, _ := parseArguments(t, ingress+c.arguments)
-		var state waitModel
-		state.Host = textOrNull(c.stored)
+		state, _, _ := parseArguments(t, ingress)
+		state.Host, state.URL = textOrNull(c.stored), textOrNull(c.stored)
 		if got := plan.plannedHost(t.Context(), state); (got.ValueString() == "shop.test") != c.known {
 			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestWhatAFailedWaitMayKeep(t *testing.T) {
+	state, _, _ := parseArguments(t, "name: web, url: http://203.0.113.7, exposure: public")
+	for arguments, want := range map[string]bool{
+		"name: web, kind: svc, expect_exposure: public": true,
+		"name: other":                          false,
+		"name: web, namespace: other":          false,
+		"name: web, address_scope: internal":   false,
+		"name: web, expect_exposure: internal": false,
+	} {
+		if plan, _, _ := parseArguments(t, arguments); plan.mayKeep(t.Context(), state) != want {
+			t.Errorf("%s: want %v", arguments, want)
 		}
 	}
 }

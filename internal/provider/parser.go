@@ -23,12 +23,18 @@ func isSet(value attr.Value) bool { return !value.IsNull() && !value.IsUnknown()
 
 // fail reports a fault of an argument such as "probe.path". The text continues its name.
 func (p parser) fail(argument, format string, args ...any) {
-	block, name, nested := strings.Cut(argument, ".")
-	at := path.Root(block)
-	if nested {
-		at = at.AtName(name)
+	p.diags.AddAttributeError(pathOf(argument), "Invalid "+argument, argument+" "+fmt.Sprintf(format, args...)+".")
+}
+
+func (p parser) warn(argument, format string, args ...any) {
+	p.diags.AddAttributeWarning(pathOf(argument), "Unused "+argument, argument+" "+fmt.Sprintf(format, args...)+".")
+}
+
+func pathOf(argument string) path.Path {
+	if block, name, nested := strings.Cut(argument, "."); nested {
+		return path.Root(block).AtListIndex(0).AtName(name)
 	}
-	p.diags.AddAttributeError(at, "Invalid "+argument, argument+" "+fmt.Sprintf(format, args...)+".")
+	return path.Root(argument)
 }
 
 func (p parser) text(argument string, value types.String) (string, bool) {

@@ -5,11 +5,8 @@ import (
 	"context"
 	"net/url"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/path"
 	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
@@ -162,20 +159,10 @@ func (c providerConfig) settings(ctx context.Context, p parser) cluster.Settings
 		p.fail("in_cluster", "conflicts with host, config_path and config_paths; name the cluster in one way")
 	}
 
-	var execs []execConfig
-	if isSet(c.Exec) {
-		p.diags.Append(c.Exec.ElementsAs(ctx, &execs, false)...)
-	}
-	if len(execs) > 1 {
-		p.fail("exec", "may be given only once")
-	}
-	for _, exec := range execs {
+	if exec := blockAs[execConfig](ctx, p, "exec", c.Exec); !exec.Command.IsNull() {
 		settings.Exec = &cluster.Exec{
-			APIVersion: exec.APIVersion.ValueString(), Command: exec.Command.ValueString(), Args: stringsOf(exec.Args), Env: stringMapOf(exec.Env),
-		}
-		if version := exec.APIVersion; isSet(version) && !slices.Contains(cluster.ExecVersions, version.ValueString()) {
-			p.diags.AddAttributeError(path.Root("exec").AtListIndex(0).AtName("api_version"), "Invalid exec.api_version",
-				"exec.api_version must be "+strings.Join(cluster.ExecVersions, " or ")+", not "+version.String()+".")
+			APIVersion: choose(p, "exec.api_version", exec.APIVersion, choicesOf(cluster.ExecVersions...), ""),
+			Command:    exec.Command.ValueString(), Args: stringsOf(exec.Args), Env: stringMapOf(exec.Env),
 		}
 	}
 	return settings

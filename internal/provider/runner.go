@@ -1,13 +1,16 @@
 package provider
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
@@ -19,27 +22,24 @@ type runner struct {
 
 func (r *runner) settingsUnknown() bool { return r.waiter.Load() == nil }
 
-// waiterFor returns nil, with an error, if the job or the provider is not fit to wait.
-func (r *runner) waiterFor(j job, diags *diag.Diagnostics) *wait.Waiter {
-	waiter := r.waiter.Load()
-	if waiter == nil {
-		diags.AddError("Cannot look for "+j.Query.Subject()+" yet",
-			"The provider's settings are not known until apply, and this read is not postponed for that. "+
-				"Use the resource k8sreach_wait, or add depends_on with the resource that creates the cluster.")
-	}
-	if diags.HasError() {
-		return nil
-	}
-	return waiter
+// unknownCluster makes every wait fail before it reads anything.
+type unknownCluster struct{ wait.Cluster }
+
+func (unknownCluster) Site() (endpoint.Site, error) {
+	return endpoint.Site{}, errors.New("its settings are not known until apply, and this read is not postponed for that. " +
+		"Use the resource k8sreach_wait, or add depends_on with the resource that creates the cluster")
 }
 
-// wait runs a job. It is false if that has added an error.
+func (r *runner) current() *wait.Waiter {
+	return cmp.Or(r.waiter.Load(), &wait.Waiter{Cluster: unknownCluster{}})
+}
+
+// wait runs a job. It is false if there is an error, from parsing or from the wait.
 func (r *runner) wait(ctx context.Context, j job, diags *diag.Diagnostics) (wait.Result, bool) {
-	waiter := r.waiterFor(j, diags)
-	if waiter == nil {
+	if diags.HasError() {
 		return wait.Result{}, false
 	}
-	result := waiter.Wait(ctx, j.logged(ctx))
+	result := r.current().Wait(ctx, j.logged(ctx))
 	if result.Found != nil {
 		tflog.Info(ctx, "Endpoint is ready", map[string]any{"object": j.Query.Subject(), "stage": result.Stage.String(), "url": result.Found.URL.String()})
 	}

@@ -2,14 +2,12 @@ package provider
 
 import (
 	"context"
-	"reflect"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-framework/types"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -52,7 +50,7 @@ func (r *waitResource) Create(ctx context.Context, req resource.CreateRequest, r
 	if resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...); resp.Diagnostics.HasError() {
 		return
 	}
-	if r.apply(ctx, &plan, waitModel{outputs: outputs{endpointOutputs: nullEndpoint()}}, resp.Private, &resp.Diagnostics) {
+	if r.apply(ctx, &plan, waitModel{}, resp.Private, &resp.Diagnostics) {
 		resp.Diagnostics.Append(resp.State.Set(ctx, plan)...)
 	}
 }
@@ -76,54 +74,6 @@ func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 		state.Ready, state.Reason = types.BoolValue(false), types.StringValue("The stored endpoint must be checked again: "+outdated+".")
 		resp.Diagnostics.Append(resp.State.Set(ctx, state)...)
 	}
-}
-
-func (r *waitResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
-	}
-	var plan, state waitModel
-	resp.Diagnostics.Append(req.Plan.Get(ctx, &plan)...)
-	if !req.State.Raw.IsNull() {
-		resp.Diagnostics.Append(req.State.Get(ctx, &state)...)
-	}
-	if resp.Diagnostics.HasError() {
-		return
-	}
-	if state.Ready.ValueBool() && reflect.DeepEqual(plan.whatIsWaitedFor(), state.whatIsWaitedFor()) {
-		plan.outputs = state.outputs
-	} else {
-		plan.outputs = unknownOutputs()
-		plan.Host = plan.plannedHost(ctx, state)
-	}
-	resp.Diagnostics.Append(resp.Plan.Set(ctx, plan)...)
-}
-
-// whatIsWaitedFor leaves out the outputs and the arguments that only say how to wait.
-func (m waitModel) whatIsWaitedFor() waitModel {
-	m.outputs, m.Timeout, m.OnFailure, m.Retry = outputs{}, types.String{}, types.String{}, types.Object{}
-	return m
-}
-
-// plannedHost is rule_host wherever the apply is sure to give it, because an unknown name would replace a DNS record.
-func (m waitModel) plannedHost(ctx context.Context, state waitModel) types.String {
-	j := m.job(ctx, &diag.Diagnostics{})
-	host := types.StringValue(j.Query.RuleHost)
-	asBefore := state.Host.Equal(host)
-	mayBeNull := (j.onlyWarn || m.OnFailure.IsUnknown()) && (!asBefore || !m.ExpectExposure.IsNull())
-	mayBeInside := m.From.IsUnknown() || j.Query.From == endpoint.FromCluster || (j.Query.From == endpoint.FromAuto && cluster.InPod() && !asBefore)
-	if j.Query.RuleHost == "" || mayBeNull || mayBeInside {
-		return types.StringUnknown()
-	}
-	return host
-}
-
-// keepingHost stops from = "auto" from turning inward once rule_host is planned or stored as the host.
-func keepingHost(query endpoint.Query, host types.String) endpoint.Query {
-	if query.From == endpoint.FromAuto && query.RuleHost != "" && host.ValueString() == query.RuleHost {
-		query.From = endpoint.FromOutside
-	}
-	return query
 }
 
 // Update leaves the old state on failure, so that the next apply tries again.
@@ -152,8 +102,9 @@ func (r *waitResource) apply(ctx context.Context, plan *waitModel, state waitMod
 	plan.outputs = outputsOf(j.Query, result)
 	if result.Found != nil {
 		remember(ctx, result.Found, private, diags)
-	} else if result.Failure.Cause != endpoint.WrongExposure {
+	} else if result.Failure.Cause != endpoint.WrongExposure && plan.mayKeep(ctx, state) {
 		plan.endpointOutputs = state.endpointOutputs
+		diags.AddWarning(j.Query.Subject()+" keeps its last good result", "Until a wait passes, ready is false and url stays "+state.URL.ValueString()+".")
 	}
 	return !diags.HasError()
 }

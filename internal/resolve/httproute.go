@@ -23,25 +23,21 @@ func (r *resolver) httpRoute(route *gatewayv1.HTTPRoute) (ways, *endpoint.Proble
 		return ways{}, problem
 	}
 
-	// Rules that need a header, a method or a query come last: a plain URL does not match them.
-	var plain, conditional []rule
+	var rules []rule
 	for _, l := range listeners {
 		for _, host := range sharedHosts(l.host(), route.Spec.Hostnames) {
 			for _, written := range route.Spec.Rules {
 				for _, match := range orElse(written.Matches, gatewayv1.HTTPRouteMatch{}) {
-					u := r.listenerRule(l, host)
-					u.path, u.url.Path = matchPath(match)
+					u := r.listenerRule(l, host).matching(match)
 					u.backends = routeBackends(route, written)
-					if len(match.Headers)+len(match.QueryParams) == 0 && ptr.Deref(match.Method, "GET") == "GET" {
-						plain = append(plain, u)
-					} else {
-						conditional = append(conditional, u)
-					}
+					rules = append(rules, u)
 				}
 			}
 		}
 	}
-	chosen, entrance, problem := r.pickRule(withPlainPorts(append(plain, conditional...)))
+	// Conditional rules come last: a plain URL does not match them.
+	rules = append(filter(rules, func(u rule) bool { return !u.conditional }), filter(rules, func(u rule) bool { return u.conditional })...)
+	chosen, entrance, problem := r.pickRule(withPlainPorts(rules))
 	if problem != nil {
 		return ways{}, problem
 	}
@@ -80,15 +76,16 @@ func sharedHosts(listenerHost string, routeHosts []gatewayv1.Hostname) []string 
 	return shared
 }
 
-func matchPath(match gatewayv1.HTTPRouteMatch) (written, encoded string) {
-	if match.Path == nil {
-		return "/", ""
+func (u rule) matching(match gatewayv1.HTTPRouteMatch) rule {
+	path := ptr.Deref(match.Path, gatewayv1.HTTPPathMatch{})
+	u.path = ptr.Deref(path.Value, "/")
+	literal := u.path
+	if u.pattern = ptr.Deref(path.Type, "") == gatewayv1.PathMatchRegularExpression; u.pattern {
+		literal = literalPrefix(literal)
 	}
-	written = ptr.Deref(match.Path.Value, "/")
-	if ptr.Deref(match.Path.Type, "") == gatewayv1.PathMatchRegularExpression {
-		return written, endpoint.EncodePath(literalPrefix(written))
-	}
-	return written, endpoint.EncodePath(written)
+	u.url.Path = endpoint.EncodePath(literal)
+	u.conditional = len(match.Headers)+len(match.QueryParams) > 0 || ptr.Deref(match.Method, "GET") != "GET"
+	return u
 }
 
 // routeBackends returns the Services that get a share of the rule's traffic.

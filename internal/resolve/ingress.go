@@ -77,7 +77,7 @@ func (r *resolver) ingressRules(ingress *networkingv1.Ingress, listeners ingress
 	add := func(host, path, literal string, backend networkingv1.IngressBackend) {
 		url := endpoint.URL{Host: r.urlHost(host, coversOneLabel), Path: endpoint.EncodePath(literal)}
 		url.Scheme, url.Port = listeners.serving(url.Host, r.query.Scheme)
-		rules = append(rules, rule{host: host, path: path, url: url, plainPort: listeners.http, backends: ingressBackends(ingress, backend)})
+		rules = append(rules, rule{host: host, path: path, pattern: literal != path, url: url, plainPort: listeners.http, backends: ingressBackends(ingress, backend)})
 	}
 	fallback := ingress.Spec.DefaultBackend
 	for _, written := range ingress.Spec.Rules {

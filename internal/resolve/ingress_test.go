@@ -37,11 +37,12 @@ func TestIngressRules(t *testing.T) {
 		"no such port": {objects: given(web, app), query: query{ServicePort: "81"}, want: `final: no rule matches service_port = "81"; there are: *.apps.test/ (port 80), ...`},
 	}
 	for want, q := range map[string][]query{
-		"shop.test/api":      {{}, {RuleHost: "shop.test"}, {RulePath: "/api"}, {ServicePort: "http"}},
-		"shop.test/admin/":   {{RulePath: "/admin/*"}, {RulePath: "/admin/"}, {ServicePort: "admin"}, {ServicePort: "9000"}},
-		"red.apps.test":      {{RuleHost: "red.apps.test"}},
-		"blue.apps.test/own": {{RuleHost: "blue.apps.test"}},
-		"a.b.apps.test":      {{RuleHost: "a.b.apps.test", MinBackends: 1}}, // the default backend, which has no endpoints to count
+		"shop.test/api":         {{}, {RuleHost: "shop.test"}, {RulePath: "/api"}, {ServicePort: "http"}},
+		"shop.test/admin/":      {{RulePath: "/admin/*"}, {RulePath: "/admin/"}, {ServicePort: "admin"}, {ServicePort: "9000"}},
+		"shop.test/admin/users": {{RulePath: "/admin/users"}},
+		"red.apps.test":         {{RuleHost: "red.apps.test"}},
+		"blue.apps.test/own":    {{RuleHost: "blue.apps.test"}},
+		"a.b.apps.test":         {{RuleHost: "a.b.apps.test", MinBackends: 1}}, // the default backend, which has no endpoints to count
 	} {
 		for _, one := range q {
 			rows[fmt.Sprintf("%+v", one)] = row{objects: given(web, app), query: one, want: "load_balancer http://" + want + " at 203.0.113.7"}
@@ -60,6 +61,16 @@ func TestLiteralPrefix(t *testing.T) {
 	} {
 		if got := literalPrefix(pattern); got != want {
 			t.Errorf("%s: got %q, want %q", pattern, got, want)
+		}
+	}
+}
+
+func TestFillsPattern(t *testing.T) {
+	for c, want := range map[[2]string]bool{
+		{"/api/v1", "/api/v[0-9]+"}: true, {"/api/vx", "/api/v[0-9]+"}: false, {"/api/a", "/api/*"}: true, {"/apia", "/api/*"}: false, {"/api/a", "/api"}: false,
+	} {
+		if fillsPattern(c[0], c[1]) != want {
+			t.Errorf("%v: want %v", c, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -9,12 +10,7 @@ import (
 // literalPrefix returns the fixed start of a path that may be a regex or a glob.
 // A lone dot counts as itself, because "/v1.2/api" is far more often a path than a pattern.
 func literalPrefix(pattern string) string {
-	// Kong marks a regex with "/~".
-	if rest, ok := strings.CutPrefix(pattern, "/~"); ok && strings.HasPrefix(strings.TrimPrefix(rest, "^"), "/") {
-		pattern = rest
-	}
-	pattern = strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^")
-
+	pattern = bareRegex(pattern)
 	var prefix strings.Builder
 	for pattern != "" {
 		char, size := utf8.DecodeRuneInString(pattern)
@@ -38,4 +34,19 @@ func literalPrefix(pattern string) string {
 		pattern = rest
 	}
 	return prefix.String()
+}
+
+func bareRegex(pattern string) string {
+	// Kong marks a regex with "/~".
+	if rest, ok := strings.CutPrefix(pattern, "/~"); ok && strings.HasPrefix(strings.TrimPrefix(rest, "^"), "/") {
+		pattern = rest
+	}
+	return strings.TrimPrefix(strings.TrimPrefix(pattern, "(?i)"), "^")
+}
+
+// fillsPattern reports whether a concrete path matches a regex or a glob. With the literal prefix given, "/api/*" means the same as either.
+func fillsPattern(path, pattern string) bool {
+	prefix := literalPrefix(pattern)
+	matches, _ := regexp.MatchString("^(?:"+bareRegex(pattern)+")", path)
+	return matches && prefix != pattern && strings.HasPrefix(path, prefix)
 }

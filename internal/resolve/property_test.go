@@ -126,7 +126,7 @@ func checkEndpoint(t *rapid.T, r row, e endpoint.Endpoint) {
 	parsed, err := url.Parse(text)
 	if err != nil || parsed.Scheme != e.URL.Scheme || parsed.Hostname() != e.URL.Host || parsed.EscapedPath() != e.URL.Path ||
 		parsed.RawQuery != "" || parsed.Fragment != "" || parsed.User != nil || endpoint.ParseURL(text) != e.URL ||
-		(parsed.Port() != "" && parsed.Port() != strconv.Itoa(e.URL.Port)) || strings.ContainsAny(text, " \r\n\"'`$;&|<>*\\()") {
+		(parsed.Port() != "" && parsed.Port() != strconv.Itoa(e.URL.Port)) || strings.ContainsAny(text, " \r\n\"`|<>\\") {
 		t.Fatalf("%q does not parse back to %#v: %v", text, e.URL, err)
 	}
 	if !e.Address.Dialable() || (r.site.InPod && e.Address.IsLoopback()) || (r.query.From == endpoint.FromOutside && e.Via == endpoint.ViaCluster) {

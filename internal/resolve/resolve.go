@@ -32,6 +32,10 @@ type Resolution struct {
 	Front *corev1.Service
 	// FrontMissing says why Front is nil.
 	FrontMissing string
+	// FrontHidden is the refusal that kept Front from being found.
+	FrontHidden *kube.Error
+	// Conditional is true for a rule that also needs a header, a query or a method.
+	Conditional bool
 	// Parent is the Gateway of a route.
 	Parent   kube.Object
 	Backends []Backend
@@ -49,7 +53,7 @@ type Plan struct {
 
 	// Routed is true where a controller answers 404 until it has the route.
 	Routed bool
-	// CatchAll is true for a rule that matches every host and path.
+	// CatchAll is true when the backend gets every host and path that no other rule has.
 	CatchAll bool
 	// H2C is true for a port that speaks HTTP/2 without TLS.
 	H2C bool

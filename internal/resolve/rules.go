@@ -18,6 +18,8 @@ type rule struct {
 	// plainPort serves the same rule over HTTP.
 	plainPort int
 	backends  []Backend
+	// pattern is true for a regex or glob path; conditional for a rule that needs more than a URL.
+	pattern, conditional bool
 	// listener is set for Gateways and routes.
 	listener *listener
 }
@@ -50,12 +52,7 @@ func (r *resolver) urlHost(host string, covers func(pattern, host string) bool) 
 
 // pickRule chooses the rule for the query and returns it with an entrance that still lacks addresses.
 func (r *resolver) pickRule(rules []rule) (rule, endpoint.Entrance, *endpoint.Problem) {
-	matching := filter(rules, func(u rule) bool {
-		q := r.query
-		return (q.RuleHost == "" || u.url.Host == q.RuleHost) &&
-			(q.RulePath == "" || q.RulePath == u.path || endpoint.EncodePath(q.RulePath) == u.url.Path)
-	})
-	matching, problem := r.usingServicePort(matching)
+	matching, problem := r.usingServicePort(r.withRulePath(filter(rules, func(u rule) bool { return r.query.RuleHost == "" || u.url.Host == r.query.RuleHost })))
 	if problem != nil {
 		return rule{}, endpoint.Entrance{}, problem
 	}
@@ -85,7 +82,10 @@ func (r *resolver) pickRule(rules []rule) (rule, endpoint.Entrance, *endpoint.Pr
 	}
 	slices.Sort(r.Names)
 	r.Names = slices.DeleteFunc(slices.Compact(r.Names), func(name string) bool { return name == "" })
-	r.Backends, r.CatchAll = chosen.backends, chosen.host == "" && chosen.url.Path == ""
+	r.Backends, r.Conditional = chosen.backends, chosen.conditional
+	r.CatchAll = slices.ContainsFunc(rules, func(u rule) bool {
+		return u.host == "" && u.url.Path == "" && slices.Equal(u.backends, chosen.backends)
+	})
 	return chosen, entrance, nil
 }
 
@@ -97,6 +97,19 @@ func hostRank(host string) int {
 		return 1
 	}
 	return 0
+}
+
+// withRulePath keeps the rules that have rule_path, or else those whose pattern it fills in.
+func (r *resolver) withRulePath(rules []rule) []rule {
+	wanted, encoded := r.query.RulePath, endpoint.EncodePath(r.query.RulePath)
+	if exact := filter(rules, func(u rule) bool { return wanted == "" || wanted == u.path || encoded == u.url.Path }); len(exact) > 0 {
+		return exact
+	}
+	filled := filter(rules, func(u rule) bool { return u.pattern && fillsPattern(wanted, u.path) })
+	for i := range filled {
+		filled[i].url.Path = encoded
+	}
+	return filled
 }
 
 // usingServicePort keeps the rules whose backend uses service_port. A rule may

@@ -32,7 +32,9 @@ type attempt struct {
 	seen resolve.Resolution
 	// pinned is the only candidate to try, during a streak.
 	pinned *candidate
-	names  *lookups
+	// trusting accepts an answer that every host gets.
+	trusting bool
+	names    *lookups
 	verdict
 }
 
@@ -141,6 +143,10 @@ func (a *attempt) accept(ctx context.Context, chosen candidate) {
 	a.found = &Found{Endpoint: a.seen.Endpoint(chosen.entrance, chosen.address), UID: uidOf(a.seen), Published: chosen.published}
 	a.found.Exposure = a.exposureOf(ctx, chosen.entrance, exposurePatience)
 	a.warnOfExposure(a.found)
+	if a.seen.FrontHidden != nil {
+		a.warn("The controller's Service was not checked, because %s. If it changes the port or ends TLS, the URL does not show that. "+
+			"Grant that right, or set ingress_controller to a Service that this user may get.", a.seen.FrontMissing)
+	}
 }
 
 func (a *attempt) warn(format string, args ...any) {

@@ -210,3 +210,35 @@ func TestLiveMindsAStaleRecordBesideTheNewOne(t *testing.T) {
 		s.expect(0, "stage=reachable", "resolves to 203.0.113.1, 203.0.113.2")
 	})
 }
+
+func TestAnAnswerThatEveryHostGets(t *testing.T) {
+	fallbackUntil := func(s *stage, routed time.Duration) {
+		s.Set(ingress("", ipA))
+		s.spec.Query.Kind, s.spec.Retry.MaxInterval = endpoint.Ingress, 100*ms
+		s.answer = func(_ context.Context, target probe.Target, _ probe.Options) *endpoint.Problem {
+			if target.Suspicious && s.now() < routed {
+				return endpoint.Pending(endpoint.Indistinct, "alike")
+			}
+			return nil
+		}
+	}
+	play(t, "is waited out", func(s *stage) {
+		fallbackUntil(s, 2*time.Second)
+		s.expect(2*time.Second, "[] url=")
+	})
+	play(t, "for a while", func(s *stage) {
+		fallbackUntil(s, time.Hour)
+		s.expect(doubtTime, "may come from a default backend", "url=")
+	})
+	for name, limit := range map[string]func(*Spec){
+		"one attempt":     func(spec *Spec) { spec.Timeout = 0 },
+		"a short timeout": func(spec *Spec) { spec.Timeout = 2 * time.Second },
+		"few attempts":    func(spec *Spec) { spec.Retry.MaxAttempts, spec.Retry.Successes = 4, 2 },
+	} {
+		play(t, "and passes within "+name, func(s *stage) {
+			fallbackUntil(s, time.Hour)
+			limit(&s.spec)
+			s.expect(anyTime, "url=")
+		})
+	}
+}

@@ -10,7 +10,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
-// excuse holds the HTTPS failure that a candidate passed in spite of.
+// excuse holds the problem that a candidate passed in spite of.
 type excuse = atomic.Pointer[endpoint.Problem]
 
 // excusesCertificate is false when the user insists on verification.
@@ -44,7 +44,7 @@ func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort
 	default:
 		return problem
 	}
-	target.Verify = false
+	target.Verify, target.Suspicious = false, false
 	remaining := a.Network.Probe(ctx, target, without)
 	if remaining != nil && target.URL.Scheme == "http" && (len(without.Status) > 0 || without.Body != nil) {
 		// A redirect to HTTPS shows the route, and is all that HTTP will ever show.

@@ -35,7 +35,13 @@ func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) 
 	defer view.Close()
 	query.Keep, query.MinBackends = stored.Addresses, 0
 	reader := view.Session()
-	return standing(reader, resolve.Resolve(reader, query, site), stored)
+	seen := resolve.Resolve(reader, query, site)
+	result := standing(reader, seen, stored)
+	// The stored result came from the controller's Service, and this user cannot see whether that is the difference.
+	if result.Outdated != "" && seen.FrontHidden != nil && uidOf(seen) == stored.UID && !stored.ClusterURL.IsZero() {
+		return Standing{Unknown: seen.FrontMissing}
+	}
+	return result
 }
 
 func standing(reader kube.Reader, seen resolve.Resolution, stored Found) Standing {

@@ -48,3 +48,19 @@ func TestCheck(t *testing.T) {
 		})
 	}
 }
+
+func TestAUserWhoCannotSeeTheController(t *testing.T) {
+	play(t, "", func(s *stage) {
+		s.spec.Query.Kind = endpoint.Ingress
+		s.Set(strings.Replace(ingress("", ipA), "tls: [{}]", "ingressClassName: main", 1),
+			kubetest.Object("networking.k8s.io/v1", "IngressClass", "/main", "spec: {controller: k8s.io/ingress-nginx}"),
+			kubetest.Service("front, labels: {app.kubernetes.io/name: ingress-nginx}, annotations: {service.beta.kubernetes.io/aws-load-balancer-ssl-cert: arn}",
+				"type: LoadBalancer, ports: [{port: 80}, {port: 443}]", "{ip: "+ipA+"}"))
+		stored := s.expect(0, "[] url=https://shop.test").Found
+		s.Fail("ingressclasses", endpoint.Forbidden)
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Outdated != "" || !strings.Contains(got.Unknown, "ingressclasses") {
+			s.t.Errorf("got %+v", got)
+		}
+		s.expect(0, "The controller's Service was not checked")
+	})
+}

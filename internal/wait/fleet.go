@@ -190,7 +190,7 @@ func (f *fleet) restartChanged(ctx context.Context) (restarted bool) {
 func (f *fleet) allReady() bool {
 	for _, m := range f.members {
 		if !m.ready() {
-			f.roster.ending = m.ending
+			f.roster.ending, f.roster.pace.attempts = m.ending, m.pace.attempts
 			return false
 		}
 	}

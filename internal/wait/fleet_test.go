@@ -43,6 +43,11 @@ func TestFleet(t *testing.T) {
 		s.spec.Retry.MaxAttempts = 2
 		s.expectFleet(3, 100*ms, "after 2 attempts")
 	})
+	play(t, "a member's attempts are the set's", func(s *stage) {
+		s.Set(balancer("pending"))
+		s.spec.Retry.MaxAttempts = 3
+		s.expectFleet(1, anyTime, "after 3 attempts")
+	})
 	play(t, "one hopeless member ends it at once", func(s *stage) {
 		s.Set(balancer("a"), balancer("b"), balancer("public", ipA))
 		s.spec.Expect = endpoint.Internal

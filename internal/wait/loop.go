@@ -136,7 +136,7 @@ func sameState(a, b resolve.Resolution) bool {
 // attemptLatest makes an attempt, and starts over if the cluster changes under it.
 func (r *run) attemptLatest(ctx context.Context) verdict {
 	for {
-		a := &attempt{run: r, seen: r.seen, pinned: r.streak.winner}
+		a := &attempt{run: r, seen: r.seen, pinned: r.streak.winner, trusting: r.pastDoubt(ctx)}
 		if r.seen.NoAddress != nil {
 			return a.judge(ctx)
 		}

@@ -45,8 +45,15 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 	if problem != nil {
 		return candidate{}, problem
 	}
-	if seen := excused[lane].Load(); seen != nil && a.spec.Until < endpoint.StageLive {
+	switch seen := excused[lane].Load(); {
+	case seen == nil:
+	case seen.Cause == endpoint.Indistinct:
+		a.warn("%s. The answer may come from a default backend or a blanket redirect instead of this route. Set probe.body_regex to tell them apart.", seen.Text)
+	case a.spec.Until < endpoint.StageLive:
 		a.warnOfCertificate(candidates[lane], seen)
+	}
+	if url := candidates[lane].url(); a.spec.Probe.VerifyTLS != nil && *a.spec.Probe.VerifyTLS && endpoint.DefaultPort(url.Scheme) == 80 && a.spec.Probe.Protocol != probe.TLS {
+		a.warn("probe.verify_tls had nothing to verify, since the URL is %s.", url)
 	}
 	if lane >= own {
 		a.warn("This machine cannot reach %s, so the endpoint was verified at %s instead.", candidates[0].url().Host, candidates[lane].url())
@@ -56,7 +63,8 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 }
 
 func (a *attempt) race(grace time.Duration) race {
-	if a.spec.Timeout == 0 {
+	// Where attempts are counted, each address gets one try per attempt.
+	if a.spec.Timeout == 0 || a.spec.Retry.MaxAttempts > 0 {
 		return race{grace: grace}
 	}
 	return race{grace: grace, again: max(a.spec.Retry.Interval, a.spec.Retry.MaxInterval/2)}
@@ -79,7 +87,15 @@ func (a *attempt) reachAddress(ctx context.Context, entrance endpoint.Entrance, 
 		return problem
 	}
 	return a.onEach(ctx, address, ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
-		return a.probeRoute(ctx, a.target(entrance, address, ip), entrance.PlainPort, excused)
+		target := a.target(entrance, address, ip)
+		// Knative's gateways have no default backend.
+		target.Suspicious = target.Routed && !target.CatchAll && a.spec.Query.Kind != endpoint.KnativeService
+		problem := a.probeRoute(ctx, target, entrance.PlainPort, excused)
+		if problem != nil && problem.Cause == endpoint.Indistinct && a.trusting {
+			excused.Store(problem)
+			return nil
+		}
+		return problem
 	})
 }
 

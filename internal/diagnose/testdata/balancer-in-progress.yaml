@@ -1,4 +1,4 @@
-# A write conflict and an earlier Service's error are no evidence.
+# A write conflict, an earlier Service's error and other controllers' events say nothing of the balancer.
 ---
 apiVersion: v1
 kind: Service
@@ -31,3 +31,21 @@ lastTimestamp: "2026-01-01T00:03:00Z"
 type: Warning
 reason: SyncLoadBalancerFailed
 message: quota exceeded
+---
+apiVersion: v1
+kind: Event
+metadata: {namespace: shop, name: event-4}
+involvedObject: {kind: Service, uid: service-web}
+lastTimestamp: "2026-01-01T00:04:00Z"
+type: Warning
+reason: ClusterIPNotAllocated
+message: "Cluster IP [IPv4]: 10.96.0.10 is not allocated; repairing"
+---
+apiVersion: v1
+kind: Event
+metadata: {namespace: shop, name: event-5}
+involvedObject: {kind: Service, uid: service-web}
+lastTimestamp: "2026-01-01T00:05:00Z"
+type: Warning
+reason: FailedToUpdateEndpointSlices
+message: Node Not Found

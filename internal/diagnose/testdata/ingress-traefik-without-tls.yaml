@@ -1,0 +1,20 @@
+# spec.tls alone does not make a Traefik router use TLS.
+query: {kind: Ingress, minBackends: 0}
+problem:
+  cause: controller has no route
+  text: 'GET https://shop.example.com/ at 203.0.113.7 answered 404, as the controller does when it has no route'
+  advice: 'If that 404 is the application''s own, set probe.path to a path that it serves, or probe.status = [404].'
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {namespace: shop, name: web, uid: ingress-web}
+spec:
+  ingressClassName: traefik
+  tls: [{hosts: [shop.example.com]}]
+  rules: [{host: shop.example.com, http: {paths: [{path: /, backend: {service: {name: web, port: {number: 80}}}}]}}]
+status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}
+---
+apiVersion: networking.k8s.io/v1
+kind: IngressClass
+metadata: {name: traefik, uid: ingressclass-traefik}
+spec: {controller: traefik.io/ingress-controller}
