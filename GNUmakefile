@@ -41,7 +41,7 @@ demo bench: tools build
 	@CGO_ENABLED=0 go build -trimpath -o $(TOOLS)/bin/$@ ./internal/testcluster/$@
 	@K8SREACH_PROVIDER=$(TOOLS)/bin/$(BINARY) $(TOOLS)/bin/$@ $(ARGS)
 
-test: test-unit test-acceptance
+test: tools test-unit test-acceptance
 
 test-unit: need-go need-cc
 	go test -race ./...

@@ -37,7 +37,7 @@ func TestLimitedRBAC(t *testing.T) {
 			w := newWorld(t)
 			w.backend("web", corev1.ServiceTypeLoadBalancer)
 			provider := w.providerAt(w.Server, w.userWith(`{apiGroups: [""], resources: [services], `+verbs+`}`))
-			c := w.cli(provider + w.wait("web", `name = "web"; timeout = "1s"`))
+			c := w.cli(provider + w.wait("web", `name = "web"; retry {max_attempts = 4}`))
 			c.applyFails().about("k8sreach_wait.web").says("has no address yet", "RBAC does not allow: list events")
 
 			ip, before := w.listening(), len(w.requests("", "services"))
@@ -182,7 +182,7 @@ func TestNoSecretInLogsOrProbes(t *testing.T) {
 	client := w.CA.Issue("client")
 	// Variables keep the secrets out of the source lines that Terraform itself prints.
 	config := "variable \"secrets\" {\n  type = map(string)\n  sensitive = true\n}\n" + w.providerAt(w.Server, "", "token = var.secrets.token") +
-		w.wait("web", `name = "web"; timeout = "1s"; probe {headers = {Authorization = var.secrets.header}; client_certificate = %q; client_key = var.secrets.key}`, client.CertificatePEM)
+		w.wait("web", `name = "web"; timeout = "0s"; probe {headers = {Authorization = var.secrets.header}; client_certificate = %q; client_key = var.secrets.key}`, client.CertificatePEM)
 	c := w.cli(config)
 	w.Check(c.Write("terraform.tfvars", fmt.Sprintf("secrets = {token = %q, header = \"header-secret\", key = %q}", testcluster.Token, client.KeyPEM)))
 	c.Env = append(c.Env, "TF_LOG=trace")

@@ -174,7 +174,7 @@ func TestInterrupt(t *testing.T) {
 	var said bytes.Buffer
 	apply.Stdout, apply.Stderr = &said, &said
 	w.Check(apply.Start())
-	w.until("three waits", func() bool { return len(w.requests("watch", "services")) == 3 })
+	w.until("three waits", func() bool { return len(w.requests("watch", "")) == 4 }) // three Services, and one's slices
 	w.Check(apply.Process.Signal(os.Interrupt))
 	interrupted := time.Now()
 	if apply.Wait() == nil {
@@ -242,7 +242,7 @@ func TestNothingOutlivesAWait(t *testing.T) {
 		Network: probe.New(nil, probe.LookupAuto),
 	}
 	spec := wait.Spec{
-		Query: endpoint.Query{Kind: endpoint.Service, Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: 500 * time.Millisecond,
+		Query: endpoint.Query{Kind: endpoint.Service, Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,
 		Retry: wait.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
 	}
 	spec.Query.Selector = "!absent"

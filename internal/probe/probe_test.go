@@ -36,7 +36,7 @@ type check struct {
 	want    string
 }
 
-func (c check) probe(t *testing.T, prober *Prober) *endpoint.Problem {
+func (c check) probe(t testing.TB, prober *Prober) *endpoint.Problem {
 	at := netip.MustParseAddrPort(c.server.String())
 	c.target.Address = endpoint.AddressOf(at.Addr())
 	c.target.URL.Scheme, c.target.URL.Host, c.target.URL.Port = cmp.Or(c.scheme, "http"), "shop.test", int(at.Port())
@@ -59,7 +59,7 @@ func run(t *testing.T, prober *Prober, checks map[string]check) {
 
 var direct = New(nil, LookupSystem)
 
-func listen(t *testing.T) net.Listener {
+func listen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -68,7 +68,7 @@ func listen(t *testing.T) net.Listener {
 	return listener
 }
 
-func serveTCP(t *testing.T, handle func(net.Conn)) net.Addr {
+func serveTCP(t testing.TB, handle func(net.Conn)) net.Addr {
 	listener := listen(t)
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
@@ -308,5 +308,26 @@ func TestVerifies(t *testing.T) {
 		if got := c.options.Verifies(c.live); got != c.want {
 			t.Errorf("%s: got %v", name, got)
 		}
+	}
+}
+
+// The bytes per operation show that a hostile endpoint cannot fill the provider's memory.
+func BenchmarkEndlessResponses(b *testing.B) {
+	chunk := []byte(strings.Repeat("a", 32<<10))
+	for name, start := range map[string]string{"body": "HTTP/1.1 200 OK\r\n\r\n", "header": "HTTP/1.1 200 OK\r\nX-Endless: "} {
+		b.Run(name, func(b *testing.B) {
+			c := check{options: Options{Body: regexp.MustCompile("ready")}, server: serveTCP(b, func(conn net.Conn) {
+				_, _ = conn.Read(make([]byte, 1024))
+				for _, err := io.WriteString(conn, start); err == nil; {
+					_, err = conn.Write(chunk)
+				}
+			})}
+			b.ReportAllocs()
+			for b.Loop() {
+				if c.probe(b, direct) == nil {
+					b.Fatal("it passed")
+				}
+			}
+		})
 	}
 }

@@ -141,3 +141,10 @@ func secured(scheme string) string {
 	}
 	return "tls"
 }
+
+func portKey(port corev1.ServicePort) string {
+	if port.Name != "" {
+		return port.Name
+	}
+	return strconv.Itoa(int(port.Port))
+}

@@ -88,6 +88,8 @@ func (c *Cluster) StartAPIServer() (err error) {
 		"--token-auth-file="+c.file("tokens.csv"), "--authorization-mode=RBAC",
 		"--service-account-key-file="+c.file("server.key"), "--service-account-signing-key-file="+c.file("server.key"),
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range="+serviceRange,
+		// The start of the range is not handed out at random, which keeps 30100 and 30101 free for a test that needs them.
+		"--service-node-port-range=30090-32767",
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--audit-policy-file="+c.file("audit.yaml"), "--audit-log-path="+c.audit.path, "--audit-log-maxsize=10000")
 	if err != nil {
