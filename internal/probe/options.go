@@ -53,8 +53,11 @@ func (o Options) AsksForHTTP() bool {
 }
 
 func (o Options) asksForTLS() bool {
-	return o.Protocol == TLS || o.RootCAs != nil || o.ClientCertificate != nil || (o.VerifyTLS != nil && *o.VerifyTLS)
+	return o.Protocol == TLS || o.RootCAs != nil || o.ClientCertificate != nil || o.InsistsOnVerifying()
 }
+
+// InsistsOnVerifying reports whether verify_tls is set to true, rather than implied.
+func (o Options) InsistsOnVerifying() bool { return o.VerifyTLS != nil && *o.VerifyTLS }
 
 // Scheme returns the scheme that the settings imply for a port that gives no hint, or "".
 func (o Options) Scheme() string {

@@ -14,7 +14,7 @@ import (
 // Serve runs the provider as a plugin, until Terraform ends it.
 func Serve(version string, underDebugger bool) error {
 	// Left alone, the framework writes a trace line for every attribute it touches,
-	// which Terraform then parses and drops. That was half the cost of a read.
+	// which Terraform then parses and drops.
 	if !slices.ContainsFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "TF_LOG") }) {
 		for _, logger := range []string{"TF_LOG_SDK", "TF_LOG_SDK_FRAMEWORK", "TF_LOG_SDK_PROTO"} {
 			if err := os.Setenv(logger, "error"); err != nil {

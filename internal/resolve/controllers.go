@@ -37,7 +37,7 @@ func (r *resolver) findFront(search func() *kube.Error) *endpoint.Problem {
 	if name == (endpoint.ObjectName{}) {
 		err := search()
 		if err.Has(endpoint.Forbidden) && r.Front == nil {
-			r.FrontHidden, r.FrontMissing = err, "RBAC does not allow this user to "+err.Request()
+			r.FrontHidden, r.FrontMissing = true, "RBAC does not allow this user to "+err.Request()
 		}
 		return unlessForbidden(err)
 	}

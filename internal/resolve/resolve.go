@@ -32,8 +32,8 @@ type Resolution struct {
 	Front *corev1.Service
 	// FrontMissing says why Front is nil.
 	FrontMissing string
-	// FrontHidden is the refusal that kept Front from being found.
-	FrontHidden *kube.Error
+	// FrontHidden is true when that reason is RBAC.
+	FrontHidden bool
 	// Conditional is true for a rule that also needs a header, a query or a method.
 	Conditional bool
 	// Parent is the Gateway of a route.

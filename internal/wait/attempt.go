@@ -130,7 +130,7 @@ func (a *attempt) whyNoProbe() string {
 		return a.seen.Unprobeable + " cannot be probed"
 	case a.spec.Query.Scheme == "udp":
 		return "UDP cannot be probed"
-	case a.seen.Certificate == resolve.CertificateMissing && a.excusesCertificate() &&
+	case a.seen.Certificate == resolve.CertificateMissing && !a.spec.Probe.InsistsOnVerifying() &&
 		a.seen.Entrances[0].PlainPort == 0 && a.spec.Until < endpoint.StageLive:
 		return "The certificate does not exist yet and no HTTP listener serves the same route"
 	}
@@ -143,7 +143,7 @@ func (a *attempt) accept(ctx context.Context, chosen candidate) {
 	a.found = &Found{Endpoint: a.seen.Endpoint(chosen.entrance, chosen.address), UID: uidOf(a.seen), Published: chosen.published}
 	a.found.Exposure = a.exposureOf(ctx, chosen.entrance, exposurePatience)
 	a.warnOfExposure(a.found)
-	if a.seen.FrontHidden != nil {
+	if a.seen.FrontHidden {
 		a.warn("The controller's Service was not checked, because %s. If it changes the port or ends TLS, the URL does not show that. "+
 			"Grant that right, or set ingress_controller to a Service that this user may get.", a.seen.FrontMissing)
 	}

@@ -13,18 +13,12 @@ import (
 // excuse holds the problem that a candidate passed in spite of.
 type excuse = atomic.Pointer[endpoint.Problem]
 
-// excusesCertificate is false when the user insists on verification.
-func (a *attempt) excusesCertificate() bool {
-	verify := a.spec.Probe.VerifyTLS
-	return verify == nil || !*verify
-}
-
 // probeRoute probes a target. A certificate that may be waiting for the DNS
 // record must not block the stage that the record waits for.
 func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort int, excused *excuse) *endpoint.Problem {
 	options := a.spec.Probe
 	problem := a.Network.Probe(ctx, target, options)
-	if problem == nil || a.seen.Certificate == resolve.CertificateNotManaged || !a.excusesCertificate() || !endpoint.UsesTLS(target.URL.Scheme) {
+	if problem == nil || a.seen.Certificate == resolve.CertificateNotManaged || options.InsistsOnVerifying() || !endpoint.UsesTLS(target.URL.Scheme) {
 		return problem
 	}
 

@@ -38,7 +38,7 @@ func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) 
 	seen := resolve.Resolve(reader, query, site)
 	result := standing(reader, seen, stored)
 	// The stored result came from the controller's Service, and this user cannot see whether that is the difference.
-	if result.Outdated != "" && seen.FrontHidden != nil && uidOf(seen) == stored.UID && !stored.ClusterURL.IsZero() {
+	if result.Outdated != "" && seen.FrontHidden && uidOf(seen) == stored.UID && !stored.ClusterURL.IsZero() {
 		return Standing{Unknown: seen.FrontMissing}
 	}
 	return result

@@ -52,7 +52,7 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 	case a.spec.Until < endpoint.StageLive:
 		a.warnOfCertificate(candidates[lane], seen)
 	}
-	if url := candidates[lane].url(); a.spec.Probe.VerifyTLS != nil && *a.spec.Probe.VerifyTLS && endpoint.DefaultPort(url.Scheme) == 80 && a.spec.Probe.Protocol != probe.TLS {
+	if url := candidates[lane].url(); a.spec.Probe.InsistsOnVerifying() && endpoint.DefaultPort(url.Scheme) == 80 && a.spec.Probe.Protocol != probe.TLS {
 		a.warn("probe.verify_tls had nothing to verify, since the URL is %s.", url)
 	}
 	if lane >= own {
