@@ -1,0 +1,125 @@
+// Package message holds sentences until they are shown. Rendering is the one place where text from
+// a cluster, a server or a user is cleaned, and where an argument gets the name that the front end has for it.
+package message
+
+import (
+	"fmt"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+)
+
+// valueWidth bounds each value in a sentence.
+const valueWidth = 300
+
+// Text is a format with its values. The zero Text says nothing.
+//
+// The format names an argument as {rule_host}, and a setting as {until="backends"} or {rule_host=%q}.
+// An argument of the provider is {provider.dns_lookup}. Values are never read as such markup.
+type Text struct {
+	format string
+	values []any
+}
+
+// Textf returns a Text. A value may be another Text.
+func Textf(format string, values ...any) Text {
+	if false {
+		_ = fmt.Sprintf(format, values...) // lets go vet check the callers
+	}
+	return Text{format, values}
+}
+
+// Join puts a separator between the texts that say something.
+func Join(separator string, texts ...Text) Text {
+	var formats []string
+	var values []any
+	for _, text := range texts {
+		if !text.IsZero() {
+			formats, values = append(formats, "%s"), append(values, text)
+		}
+	}
+	return Text{strings.Join(formats, separator), values}
+}
+
+// List joins the first few items and counts the rest.
+func List[T any](items []T) Text {
+	const shown = 8
+	var texts []Text
+	for _, item := range items[:min(len(items), shown)] {
+		texts = append(texts, Textf("%v", item))
+	}
+	if len(items) > shown {
+		return Textf("%s and %d more", Join(", ", texts...), len(items)-shown)
+	}
+	return Join(", ", texts...)
+}
+
+// Or returns the first text that says something.
+func Or(texts ...Text) Text {
+	for _, text := range texts {
+		if !text.IsZero() {
+			return text
+		}
+	}
+	return Text{}
+}
+
+// IsZero reports whether the text says nothing.
+func (t Text) IsZero() bool { return t.format == "" }
+
+// Same reports whether two texts say the same, however long it took to see it.
+func (t Text) Same(other Text) bool {
+	return t.format == other.format && slices.EqualFunc(t.values, other.values, func(a, b any) bool {
+		switch a := a.(type) {
+		case time.Duration:
+			return true
+		case Text:
+			b, ok := b.(Text)
+			return ok && a.Same(b)
+		}
+		return fmt.Sprint(a) == fmt.Sprint(b)
+	})
+}
+
+// String renders the text for Terraform.
+func (t Text) String() string { return t.In(Terraform) }
+
+var markup = regexp.MustCompile(`\{([a-z_.]+)(?:=([^{}]+))?\}`)
+
+// In renders the text as one line, in a front end's words.
+func (t Text) In(words Words) string {
+	format := markup.ReplaceAllStringFunc(t.format, func(marked string) string {
+		parts := markup.FindStringSubmatch(marked)
+		return words(parts[1], parts[2])
+	})
+	values := make([]any, len(t.values))
+	for i, value := range t.values {
+		values[i] = cleaned(value, words)
+	}
+	return fmt.Sprintf(format, values...)
+}
+
+func cleaned(value any, words Words) any {
+	switch value := value.(type) {
+	case Text:
+		return value.In(words)
+	case *Error:
+		return value.In(words)
+	case fmt.Stringer, error:
+	default:
+		if reflected := reflect.ValueOf(value); reflected.CanInt() || reflected.CanUint() {
+			return value
+		}
+	}
+	return Printable(fmt.Sprint(value), valueWidth)
+}
+
+// Error is an error whose text is rendered last too.
+type Error struct{ Text }
+
+// Errorf returns an Error.
+func Errorf(format string, values ...any) error { return &Error{Textf(format, values...)} }
+
+func (e *Error) Error() string { return e.String() }
