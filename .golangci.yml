@@ -54,7 +54,7 @@ linters:
             - {pkg: github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest, desc: it is for tests}
         leaves:
           list-mode: lax
-          files: ["**/internal/endpoint/*.go", "**/internal/textfile/*.go", "!$test"]
+          files: ["**/internal/message/*.go", "**/internal/textfile/*.go", "!$test"]
           deny: &module [{pkg: github.com/k8sreach/, desc: see the import directions in CONTRIBUTING.md}]
         kube-and-probe:
           list-mode: lax
@@ -62,12 +62,14 @@ linters:
           deny: *module
           allow:
             - &endpoint github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint
+            - &message github.com/k8sreach/terraform-provider-k8sreach/internal/message
         cluster:
           list-mode: lax
           files: ["**/internal/cluster/*.go", "!$test"]
           deny: *module
           allow:
             - *endpoint
+            - *message
             - &kube github.com/k8sreach/terraform-provider-k8sreach/internal/kube
             - github.com/k8sreach/terraform-provider-k8sreach/internal/textfile
         resolve:
@@ -78,13 +80,14 @@ linters:
             - {pkg: time$, desc: rules read no clock}
             - {pkg: net$, desc: rules use no network}
             - {pkg: net/http, desc: rules use no network}
-          allow: [*endpoint, *kube]
+          allow: [*endpoint, *kube, *message]
         diagnose:
           list-mode: lax
           files: ["**/internal/diagnose/*.go", "!$test"]
           deny: *module
           allow:
             - *endpoint
+            - *message
             - *kube
             - &resolve github.com/k8sreach/terraform-provider-k8sreach/internal/resolve
         wait:
@@ -93,6 +96,7 @@ linters:
           deny: *module
           allow:
             - *endpoint
+            - *message
             - *kube
             - *resolve
             - github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose

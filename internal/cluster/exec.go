@@ -14,12 +14,13 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	authv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
@@ -109,7 +110,7 @@ func (p *execPlugin) run(ctx context.Context) ([]byte, error) {
 	case errors.Is(err, exec.ErrNotFound):
 		stderr.WriteString(p.config.InstallHint)
 	}
-	if said := endpoint.Printable(stderr.String(), 300); said != "" {
+	if said := message.Printable(stderr.String(), 300); said != "" {
 		err = fmt.Errorf("%w: %s", err, said)
 	}
 	return nil, fmt.Errorf("the exec command %q failed: %w", p.config.Command, err)

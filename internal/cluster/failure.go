@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -25,26 +27,26 @@ type failure struct {
 	retryAfter time.Duration
 }
 
-func (r request) fail(cause endpoint.Cause, detail string) *failure {
-	return &failure{Error: &kube.Error{Cause: cause, Verb: r.verb, Ref: r.ref, Detail: detail}}
+func (r request) fail(cause endpoint.Code, detail string) *failure {
+	return &failure{Error: &kube.Error{Code: cause, Verb: r.verb, Ref: r.ref, Detail: message.Textf("%s", detail)}}
 }
 
 func (r request) unauthorized(detail, advice string) *failure {
 	failed := r.fail(endpoint.Unauthorized, detail)
-	failed.Advice = advice
+	failed.Advice = message.Textf("%s", advice)
 	return failed
 }
 
 func (r request) broken(err error) *failure {
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return r.unauthorized("the API server's certificate is not trusted: "+endpoint.Printable(untrusted.Err.Error(), 200),
+		return r.unauthorized("the API server's certificate is not trusted: "+message.Printable(untrusted.Err.Error(), 200),
 			"Check the provider's cluster_ca_certificate and tls_server_name. A kubeconfig from before the cluster was re-created has the old CA.")
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op != "proxyconnect" {
 		// Without the local port, the same fault reads the same each time.
 		err = op.Err
 	}
-	return r.fail(endpoint.APIUnavailable, endpoint.Printable(err.Error(), 200))
+	return r.fail(endpoint.APIUnavailable, message.Printable(err.Error(), 200))
 }
 
 var forbiddenUser = regexp.MustCompile(`User ("[^"]*")`)
@@ -59,7 +61,7 @@ func (r request) refused(response *http.Response) *failure {
 	case code == http.StatusForbidden:
 		user := "this user"
 		if match := forbiddenUser.FindStringSubmatch(status.Message); match != nil {
-			user = "user " + endpoint.Printable(match[1], 100)
+			user = "user " + message.Printable(match[1], 100)
 		}
 		failed = r.fail(endpoint.Forbidden, user)
 	// A missing object's status names it. Without that, the type is missing; if it is built in, a proxy has lost the cluster.
@@ -70,7 +72,7 @@ func (r request) refused(response *http.Response) *failure {
 	default:
 		detail := fmt.Sprintf("the API server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
 		if status.Message != "" {
-			detail += ": " + endpoint.Printable(status.Message, 200)
+			detail += ": " + message.Printable(status.Message, 200)
 		}
 		failed = r.fail(endpoint.APIUnavailable, detail)
 	}

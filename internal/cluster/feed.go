@@ -69,7 +69,7 @@ func (f *feed) run(ctx context.Context, follow <-chan struct{}) {
 		delay := wait.Jitter(pause*4/5, 0.25)
 		if failed != nil {
 			delay = max(delay, failed.retryAfter)
-			if failed.Cause == endpoint.Forbidden && failed.Verb != "watch" && time.Since(started) > grantWindow {
+			if failed.Code == endpoint.Forbidden && failed.Verb != "watch" && time.Since(started) > grantWindow {
 				delay = refusedInterval
 			}
 		}
@@ -94,7 +94,7 @@ func (f *feed) load(ctx context.Context) *failure {
 	if !getOnly {
 		objects, f.version, failed = f.source.list(ctx, f.ref)
 		byName := f.ref.Key != "" && f.ref.Resource.KeyLabel == ""
-		if getOnly = byName && failed != nil && failed.Cause == endpoint.Forbidden; getOnly {
+		if getOnly = byName && failed != nil && failed.Code == endpoint.Forbidden; getOnly {
 			f.getOnlyUntil = time.Now().Add(grantWindow)
 		}
 	}
@@ -113,7 +113,7 @@ func (f *feed) follow(ctx context.Context) *failure {
 		since := time.Now()
 		var failed *failure
 		f.version, failed = f.source.watch(ctx, f.ref, f.version, f.apply)
-		if failed != nil && failed.Cause == endpoint.Forbidden {
+		if failed != nil && failed.Code == endpoint.Forbidden {
 			f.noWatchUntil = time.Now().Add(grantWindow)
 		}
 		if failed != nil || time.Since(since) < pollInterval {

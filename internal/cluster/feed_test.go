@@ -18,7 +18,7 @@ import (
 
 // script is a source that fails the verbs it is told to, and counts requests.
 type script struct {
-	failing map[string]endpoint.Cause
+	failing map[string]endpoint.Code
 	events  chan kube.Object
 
 	mu    sync.Mutex
@@ -71,17 +71,17 @@ var serviceA = kube.Ref{Resource: kube.Services.Resource, Namespace: "shop", Key
 func TestRequestsInTheFirstMinute(t *testing.T) {
 	const forbidden = endpoint.Forbidden
 	for name, c := range map[string]struct {
-		failing      map[string]endpoint.Cause
+		failing      map[string]endpoint.Code
 		follow       bool
 		fewest, most int
 		wantErr      bool
 	}{
 		"a single look":            {fewest: 1, most: 1},
 		"idle, even over HTTP/1.1": {follow: true, fewest: 6, most: 6},
-		"no watch: polls":          {failing: map[string]endpoint.Cause{"watch": forbidden}, follow: true, fewest: 60, most: 85},
-		"only get: polls":          {failing: map[string]endpoint.Cause{"list": forbidden}, follow: true, fewest: 60, most: 85},
-		"refused: soon gives up":   {failing: map[string]endpoint.Cause{"list": forbidden, "get": forbidden}, follow: true, fewest: 15, most: 30, wantErr: true},
-		"down: backs off":          {failing: map[string]endpoint.Cause{"list": endpoint.APIUnavailable}, follow: true, fewest: 60, most: 80, wantErr: true},
+		"no watch: polls":          {failing: map[string]endpoint.Code{"watch": forbidden}, follow: true, fewest: 60, most: 85},
+		"only get: polls":          {failing: map[string]endpoint.Code{"list": forbidden}, follow: true, fewest: 60, most: 85},
+		"refused: soon gives up":   {failing: map[string]endpoint.Code{"list": forbidden, "get": forbidden}, follow: true, fewest: 15, most: 30, wantErr: true},
+		"down: backs off":          {failing: map[string]endpoint.Code{"list": endpoint.APIUnavailable}, follow: true, fewest: 60, most: 80, wantErr: true},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &script{failing: c.failing}

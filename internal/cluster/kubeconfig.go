@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
@@ -68,7 +70,7 @@ func entry[T any](files, kind, name string, entries map[string]*T) (*T, error) {
 }
 
 func names[T any](entries map[string]*T) string {
-	return cmp.Or(endpoint.Printable(endpoint.Enumerate(slices.Sorted(maps.Keys(entries))), 1000), "none")
+	return cmp.Or(message.Printable(endpoint.Enumerate(slices.Sorted(maps.Keys(entries))), 1000), "none")
 }
 
 // loadKubeconfigs merges files as kubectl does: the first to define a name wins.

@@ -115,7 +115,7 @@ func (c *connection) get(ctx context.Context, ref kube.Ref) ([]kube.Object, *fai
 	switch {
 	case failed == nil:
 		return []kube.Object{trim(object)}, nil
-	case failed.Cause == endpoint.ObjectMissing:
+	case failed.Code == endpoint.ObjectMissing:
 		return nil, nil
 	}
 	return nil, failed

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -124,7 +126,7 @@ func (c *connection) try(ctx context.Context, r request, read func(*http.Respons
 			// Whatever silenced this connection has likely silenced the idle ones too.
 			c.pool.CloseIdleConnections()
 		}
-		return r.fail(endpoint.APIUnavailable, fmt.Sprintf("the API server did not answer within %s", endpoint.Rounded(time.Since(started))))
+		return r.fail(endpoint.APIUnavailable, fmt.Sprintf("the API server did not answer within %s", message.Rounded(time.Since(started))))
 	}
 	return r.broken(err)
 }

@@ -9,13 +9,14 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Open returns a view that lives until it is closed or ctx ends. For a single
 // wait, fleet is zero. Otherwise it selects the fleet's members, and everything
 // in their namespace is read with one list and one watch per resource.
-func (c *Client) Open(ctx context.Context, fleet kube.Ref) kube.View {
-	return newView(ctx, fleet, func() (source, error) { return c.connect() })
+func (c *Client) Open(ctx context.Context, purpose kube.Purpose) kube.View {
+	return newView(ctx, purpose.Set, func() (source, error) { return c.connect() })
 }
 
 type view struct {
@@ -80,11 +81,17 @@ type session struct {
 
 func (s *session) Changed() <-chan struct{} { return s.changed }
 
+func (s *session) Prefetch(refs ...kube.Ref) {
+	for _, ref := range refs {
+		_, _ = s.view.feed(s.view.widened(ref))
+	}
+}
+
 func (s *session) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 	asked := s.view.widened(ref)
 	feed, err := s.view.feed(asked)
 	if err != nil {
-		return nil, &kube.Error{Cause: endpoint.BadConnection, Verb: "list", Ref: ref, Detail: err.Error()}
+		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: ref, Detail: message.Textf("%s", err)}
 	}
 	<-feed.loaded
 	objects, failed := feed.read(ref.Key, s)

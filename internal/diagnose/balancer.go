@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -59,7 +61,7 @@ func pendingBalancer(q *inquiry) *finding {
 		}
 	case len(events) > 0 && !slices.Contains(successReasons, events[0].Reason):
 		return &finding{
-			cause: fmt.Sprintf("A controller is working on it; its last event is %s: %s.", endpoint.Printable(events[0].Reason, 60), quote(events[0].Message)),
+			cause: fmt.Sprintf("A controller is working on it; its last event is %s: %s.", message.Printable(events[0].Reason, 60), quote(events[0].Message)),
 			next:  "Raise timeout. A cloud can take several minutes to make a balancer.",
 		}
 	case len(events) > 0 || slices.ContainsFunc(service.Finalizers, isBalancerFinalizer):
@@ -140,7 +142,7 @@ func (q *inquiry) misplacedRequest() string {
 	}
 	for _, ref := range service.OwnerReferences {
 		if owner, _ := kube.Owners(ref).Get(q, service.Namespace, ref.Name); owner != nil {
-			check(endpoint.Printable(fmt.Sprintf("its owner, %s %s", ref.Kind, ref.Name), 100), owner)
+			check(message.Printable(fmt.Sprintf("its owner, %s %s", ref.Kind, ref.Name), 100), owner)
 		}
 	}
 	pods, _ := q.podsOf(service)

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -71,14 +73,14 @@ func controllerError(events []*corev1.Event) *finding {
 		return nil
 	}
 	return &finding{
-		cause: fmt.Sprintf("A controller reports an error, %s: %s.", endpoint.Printable(warnings[0].Reason, 60), quote(warnings[0].Message)),
+		cause: fmt.Sprintf("A controller reports an error, %s: %s.", message.Printable(warnings[0].Reason, 60), quote(warnings[0].Message)),
 		next:  "Correct what it names. Controllers retry by themselves, some only every 5 minutes.",
 	}
 }
 
 // warningEvents lists the warnings of the objects involved, less any that the cause already quotes.
 func (q *inquiry) warningEvents(cause string) []string {
-	if q.Object == nil || q.Problem.Cause.IsAccess() || q.is(endpoint.NoSuchURL) {
+	if q.Object == nil || q.Problem.Code.IsAccess() || q.is(endpoint.NoSuchURL) {
 		return nil
 	}
 	objects := append([]kube.Object{q.Object}, q.involved...)
@@ -91,7 +93,7 @@ func (q *inquiry) warningEvents(cause string) []string {
 		for _, event := range standingWarnings(events) {
 			if len(lines) <= shownEvents && !strings.Contains(cause, quote(event.Message)) {
 				text := fmt.Sprintf("%s %s: %s: %s", event.InvolvedObject.Kind, object.GetName(), event.Reason, event.Message)
-				lines = append(lines, "  "+endpoint.Printable(text, 2*listedWidth))
+				lines = append(lines, "  "+message.Printable(text, 2*listedWidth))
 			}
 		}
 	}

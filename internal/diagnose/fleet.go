@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -24,10 +26,10 @@ type FleetEvidence struct {
 // ExplainFleet writes the message for a failed wait for a set, with the stragglers grouped by cause.
 func ExplainFleet(reader kube.Reader, evidence FleetEvidence) Report {
 	roster := evidence.Roster
-	if roster.Problem != nil && (len(evidence.Stragglers) == 0 || roster.Problem.Cause.IsAccess()) {
+	if roster.Problem != nil && (len(evidence.Stragglers) == 0 || roster.Problem.Code.IsAccess()) {
 		return Explain(reader, roster)
 	}
-	count := fmt.Sprintf("%d of %s not ready", len(evidence.Stragglers), endpoint.Count(evidence.Members, "member"))
+	count := fmt.Sprintf("%d of %s not ready", len(evidence.Stragglers), message.Count(evidence.Members, "member"))
 	paragraphs := []string{fmt.Sprintf("Cluster %s: %s.", roster.Site.Cluster(), count)}
 	if roster.Problem != nil {
 		paragraphs[0] += " " + sentence(roster.Problem.Text)
@@ -40,7 +42,7 @@ func ExplainFleet(reader kube.Reader, evidence FleetEvidence) Report {
 			names = append(names, straggler.Query.Name)
 		}
 		example := group[0]
-		heading := fmt.Sprintf("%s (%d): %s", example.Problem.Cause, len(group), endpoint.Enumerate(names))
+		heading := fmt.Sprintf("%s (%d): %s", example.Problem.Code, len(group), endpoint.Enumerate(names))
 		lines := []string{sentence(heading)}
 		if i < explainedGroups {
 			found := (&inquiry{Evidence: example, reader: reader}).conclude()
@@ -60,7 +62,7 @@ func ExplainFleet(reader kube.Reader, evidence FleetEvidence) Report {
 func byCause(stragglers []Evidence) [][]Evidence {
 	var groups [][]Evidence
 	for _, straggler := range stragglers {
-		i := slices.IndexFunc(groups, func(group []Evidence) bool { return group[0].Problem.Cause == straggler.Problem.Cause })
+		i := slices.IndexFunc(groups, func(group []Evidence) bool { return group[0].Problem.Code == straggler.Problem.Code })
 		if i < 0 {
 			i, groups = len(groups), append(groups, nil)
 		}

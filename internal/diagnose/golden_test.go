@@ -24,7 +24,7 @@ type story struct {
 	Query   endpoint.Query
 	Context string
 	// Failing maps resources to the cause with which reading them fails.
-	Failing map[string]endpoint.Cause
+	Failing map[string]endpoint.Code
 	// Problem is what a probe or the exposure guard saw, if the API showed nothing wrong.
 	Problem          *endpoint.Problem
 	Expect, Exposure endpoint.Exposure

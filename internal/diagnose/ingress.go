@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -66,7 +68,7 @@ func (q *inquiry) missingIngressClass(ingress *networkingv1.Ingress) *finding {
 	if strings.HasPrefix(name, "gce") && ingress.Annotations["kubernetes.io/ingress.class"] == "" {
 		return &finding{
 			cause: "GKE's controller ignores an Ingress that names its class in spec.ingressClassName.",
-			next:  fmt.Sprintf("Use the annotation kubernetes.io/ingress.class: %s instead.", endpoint.Printable(name, 60)),
+			next:  fmt.Sprintf("Use the annotation kubernetes.io/ingress.class: %s instead.", message.Printable(name, 60)),
 		}
 	}
 	classes, _ := q.Read(kube.Ref{Resource: kube.IngressClasses.Resource, Sample: true})

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -76,7 +78,7 @@ func (q *inquiry) revisionState(revision *kube.Revision) *finding {
 		return &finding{cause: fmt.Sprintf("Revision %s is ready, so its route is probably still being rolled out.", revision.Name), next: "Raise timeout."}
 	}
 	found := &finding{
-		cause: fmt.Sprintf("Revision %s has failed with %s: %s.", revision.Name, endpoint.Printable(ready.Reason, 60), quote(ready.Message)),
+		cause: fmt.Sprintf("Revision %s has failed with %s: %s.", revision.Name, message.Printable(ready.Reason, 60), quote(ready.Message)),
 		next:  "Correct what it names, which makes a new revision.",
 	}
 	switch ready.Reason {

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -29,7 +31,7 @@ func silentNetwork(q *inquiry) *finding {
 	case unreached && service != nil && len(service.Spec.LoadBalancerSourceRanges) > 0:
 		return &finding{
 			cause: fmt.Sprintf("Service %s admits only the loadBalancerSourceRanges %s, which may not include this machine.",
-				nameOf(service), endpoint.Printable(endpoint.Enumerate(service.Spec.LoadBalancerSourceRanges), 200)),
+				nameOf(service), message.Printable(endpoint.Enumerate(service.Spec.LoadBalancerSourceRanges), 200)),
 			next: `Add this machine's outgoing address to them, or set until = "backends".`,
 		}
 	case unreached && q.Exposure == endpoint.Internal:
@@ -68,7 +70,7 @@ func (q *inquiry) unresolvedName(entrance endpoint.Entrance) *finding {
 }
 
 // plainCauses need no evidence beyond the observation.
-var plainCauses = map[endpoint.Cause]finding{
+var plainCauses = map[endpoint.Code]finding{
 	endpoint.Refused: {
 		cause: "Nothing listens there yet. The balancer may still be starting, or the pods may listen on another port or only on localhost.",
 		next:  "Compare the Service's targetPort with what the application listens on.",
@@ -93,7 +95,7 @@ var plainCauses = map[endpoint.Cause]finding{
 }
 
 func plainCause(q *inquiry) *finding {
-	if found, ok := plainCauses[q.Problem.Cause]; ok {
+	if found, ok := plainCauses[q.Problem.Code]; ok {
 		return &found
 	}
 	return nil

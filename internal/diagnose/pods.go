@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -117,9 +119,9 @@ func (q *inquiry) stuckContainer(pod *corev1.Pod) *finding {
 				next:  "Check the image's name and tag, and the pod's imagePullSecrets.",
 			}
 		case waiting.Reason == "CrashLoopBackOff", exit != nil && exit.ExitCode != 0 && container.RestartCount > 0:
-			cause := fmt.Sprintf("%s is in a crash loop, with %s", who, endpoint.Count(int(container.RestartCount), "restart"))
+			cause := fmt.Sprintf("%s is in a crash loop, with %s", who, message.Count(int(container.RestartCount), "restart"))
 			if last := container.LastTerminationState.Terminated; last != nil {
-				cause += fmt.Sprintf("; it last exited with code %d (%s)", last.ExitCode, endpoint.Printable(last.Reason, 60))
+				cause += fmt.Sprintf("; it last exited with code %d (%s)", last.ExitCode, message.Printable(last.Reason, 60))
 			}
 			return &finding{cause: cause + ".", next: "Read its log:", command: q.kubectl(pod.Namespace, "logs", "--previous", pod.Name, "-c", container.Name)}
 		case slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}, waiting.Reason):

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -19,7 +21,7 @@ func Explain(reader kube.Reader, evidence Evidence) Report {
 	found := q.conclude()
 
 	stuck := fmt.Sprintf("Cluster %s. Stuck before the stage %q", q.Site.Cluster(), min(q.Stage+1, q.Until))
-	if q.Stuck = endpoint.Rounded(q.Stuck); q.Stuck > 0 {
+	if q.Stuck = message.Rounded(q.Stuck); q.Stuck > 0 {
 		stuck += fmt.Sprintf(" for %s", q.Stuck)
 	}
 	if q.is(endpoint.WrongExposure) {
@@ -46,16 +48,16 @@ func Unconnected(query endpoint.Query, err error) Report {
 }
 
 func (e Evidence) verdict() string {
-	if e.Problem != nil && e.Problem.Cause == endpoint.WrongExposure {
+	if e.Problem != nil && e.Problem.Code == endpoint.WrongExposure {
 		return fmt.Sprintf("is %s, not %s", e.Exposure, e.Expect)
 	}
-	waited := endpoint.Rounded(e.Waited)
+	waited := message.Rounded(e.Waited)
 	switch {
 	case e.Ending == Interrupted:
 		return fmt.Sprintf("was not ready when interrupted after %s", waited)
 	case e.Ending == OutOfAttempts:
-		return "is not ready after " + endpoint.Count(e.Attempts, "attempt")
-	case e.Ending == GaveUp && e.Problem != nil && e.Problem.Cause == endpoint.NoSuchURL:
+		return "is not ready after " + message.Count(e.Attempts, "attempt")
+	case e.Ending == GaveUp && e.Problem != nil && e.Problem.Code == endpoint.NoSuchURL:
 		return "has no URL that fits"
 	case e.Ending == GaveUp:
 		return fmt.Sprintf("is not ready; gave up after %s", waited)
@@ -84,7 +86,7 @@ func (q *inquiry) timeline() []string {
 	}
 	lines := []string{"Timeline:"}
 	for _, moment := range q.Timeline {
-		lines = append(lines, fmt.Sprintf("  %6s  %s", endpoint.Rounded(moment.After), endpoint.Printable(moment.Text, listedWidth)))
+		lines = append(lines, fmt.Sprintf("  %6s  %s", message.Rounded(moment.After), message.Printable(moment.Text, listedWidth)))
 	}
 	return lines
 }

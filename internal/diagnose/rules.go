@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -52,7 +54,9 @@ func (q *inquiry) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 	return objects, err
 }
 
-func (q *inquiry) is(causes ...endpoint.Cause) bool { return slices.Contains(causes, q.Problem.Cause) }
+func (q *inquiry) Prefetch(refs ...kube.Ref) { q.reader.Prefetch(refs...) }
+
+func (q *inquiry) is(causes ...endpoint.Code) bool { return slices.Contains(causes, q.Problem.Code) }
 
 func (q *inquiry) conclude() finding {
 	var found finding
@@ -83,14 +87,14 @@ func (q *inquiry) kubectl(namespace string, args ...string) string {
 	}
 	for i, arg := range args {
 		if !shellSafe.MatchString(arg) {
-			args[i] = "'" + strings.ReplaceAll(endpoint.Printable(arg, 300), "'", `'\''`) + "'"
+			args[i] = "'" + strings.ReplaceAll(message.Printable(arg, 300), "'", `'\''`) + "'"
 		}
 	}
 	return "kubectl " + strings.Join(args, " ")
 }
 
 // quote makes a controller's words part of a sentence.
-func quote(text string) string { return `"` + endpoint.Printable(text, 300) + `"` }
+func quote(text string) string { return `"` + message.Printable(text, 300) + `"` }
 
 func nameOf(object kube.Object) string {
 	return fmt.Sprintf("%s/%s", object.GetNamespace(), object.GetName())

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Setting is an annotation or a class that asks a cloud for an exposure.
@@ -14,7 +16,7 @@ type Setting struct {
 	Asks Exposure
 }
 
-func (s Setting) String() string { return fmt.Sprintf("%s: %q", s.Key, Printable(s.Value, 60)) }
+func (s Setting) String() string { return fmt.Sprintf("%s: %q", s.Key, message.Printable(s.Value, 60)) }
 
 // Settings are an object's annotations, with its class under the key ClassKey.
 type Settings map[string]string

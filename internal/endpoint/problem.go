@@ -5,54 +5,54 @@ import (
 	"time"
 )
 
-// Cause classifies a problem. Its value reads as a heading in a list of stragglers.
-type Cause string
+// Code classifies a problem. Its value reads as a heading in a list of stragglers.
+type Code string
 
 // Causes found in the API.
 const (
-	BadConnection  Cause = "provider settings unusable"
-	APIUnavailable Cause = "API server unavailable"
-	Unauthorized   Cause = "credentials refused"
-	Forbidden      Cause = "forbidden by RBAC"
-	KindMissing    Cause = "CRD not installed"
-	ObjectMissing  Cause = "not found"
-	Deleting       Cause = "being deleted"
+	BadConnection  Code = "provider settings unusable"
+	APIUnavailable Code = "API server unavailable"
+	Unauthorized   Code = "credentials refused"
+	Forbidden      Code = "forbidden by RBAC"
+	KindMissing    Code = "CRD not installed"
+	ObjectMissing  Code = "not found"
+	Deleting       Code = "being deleted"
 	// NoSuchURL means that the object, as specified, has no URL that fits the query.
-	NoSuchURL       Cause = "no URL fits the arguments"
-	BalancerPending Cause = "load balancer pending"
-	NoStatus        Cause = "no address published"
-	NoNodes         Cause = "no usable node"
-	NoUsableAddress Cause = "no usable address"
-	WrongExposure   Cause = "wrong exposure"
-	NotAccepted     Cause = "conditions not met"
-	BackendMissing  Cause = "backend missing"
-	NoBackends      Cause = "too few ready backends"
+	NoSuchURL       Code = "no URL fits the arguments"
+	BalancerPending Code = "load balancer pending"
+	NoStatus        Code = "no address published"
+	NoNodes         Code = "no usable node"
+	NoUsableAddress Code = "no usable address"
+	WrongExposure   Code = "wrong exposure"
+	NotAccepted     Code = "conditions not met"
+	BackendMissing  Code = "backend missing"
+	NoBackends      Code = "too few ready backends"
 )
 
 // Causes found on the network.
 const (
-	NameNotFound   Cause = "name does not resolve"
-	NameElsewhere  Cause = "name resolves elsewhere"
-	ProxyFailed    Cause = "probe proxy failed"
-	Unroutable     Cause = "no route to the address"
-	TimedOut       Cause = "connection timed out"
-	Refused        Cause = "connection refused"
-	Closed         Cause = "connection closed at once"
-	NoReply        Cause = "no reply"
-	WrongProtocol  Cause = "wrong protocol"
-	TLSFailed      Cause = "TLS handshake failed"
-	BadCertificate Cause = "certificate not valid"
-	NoRoute        Cause = "controller has no route"
-	Indistinct     Cause = "every host gets the same answer"
-	WrongStatus    Cause = "wrong status"
-	WrongBody      Cause = "wrong body"
-	NotYetStable   Cause = "not yet stable"
-	Unfinished     Cause = "still being checked"
+	NameNotFound   Code = "name does not resolve"
+	NameElsewhere  Code = "name resolves elsewhere"
+	ProxyFailed    Code = "probe proxy failed"
+	Unroutable     Code = "no route to the address"
+	TimedOut       Code = "connection timed out"
+	Refused        Code = "connection refused"
+	Closed         Code = "connection closed at once"
+	NoReply        Code = "no reply"
+	WrongProtocol  Code = "wrong protocol"
+	TLSFailed      Code = "TLS handshake failed"
+	BadCertificate Code = "certificate not valid"
+	NoRoute        Code = "controller has no route"
+	Indistinct     Code = "every host gets the same answer"
+	WrongStatus    Code = "wrong status"
+	WrongBody      Code = "wrong body"
+	NotYetStable   Code = "not yet stable"
+	Unfinished     Code = "still being checked"
 )
 
 // Problem is an observation that keeps an endpoint from its next stage.
 type Problem struct {
-	Cause Cause
+	Code Code
 	// Text is what was seen, as a clause without a full stop.
 	Text string
 	// Reason is the reason of the Kubernetes condition behind the problem, if there is one.
@@ -67,12 +67,12 @@ type Problem struct {
 }
 
 // Pending returns a problem that waiting may mend.
-func Pending(cause Cause, format string, args ...any) *Problem {
-	return &Problem{Cause: cause, Text: fmt.Sprintf(format, args...)}
+func Pending(cause Code, format string, args ...any) *Problem {
+	return &Problem{Code: cause, Text: fmt.Sprintf(format, args...)}
 }
 
 // Final returns a problem that waiting cannot mend.
-func Final(cause Cause, format string, args ...any) *Problem {
+func Final(cause Code, format string, args ...any) *Problem {
 	return Pending(cause, format, args...).GiveUpAfter(0)
 }
 
@@ -89,6 +89,6 @@ func (p *Problem) Advise(format string, args ...any) *Problem {
 }
 
 // IsAccess reports a cause that says nothing about the object, only that it could not be read.
-func (c Cause) IsAccess() bool {
+func (c Code) IsAccess() bool {
 	return c == BadConnection || c == APIUnavailable || c == Unauthorized || c == Forbidden
 }

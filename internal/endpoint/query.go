@@ -90,7 +90,11 @@ type Site struct {
 	// Server is the API server's URL, without credentials.
 	Server string
 	// Context is the kubeconfig context, if a kubeconfig is used.
-	Context       string
+	Context string
+	// Kubeconfigs are the paths of the files that are used.
+	Kubeconfigs []string
+	// Cleartext is true when credentials go over plain HTTP to a server that is not on loopback.
+	Cleartext     bool
 	ClusterDomain string
 	APIOnLoopback bool
 	// InPod is true in a pod of any cluster, InCluster only in a pod of this one.

@@ -48,9 +48,3 @@ func TestRecords(t *testing.T) {
 		}
 	}
 }
-
-func TestPrintable(t *testing.T) {
-	if got, want := Printable("a\x1b[31m\nError:\u202e forged  line", 19), "a [31m Error: forge..."; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}

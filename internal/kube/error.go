@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // refusalPatience gives new grants and new credentials time to take effect.
@@ -11,17 +12,17 @@ const refusalPatience = 15 * time.Second
 
 // Error is a failed read.
 type Error struct {
-	// Cause is one of BadConnection, APIUnavailable, Unauthorized, Forbidden and KindMissing.
-	Cause  endpoint.Cause
+	// Code is one of BadConnection, APIUnavailable, Unauthorized, Forbidden and KindMissing.
+	Code   endpoint.Code
 	Verb   string
 	Ref    Ref
-	Detail string
+	Detail message.Text
 	// Advice is the next step for the cause Unauthorized, which has many sources.
-	Advice string
+	Advice message.Text
 }
 
 // Has reports whether there is an error with the given cause.
-func (e *Error) Has(cause endpoint.Cause) bool { return e != nil && e.Cause == cause }
+func (e *Error) Has(cause endpoint.Code) bool { return e != nil && e.Code == cause }
 
 // Request names the refused request in RBAC's terms.
 func (e *Error) Request() string {
@@ -37,19 +38,19 @@ func (e *Error) Request() string {
 
 // Problem says what the error means for a wait.
 func (e *Error) Problem() *endpoint.Problem {
-	switch e.Cause {
+	switch e.Code {
 	case endpoint.Forbidden:
-		return endpoint.Pending(e.Cause, "RBAC does not allow %s to %s", e.Detail, e.Request()).
+		return endpoint.Pending(e.Code, "RBAC does not allow %s to %s", e.Detail, e.Request()).
 			GiveUpAfter(refusalPatience).
 			Advise("Grant get, list and watch on %s to that user.", e.Ref.Resource)
 	case endpoint.Unauthorized:
-		return endpoint.Pending(e.Cause, "%s", e.Detail).GiveUpAfter(refusalPatience).Advise("%s", e.Advice)
+		return endpoint.Pending(e.Code, "%s", e.Detail).GiveUpAfter(refusalPatience).Advise("%s", e.Advice)
 	case endpoint.KindMissing:
-		return endpoint.Pending(e.Cause, "the cluster does not serve %s/%s", e.Ref.Resource, e.Ref.Resource.Version)
+		return endpoint.Pending(e.Code, "the cluster does not serve %s/%s", e.Ref.Resource, e.Ref.Resource.Version)
 	case endpoint.BadConnection:
-		return endpoint.Final(e.Cause, "%s", e.Detail)
+		return endpoint.Final(e.Code, "%s", e.Detail)
 	default:
-		return endpoint.Pending(e.Cause, "cannot %s: %s", e.Request(), e.Detail).
+		return endpoint.Pending(e.Code, "cannot %s: %s", e.Request(), e.Detail).
 			Advise("Check that the cluster is up and that this machine can reach its API server.")
 	}
 }

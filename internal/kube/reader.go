@@ -21,17 +21,29 @@ type Ref struct {
 	Fields string
 	// Sample settles for one short page, where any few objects will do.
 	Sample bool
+	// Fresh rules out an answer that is older than the view, such as one that another wait has read.
+	Fresh bool
 }
 
 // Reader gives the current objects for a Ref, ordered by namespace and name.
 type Reader interface {
 	Read(Ref) ([]Object, *Error)
+	// Prefetch starts reads that will be needed, so that they run side by side. It does not block.
+	Prefetch(...Ref)
 }
 
 // Session is a Reader that reports when something it has read changes.
 type Session interface {
 	Reader
 	Changed() <-chan struct{}
+}
+
+// Purpose says what a view is opened for. The zero value is a wait for one object.
+type Purpose struct {
+	// Set selects the members of a set. Their namespace is read with one list and one watch per resource.
+	Set Ref
+	// Refresh is a single look that may use what others have read, and that gives a silent API server 5 s.
+	Refresh bool
 }
 
 // View is what one wait knows of the cluster. Its sessions share their requests.
@@ -45,6 +57,11 @@ type View interface {
 
 // Type ties a Resource to the Go type of its objects.
 type Type[T Object] struct{ *Resource }
+
+// Named returns the Ref that Get reads.
+func (t Type[T]) Named(namespace, name string) Ref {
+	return Ref{Resource: t.Resource, Namespace: namespace, Key: name}
+}
 
 // Get returns the named object, or nil when it does not exist.
 func (t Type[T]) Get(r Reader, namespace, name string) (T, *Error) {

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -20,6 +21,8 @@ import (
 type Resource struct {
 	Group, Version, Kind, Plural string
 	Namespaced                   bool
+	// OlderVersions are tried in turn where Version is not served.
+	OlderVersions []string
 	// KeyLabel is set for objects that are looked up by a label instead of by name.
 	KeyLabel string
 	New      func() Object
@@ -38,7 +41,7 @@ func (r *Resource) APIVersion() string {
 
 // IsBuiltIn is false for a resource that comes from a CRD.
 func (r *Resource) IsBuiltIn() bool {
-	return r.Group == "" || r.Group == networkingv1.GroupName || r.Group == discoveryv1.GroupName
+	return slices.Contains([]string{"", "apps", networkingv1.GroupName, discoveryv1.GroupName, "admissionregistration.k8s.io"}, r.Group)
 }
 
 // Key returns what Ref.Key is compared with.
@@ -49,34 +52,35 @@ func (r *Resource) Key(object Object) string {
 	return object.GetName()
 }
 
+// The scopes of resources.
 const (
-	namespaced    = true
-	clusterScoped = false
-
-	gatewayAPI = "gateway.networking.k8s.io/v1"
+	Namespaced    = true
+	ClusterScoped = false
 )
+
+const gatewayAPI = "gateway.networking.k8s.io/v1"
 
 // The types that the provider reads.
 var (
-	Services       = define[corev1.Service]("v1", "Service", "services", namespaced).listedAs(&corev1.ServiceList{})
-	Nodes          = define[corev1.Node]("v1", "Node", "nodes", clusterScoped).listedAs(&corev1.NodeList{})
-	Pods           = define[corev1.Pod]("v1", "Pod", "pods", namespaced).listedAs(&corev1.PodList{})
-	Events         = define[corev1.Event]("v1", "Event", "events", namespaced)
-	Namespaces     = define[corev1.Namespace]("v1", "Namespace", "namespaces", clusterScoped)
-	ConfigMaps     = define[corev1.ConfigMap]("v1", "ConfigMap", "configmaps", namespaced)
-	EndpointSlices = define[discoveryv1.EndpointSlice]("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", namespaced).
+	Services       = Define[corev1.Service]("v1", "Service", "services", Namespaced).listedAs(&corev1.ServiceList{})
+	Nodes          = Define[corev1.Node]("v1", "Node", "nodes", ClusterScoped).listedAs(&corev1.NodeList{})
+	Pods           = Define[corev1.Pod]("v1", "Pod", "pods", Namespaced).listedAs(&corev1.PodList{})
+	Events         = Define[corev1.Event]("v1", "Event", "events", Namespaced)
+	Namespaces     = Define[corev1.Namespace]("v1", "Namespace", "namespaces", ClusterScoped)
+	ConfigMaps     = Define[corev1.ConfigMap]("v1", "ConfigMap", "configmaps", Namespaced)
+	EndpointSlices = Define[discoveryv1.EndpointSlice]("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", Namespaced).
 			listedAs(&discoveryv1.EndpointSliceList{}).keyedBy(discoveryv1.LabelServiceName)
-	Ingresses      = define[networkingv1.Ingress]("networking.k8s.io/v1", "Ingress", "ingresses", namespaced)
-	IngressClasses = define[networkingv1.IngressClass]("networking.k8s.io/v1", "IngressClass", "ingressclasses", clusterScoped)
+	Ingresses      = Define[networkingv1.Ingress]("networking.k8s.io/v1", "Ingress", "ingresses", Namespaced)
+	IngressClasses = Define[networkingv1.IngressClass]("networking.k8s.io/v1", "IngressClass", "ingressclasses", ClusterScoped)
 
-	GatewayClasses = define[gatewayv1.GatewayClass](gatewayAPI, "GatewayClass", "gatewayclasses", clusterScoped)
-	Gateways       = define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", namespaced)
-	ListenerSets   = define[gatewayv1.ListenerSet](gatewayAPI, "ListenerSet", "listenersets", namespaced)
-	HTTPRoutes     = define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", namespaced)
+	GatewayClasses = Define[gatewayv1.GatewayClass](gatewayAPI, "GatewayClass", "gatewayclasses", ClusterScoped)
+	Gateways       = Define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", Namespaced)
+	ListenerSets   = Define[gatewayv1.ListenerSet](gatewayAPI, "ListenerSet", "listenersets", Namespaced)
+	HTTPRoutes     = Define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", Namespaced)
 
-	KnativeServices = define[KnativeService]("serving.knative.dev/v1", "Service", "services", namespaced)
-	Revisions       = define[Revision]("serving.knative.dev/v1", "Revision", "revisions", namespaced)
-	PodAutoscalers  = define[PodAutoscaler]("autoscaling.internal.knative.dev/v1alpha1", "PodAutoscaler", "podautoscalers", namespaced)
+	KnativeServices = Define[KnativeService]("serving.knative.dev/v1", "Service", "services", Namespaced)
+	Revisions       = Define[Revision]("serving.knative.dev/v1", "Revision", "revisions", Namespaced)
+	PodAutoscalers  = Define[PodAutoscaler]("autoscaling.internal.knative.dev/v1alpha1", "PodAutoscaler", "podautoscalers", Namespaced)
 )
 
 // ResourceOf returns the resource that holds a kind.
@@ -98,7 +102,7 @@ func ResourceOf(kind endpoint.Kind) *Resource {
 
 // Owners returns a type for reading an owner's metadata.
 func Owners(owner metav1.OwnerReference) Type[*metav1.PartialObjectMetadata] {
-	return define[metav1.PartialObjectMetadata](owner.APIVersion, owner.Kind, Plural(owner.Kind), namespaced)
+	return Define[metav1.PartialObjectMetadata](owner.APIVersion, owner.Kind, Plural(owner.Kind), Namespaced)
 }
 
 // Plural guesses a kind's resource by convention, which saves a discovery request.
@@ -107,7 +111,8 @@ func Plural(kind string) string {
 	return strings.NewReplacer("aies", "ays", "eies", "eys", "oies", "oys").Replace(plural.Resource)
 }
 
-func define[T any, P interface {
+// Define describes a type of the API. Its objects are decoded into T, which needs only the fields that are read.
+func Define[T any, P interface {
 	*T
 	Object
 }](apiVersion, kind, plural string, isNamespaced bool) Type[P] {
@@ -125,5 +130,11 @@ func (t Type[T]) listedAs(empty runtime.Object) Type[T] {
 
 func (t Type[T]) keyedBy(label string) Type[T] {
 	t.KeyLabel = label
+	return t
+}
+
+// Or adds older versions of the same shape, for clusters that serve only those.
+func (t Type[T]) Or(versions ...string) Type[T] {
+	t.OlderVersions = versions
 	return t
 }

@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -107,7 +109,7 @@ func plain(err error) string {
 		} else if call, ok := errors.AsType[*os.SyscallError](err); ok {
 			err = call.Err
 		} else {
-			return endpoint.Printable(err.Error(), 150)
+			return message.Printable(err.Error(), 150)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -83,4 +85,4 @@ func (p *Prober) Probe(ctx context.Context, target Target, options Options) *end
 	}
 }
 
-func (a *attempt) elapsed() time.Duration { return endpoint.Rounded(time.Since(a.started)) }
+func (a *attempt) elapsed() time.Duration { return message.Rounded(time.Since(a.started)) }

@@ -49,7 +49,7 @@ func run(t *testing.T, prober *Prober, checks map[string]check) {
 	for name, c := range checks {
 		got := ""
 		if problem := c.probe(t, prober); problem != nil {
-			got = string(problem.Cause) + ": " + problem.Text
+			got = string(problem.Code) + ": " + problem.Text
 		}
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)

@@ -14,9 +14,9 @@ import (
 	"net/url"
 	"strings"
 
-	"golang.org/x/net/proxy"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"golang.org/x/net/proxy"
 )
 
 var proxyPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080", "socks5h": "1080"}
@@ -70,7 +70,7 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, target string) error {
 		return err
 	}
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answered %s", endpoint.Printable(response.Status, 60))
+		return fmt.Errorf("it answered %s", message.Printable(response.Status, 60))
 	}
 	return nil
 }

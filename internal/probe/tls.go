@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -60,7 +62,7 @@ func (c failsOnRead) Write(p []byte) (int, error) {
 // alertIn returns the text of a TLS alert that the server sent.
 func alertIn(err error) (string, bool) {
 	_, alert, ok := strings.Cut(err.Error(), "remote error: tls: ")
-	return endpoint.Printable(strings.TrimRight(alert, `"`), 60), ok
+	return message.Printable(strings.TrimRight(alert, `"`), 60), ok
 }
 
 func (a *attempt) alerted(alert string, verified bool) *endpoint.Problem {
@@ -99,7 +101,7 @@ func (a *attempt) verify(chain []*x509.Certificate) *endpoint.Problem {
 			Advise("Renew the certificate.")
 	}
 	return presents("a certificate for %s, issued by %q, that does not verify: %s",
-		namesOf(leaf), endpoint.Printable(leaf.Issuer.CommonName, 60), endpoint.Printable(strings.TrimPrefix(err.Error(), "x509: "), 100)).
+		namesOf(leaf), message.Printable(leaf.Issuer.CommonName, 60), message.Printable(strings.TrimPrefix(err.Error(), "x509: "), 100)).
 		Advise("For a private CA, set probe.ca_certificate. Otherwise check that the server sends its whole chain.")
 }
 
@@ -119,5 +121,5 @@ func namesOf(certificate *x509.Certificate) string {
 	for _, ip := range certificate.IPAddresses {
 		names = append(names, ip.String())
 	}
-	return endpoint.Printable(cmp.Or(endpoint.Enumerate(names), certificate.Subject.CommonName, "no name"), 150)
+	return message.Printable(cmp.Or(endpoint.Enumerate(names), certificate.Subject.CommonName, "no name"), 150)
 }

@@ -19,8 +19,6 @@ const (
 	defaultInterval     = 100 * time.Millisecond
 	defaultMaxInterval  = time.Second
 	defaultProbeTimeout = 5 * time.Second
-	// planPatience is how long a missing object holds up a plan while timeout is unset.
-	planPatience = time.Minute
 )
 
 var (

@@ -35,7 +35,7 @@ func (d *endpointDataSource) ValidateConfig(ctx context.Context, req datasource.
 
 func (d *endpointDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
 	model, j := parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
-	if result, ok := d.wait(ctx, j.duringPlan(model.Timeout), &resp.Diagnostics); ok {
+	if result, ok := d.wait(ctx, j.duringPlan(), &resp.Diagnostics); ok {
 		model.outputs = outputsOf(j.Query, result)
 		resp.Diagnostics.Append(resp.State.Set(ctx, objectOf(ctx, model))...)
 	}

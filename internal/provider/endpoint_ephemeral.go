@@ -34,7 +34,7 @@ func (e *endpointEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest,
 	if e.settingsUnknown() && !installedByOpenTofu() {
 		// Only a plan has unknown settings, and the apply opens this again.
 		model.outputs = unknownOutputs()
-	} else if result, ok := e.wait(ctx, j.duringPlan(model.Timeout), &resp.Diagnostics); ok {
+	} else if result, ok := e.wait(ctx, j.duringPlan(), &resp.Diagnostics); ok {
 		model.outputs = outputsOf(j.Query, result)
 	}
 	if !resp.Diagnostics.HasError() {

@@ -73,7 +73,7 @@ func (d *endpointSetDataSource) Read(ctx context.Context, req datasource.ReadReq
 	if diags.HasError() {
 		return
 	}
-	result := d.current().WaitForAll(ctx, j.duringPlan(model.Timeout).logged(ctx), model.minCount(parser{diags: diags}))
+	result := d.current().WaitForAll(ctx, j.duringPlan().logged(ctx), model.minCount(parser{diags: diags}))
 	if j.report(result.Failure, diags); diags.HasError() {
 		return
 	}

@@ -10,12 +10,13 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/types/basetypes"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // job is a wait, and what to do if it fails.
 type job struct {
-	wait.Spec
+	wait.Request
 	onlyWarn bool
 }
 
@@ -25,13 +26,14 @@ func (a objectArguments) job(ctx context.Context, diags *diag.Diagnostics) job {
 }
 
 func (a arguments) jobFor(ctx context.Context, p parser, query endpoint.Query) job {
-	spec := wait.Spec{
-		Query:   query,
-		Until:   choose(p, "until", a.Until, stages, endpoint.StageReachable),
-		Expect:  choose(p, "expect_exposure", a.ExpectExposure, exposures, ""),
-		Timeout: p.duration("timeout", a.Timeout, defaultTimeout, 0),
-		Probe:   blockAs[probeArguments](ctx, p, "probe", a.Probe).options(p),
-	}
+	spec := wait.Request{Wait: spec.Wait{
+		TimeoutSet: !a.Timeout.IsNull(),
+		Query:      query,
+		Until:      choose(p, "until", a.Until, stages, endpoint.StageReachable),
+		Expect:     choose(p, "expect_exposure", a.ExpectExposure, exposures, ""),
+		Timeout:    p.duration("timeout", a.Timeout, defaultTimeout, 0),
+		Probe:      blockAs[probeArguments](ctx, p, "probe", a.Probe).options(p),
+	}}
 	spec.Probe.Given = len(a.Probe.Elements()) > 0
 	spec.Query.ProbeScheme = spec.Probe.Scheme()
 	retry := blockAs[retryArguments](ctx, p, "retry", a.Retry)
@@ -45,14 +47,12 @@ func (a arguments) jobFor(ctx context.Context, p parser, query endpoint.Query) j
 	if query.Scope != "" && spec.Expect != "" && query.Scope != spec.Expect {
 		p.fail("expect_exposure", "is %q, which address_scope = %q rules out", spec.Expect, query.Scope)
 	}
-	return job{Spec: spec, onlyWarn: choose(p, "on_failure", a.OnFailure, onlyWarnings, false)}
+	return job{Request: spec, onlyWarn: choose(p, "on_failure", a.OnFailure, onlyWarnings, false)}
 }
 
 // duringPlan is for the types that hold up a plan while they wait.
-func (j job) duringPlan(timeout types.String) job {
-	if timeout.IsNull() {
-		j.MissingPatience = planPatience
-	}
+func (j job) duringPlan() job {
+	j.DuringPlan = true
 	return j
 }
 
@@ -68,8 +68,8 @@ func blockAs[T any](ctx context.Context, p parser, name string, blocks types.Lis
 	return values
 }
 
-func (a retryArguments) retry(p parser) wait.Retry {
-	retry := wait.Retry{
+func (a retryArguments) retry(p parser) spec.Retry {
+	retry := spec.Retry{
 		Interval:    p.duration("retry.interval", a.Interval, defaultInterval, time.Millisecond),
 		MaxAttempts: p.integer("retry.max_attempts", a.MaxAttempts, 0, 1, math.MaxInt32),
 		Successes:   p.integer("retry.successes", a.Successes, 1, 1, 1_000_000),
@@ -84,7 +84,7 @@ func (a retryArguments) retry(p parser) wait.Retry {
 }
 
 // warnOfIdleArguments only warns, so that a module can make until a variable.
-func (a arguments) warnOfIdleArguments(p parser, spec wait.Spec) {
+func (a arguments) warnOfIdleArguments(p parser, spec wait.Request) {
 	switch {
 	case spec.Until == endpoint.StageAddress && a.MinBackends.ValueInt64() > 0:
 		p.warn("min_backends", `has no effect with until = "address"`)
@@ -96,7 +96,7 @@ func (a arguments) warnOfIdleArguments(p parser, spec wait.Spec) {
 }
 
 // checkAttainable rejects settings under which even a healthy endpoint would fail.
-func checkAttainable(p parser, spec wait.Spec) {
+func checkAttainable(p parser, spec wait.Request) {
 	retry := spec.Retry
 	switch {
 	case retry.MaxAttempts > 0 && retry.Successes > retry.MaxAttempts:

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 var block = regexp.MustCompile(`(retry|probe): (\{(?:[^{}]|\{[^{}]*\})*\})`)
@@ -39,17 +39,17 @@ func parseArguments(t *testing.T, arguments string) (waitModel, job, diag.Diagno
 }
 
 func TestDefaults(t *testing.T) {
-	model, j, diags := parseArguments(t, "name: web")
+	_, j, diags := parseArguments(t, "name: web")
 	q := j.Query
 	if diags.HasError() || q.Kind != endpoint.Service || q.Namespace != "default" || q.From != endpoint.FromAuto || q.MinBackends != 1 ||
 		j.Until != endpoint.StageReachable || j.Timeout != 10*time.Minute || j.onlyWarn || j.Probe.Given || j.Probe.Timeout != 5*time.Second ||
-		j.Retry != (wait.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}) ||
-		j.MissingPatience != 0 || j.duringPlan(model.Timeout).MissingPatience != time.Minute {
+		j.Retry != (spec.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}) ||
+		j.TimeoutSet {
 		t.Errorf("got %+v, %v", j, diags)
 	}
-	model, j, diags = parseArguments(t, `name: web, kind: KSVC, until: Live, timeout: 10m, retry: {interval: 5s}, probe: {path: /up}`)
+	_, j, diags = parseArguments(t, `name: web, kind: KSVC, until: Live, timeout: 10m, retry: {interval: 5s}, probe: {path: /up}`)
 	if diags.HasError() || j.Query.Kind != endpoint.KnativeService || j.Until != endpoint.StageLive || j.Retry.MaxInterval != 5*time.Second ||
-		j.Query.ProbeScheme != "http" || j.duringPlan(model.Timeout).MissingPatience != 0 {
+		j.Query.ProbeScheme != "http" || !j.TimeoutSet {
 		t.Errorf("got %+v, %v", j, diags)
 	}
 }

@@ -51,8 +51,8 @@ func (r *runner) wait(ctx context.Context, j job, diags *diag.Diagnostics) (wait
 }
 
 // logged returns the job's spec with its progress also going to Terraform's log.
-func (j job) logged(ctx context.Context) wait.Spec {
-	spec := j.Spec
+func (j job) logged(ctx context.Context) wait.Request {
+	spec := j.Request
 	spec.OnProgress = func(progress wait.Progress) {
 		tflog.Info(ctx, "Waiting: "+progress.Observation, map[string]any{"object": progress.Subject, "stage": progress.Stage.String()})
 		if j.OnProgress != nil {

@@ -8,10 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
@@ -54,7 +55,7 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progress), stop func()) {
 	started := time.Now()
 	line := func(p wait.Progress) string {
-		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.", p.Subject, endpoint.Rounded(time.Since(started)), p.Stage, p.Observation)
+		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.", p.Subject, message.Rounded(time.Since(started)), p.Stage, p.Observation)
 	}
 	var latest atomic.Pointer[wait.Progress]
 	ticker := time.NewTicker(heartbeat)
@@ -69,7 +70,7 @@ func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progre
 			}
 			progress := latest.Load()
 			if progress == nil {
-				say(fmt.Sprintf("Still waiting, %s in, for the first attempt to end.", endpoint.Rounded(time.Since(started))))
+				say(fmt.Sprintf("Still waiting, %s in, for the first attempt to end.", message.Rounded(time.Since(started))))
 			} else if cause := progress.LikelyCause(ctx); ctx.Err() == nil && latest.Load() == progress {
 				say(strings.TrimSpace("Still waiting for " + line(*progress) + " " + cause))
 			}

@@ -102,7 +102,7 @@ func (r *waitResource) apply(ctx context.Context, plan *waitModel, state waitMod
 	plan.outputs = outputsOf(j.Query, result)
 	if result.Found != nil {
 		remember(ctx, result.Found, private, diags)
-	} else if result.Failure.Cause != endpoint.WrongExposure && plan.mayKeep(ctx, state) {
+	} else if result.Failure.Code != endpoint.WrongExposure && plan.mayKeep(ctx, state) {
 		plan.endpointOutputs = state.endpointOutputs
 		diags.AddWarning(j.Query.Subject()+" keeps its last good result", "Until a wait passes, ready is false and url stays "+state.URL.ValueString()+".")
 	}

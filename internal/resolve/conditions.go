@@ -3,6 +3,8 @@ package resolve
 import (
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -50,11 +52,11 @@ func (c conditions) forbid(conditionType string, status metav1.ConditionStatus, 
 
 func (c conditions) problem(condition *metav1.Condition) *endpoint.Problem {
 	problem := endpoint.Pending(endpoint.NotAccepted, "%s has %s=%s", c.subject, condition.Type, condition.Status)
-	if problem.Reason = endpoint.Printable(condition.Reason, 60); problem.Reason != "" {
+	if problem.Reason = message.Printable(condition.Reason, 60); problem.Reason != "" {
 		problem.Text += " (" + problem.Reason + ")"
 	}
-	if message := endpoint.Printable(condition.Message, 200); message != "" {
-		problem.Text += ": " + message
+	if said := message.Printable(condition.Message, 200); said != "" {
+		problem.Text += ": " + said
 	}
 	return problem
 }

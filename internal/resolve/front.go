@@ -55,7 +55,7 @@ func (r *resolver) behindFront(rules endpoint.Entrance, subject string, status [
 	}
 	w.noOutside = cmp.Or(problem, w.noOutside)
 	// With part of the order unknown, a later candidate must not pass for the best.
-	if problem != nil && problem.Cause.IsAccess() && problem.Cause != endpoint.Forbidden {
+	if problem != nil && problem.Code.IsAccess() && problem.Code != endpoint.Forbidden {
 		w.outside = nil
 		return w
 	}
@@ -64,7 +64,7 @@ func (r *resolver) behindFront(rules endpoint.Entrance, subject string, status [
 			w.outside = append(w.outside, fallback)
 		}
 	}
-	balancerPending := problem != nil && problem.Cause == endpoint.BalancerPending
+	balancerPending := problem != nil && problem.Code == endpoint.BalancerPending
 	w.nothingPublished = !balancerPending && len(addresses) == 0 && !slices.ContainsFunc(fallbacks, isPublished)
 	return w
 }

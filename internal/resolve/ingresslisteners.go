@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -106,7 +108,7 @@ func albListeners(ingress *networkingv1.Ingress) (ingressListeners, *endpoint.Pr
 		}
 	}
 	if err != nil || listeners.http+listeners.https == 0 {
-		return listeners, endpoint.Final(endpoint.NoSuchURL, "the annotation %slisten-ports names no port: %s", albPrefix, endpoint.Printable(text, 80)).
+		return listeners, endpoint.Final(endpoint.NoSuchURL, "the annotation %slisten-ports names no port: %s", albPrefix, message.Printable(text, 80)).
 			Advise(`Write it as JSON, such as [{"HTTP":80},{"HTTPS":443}].`)
 	}
 	return listeners, nil

@@ -111,7 +111,7 @@ func (r *resolver) countRevision(service *kube.KnativeService) *endpoint.Problem
 		return nil
 	}
 	ready, _, problem := r.countBackend(Backend{Namespace: service.Namespace, Name: service.Status.LatestReadyRevisionName + "-private", Port: "80"})
-	if problem != nil && problem.Cause != endpoint.BackendMissing {
+	if problem != nil && problem.Code != endpoint.BackendMissing {
 		return problem
 	}
 	if ready > 0 && ready < r.query.MinBackends {

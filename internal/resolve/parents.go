@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
@@ -32,7 +34,7 @@ func parentOf(route *gatewayv1.HTTPRoute, ref gatewayv1.ParentReference) parentR
 }
 
 func (p parentRef) String() string {
-	return fmt.Sprintf("%s %s/%s", p.kind, p.namespace, endpoint.Printable(p.name, 253))
+	return fmt.Sprintf("%s %s/%s", p.kind, p.namespace, message.Printable(p.name, 253))
 }
 
 // attachedListeners returns the listeners that the route attaches to, or why the first parent has none.

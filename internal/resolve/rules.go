@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -166,7 +168,7 @@ func (r *resolver) noRule(all, matching []rule) *endpoint.Problem {
 		return endpoint.Final(endpoint.NoSuchURL, "the %s has no rule that a URL can match", r.query.Kind).Advise("Add a rule with a path and a backend.")
 	}
 	for _, u := range all {
-		text := endpoint.Printable(u.key(), 100)
+		text := message.Printable(u.key(), 100)
 		if len(u.backends) > 0 {
 			text += " (port " + u.backends[0].Port + ")"
 		}

@@ -3,6 +3,8 @@ package resolve
 import (
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
@@ -87,7 +89,7 @@ func (r *resolver) loadBalancer(s servicePorts, externalIPs endpoint.Entrance, w
 	case len(addresses) > 0:
 		w.outside = []endpoint.Entrance{through(balancer, endpoint.ViaLoadBalancer, addresses)}
 	case portError != "":
-		w.noOutside = endpoint.Pending(endpoint.BalancerPending, "the load balancer reports %s for port %d", endpoint.Printable(portError, 100), s.chosen.Port)
+		w.noOutside = endpoint.Pending(endpoint.BalancerPending, "the load balancer reports %s for port %d", message.Printable(portError, 100), s.chosen.Port)
 	case len(externalIPs.Addresses) > 0:
 		w.outside = []endpoint.Entrance{externalIPs}
 	case r.query.NodePortFallback && s.chosen.NodePort == 0:

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -152,10 +154,10 @@ func (r *resolver) published(texts ...string) []endpoint.Address {
 }
 
 // unpublished is the problem of a status without a usable address.
-func unpublished(cause endpoint.Cause, subject string, texts []string) *endpoint.Problem {
+func unpublished(cause endpoint.Code, subject string, texts []string) *endpoint.Problem {
 	var unusable []string
 	for _, text := range texts {
-		if text = endpoint.Printable(text, 80); text != "" {
+		if text = message.Printable(text, 80); text != "" {
 			unusable = append(unusable, text)
 		}
 	}

@@ -230,10 +230,10 @@ func TestAnAnswerThatEveryHostGets(t *testing.T) {
 		fallbackUntil(s, time.Hour)
 		s.expect(doubtTime, "may come from a default backend", "url=")
 	})
-	for name, limit := range map[string]func(*Spec){
-		"one attempt":     func(spec *Spec) { spec.Timeout = 0 },
-		"a short timeout": func(spec *Spec) { spec.Timeout = 2 * time.Second },
-		"few attempts":    func(spec *Spec) { spec.Retry.MaxAttempts, spec.Retry.Successes = 4, 2 },
+	for name, limit := range map[string]func(*Request){
+		"one attempt":     func(spec *Request) { spec.Timeout = 0 },
+		"a short timeout": func(spec *Request) { spec.Timeout = 2 * time.Second },
+		"few attempts":    func(spec *Request) { spec.Retry.MaxAttempts, spec.Retry.Successes = 4, 2 },
 	} {
 		play(t, "and passes within "+name, func(s *stage) {
 			fallbackUntil(s, time.Hour)

@@ -29,11 +29,11 @@ func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort
 	}
 	// Without a certificate, controllers fail the handshake, hang up, or open no HTTPS listener.
 	noHTTPS := a.seen.Certificate == resolve.CertificateMissing ||
-		slices.Contains([]endpoint.Cause{endpoint.TLSFailed, endpoint.Closed, endpoint.Refused}, problem.Cause)
+		slices.Contains([]endpoint.Code{endpoint.TLSFailed, endpoint.Closed, endpoint.Refused}, problem.Code)
 	switch {
 	case noHTTPS && plainPort != 0:
 		target.URL.Scheme, target.URL.Port = "http", plainPort
-	case problem.Cause == endpoint.BadCertificate:
+	case problem.Code == endpoint.BadCertificate:
 		without.Protocol = options.Protocol
 	default:
 		return problem
@@ -55,7 +55,7 @@ func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort
 
 func (a *attempt) warnOfCertificate(c candidate, seen *endpoint.Problem) {
 	how := "over HTTP"
-	if seen.Cause == endpoint.BadCertificate && a.seen.Certificate != resolve.CertificateMissing {
+	if seen.Code == endpoint.BadCertificate && a.seen.Certificate != resolve.CertificateMissing {
 		how = "without checking the certificate"
 	}
 	if a.spec.Probe.HasSecrets() {

@@ -31,7 +31,7 @@ func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
-	view := w.Cluster.Open(ctx, kube.Ref{})
+	view := w.Cluster.Open(ctx, kube.Purpose{Refresh: true})
 	defer view.Close()
 	query.Keep, query.MinBackends = stored.Addresses, 0
 	reader := view.Session()
@@ -50,7 +50,7 @@ func standing(reader kube.Reader, seen resolve.Resolution, stored Found) Standin
 	switch {
 	case seen.Object != nil && stored.UID != "" && uidOf(seen) != stored.UID:
 		return Standing{Outdated: "the object was re-created"}
-	case problem != nil && problem.Cause.IsAccess():
+	case problem != nil && problem.Code.IsAccess():
 		return Standing{Unknown: problem.Text}
 	case seen.StatusEmpty && !hasBalancer && (stored.Via == endpoint.ViaLoadBalancer || stored.Via == endpoint.ViaObjectURL):
 		return Standing{Unknown: "its status has no address at the moment"}

@@ -26,7 +26,7 @@ type FleetResult struct {
 }
 
 // WaitForAll blocks until the selector matches at least minCount objects and all of them are ready.
-func (w *Waiter) WaitForAll(ctx context.Context, spec Spec, minCount int) FleetResult {
+func (w *Waiter) WaitForAll(ctx context.Context, spec Request, minCount int) FleetResult {
 	site, err := w.Cluster.Site()
 	if err != nil {
 		return FleetResult{Failure: unconnected(spec.Query, err)}
@@ -156,7 +156,7 @@ func (f *fleet) muster(ctx context.Context) {
 func (f *fleet) start(ctx context.Context, name string) {
 	r := f.roster
 	spec := r.spec
-	spec.Query.Name, spec.Query.Selector, spec.MissingPatience = name, "", 0
+	spec.Query.Name, spec.Query.Selector, spec.DuringPlan = name, "", false
 	ctx, cancel := context.WithCancel(ctx)
 	m := &member{run: r.newRun(spec, r.site, r.view, f.slots), cancel: cancel}
 	f.members[name] = m

@@ -17,7 +17,7 @@ type history struct {
 	started, stageSince, causeSince time.Time
 
 	stage    endpoint.Stage
-	cause    endpoint.Cause
+	cause    endpoint.Code
 	gist     string
 	timeline []diagnose.Moment
 }
@@ -39,8 +39,8 @@ func (h *history) add(stage endpoint.Stage, problem *endpoint.Problem) bool {
 	if stage != h.stage {
 		h.stage, h.stageSince, h.gist = stage, now, ""
 	}
-	if problem.Cause != h.cause {
-		h.cause, h.causeSince = problem.Cause, now
+	if problem.Code != h.cause {
+		h.cause, h.causeSince = problem.Code, now
 	}
 	gist := duration.ReplaceAllString(problem.Text, "")
 	if gist == h.gist {

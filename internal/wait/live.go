@@ -29,7 +29,7 @@ func (a *attempt) ownIPs(ctx context.Context, c candidate, host endpoint.Address
 	ctx, cancel := context.WithTimeout(ctx, a.spec.Probe.Timeout)
 	defer cancel()
 	ips, problem := a.Network.Lookup(ctx, host)
-	if problem != nil && problem.Cause == endpoint.NameNotFound && a.Network.Proxied() {
+	if problem != nil && problem.Code == endpoint.NameNotFound && a.Network.Proxied() {
 		if a.spec.Probe.BehindCDN {
 			return []endpoint.Address{host}, nil
 		}

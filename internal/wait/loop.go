@@ -14,7 +14,7 @@ import (
 // run is one wait in progress.
 type run struct {
 	*Waiter
-	spec    Spec
+	spec    Request
 	site    endpoint.Site
 	view    kube.View
 	session kube.Session
@@ -40,7 +40,7 @@ type streak struct {
 	winner *candidate
 }
 
-func (w *Waiter) newRun(spec Spec, site endpoint.Site, view kube.View, slots chan struct{}) *run {
+func (w *Waiter) newRun(spec Request, site endpoint.Site, view kube.View, slots chan struct{}) *run {
 	if spec.Until == endpoint.StageAddress {
 		spec.Query.MinBackends = 0
 	}
@@ -197,7 +197,7 @@ func (r *run) countSuccess(outcome verdict) verdict {
 func (r *run) endByDeadline(cutShort verdict) {
 	r.ending = diagnose.TimedOut
 	if r.last.problem == nil || cutShort.took >= time.Second ||
-		(!sameState(r.last.seen, cutShort.seen) && cutShort.problem.Cause != endpoint.APIUnavailable) {
+		(!sameState(r.last.seen, cutShort.seen) && cutShort.problem.Code != endpoint.APIUnavailable) {
 		r.record(cutShort)
 		r.cutShort = cutShort.seen.NoAddress == nil && cutShort.seen.NotReady == nil
 	}
@@ -209,8 +209,8 @@ func (r *run) patienceLeft() time.Duration {
 	switch {
 	case problem.Final:
 		return problem.Patience - time.Since(r.history.causeSince)
-	case r.spec.MissingPatience > 0 && (problem.Cause == endpoint.ObjectMissing || problem.Cause == endpoint.KindMissing):
-		return r.spec.MissingPatience - time.Since(r.history.causeSince)
+	case r.spec.DuringPlan && !r.spec.TimeoutSet && (problem.Code == endpoint.ObjectMissing || problem.Code == endpoint.KindMissing):
+		return time.Minute - time.Since(r.history.causeSince)
 	}
 	return time.Hour
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 func TestPace(t *testing.T) {
@@ -34,12 +35,12 @@ func TestPace(t *testing.T) {
 	})
 	play(t, "attempts count at any stage", func(s *stage) {
 		s.Set()
-		s.spec.Retry = Retry{Interval: time.Second, MaxInterval: time.Second, MaxAttempts: 3, Successes: 1}
+		s.spec.Retry = spec.Retry{Interval: time.Second, MaxInterval: time.Second, MaxAttempts: 3, Successes: 1}
 		s.expect(2*time.Second, "after 3 attempts", "stage=none")
 	})
 	play(t, "changes are acted on at once and use up no attempt", func(s *stage) {
 		s.Set()
-		s.spec.Retry = Retry{Interval: time.Hour, MaxInterval: time.Hour, MaxAttempts: 2, Successes: 1}
+		s.spec.Retry = spec.Retry{Interval: time.Hour, MaxInterval: time.Hour, MaxAttempts: 2, Successes: 1}
 		s.at(1*time.Second, balancer("web"))
 		s.at(2*time.Second, balancer("web", ipA))
 		s.at(3*time.Second, balancer("web", ipA), pods)
@@ -138,12 +139,12 @@ func TestEndings(t *testing.T) {
 	})
 	play(t, "a plan gives a missing object a minute", func(s *stage) {
 		s.Set()
-		s.spec.MissingPatience = time.Minute
+		s.spec.DuringPlan = true
 		s.expect(time.Minute, "use the resource k8sreach_wait")
 	})
 	play(t, "but not an object that is there", func(s *stage) {
 		s.Set(balancer("web"))
-		s.spec.MissingPatience = time.Minute
+		s.spec.DuringPlan = true
 		s.expect(10*time.Minute, "no address yet")
 	})
 	play(t, "a probe's patience counts from when backends are ready", func(s *stage) {

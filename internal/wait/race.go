@@ -111,14 +111,14 @@ func everyLane(ctx context.Context, lanes int, try func(ctx context.Context, lan
 }
 
 // silences are the causes that say least, because no server spoke. The later in the list, the more it says.
-var silences = []endpoint.Cause{
+var silences = []endpoint.Code{
 	endpoint.NoUsableAddress, endpoint.Unroutable, endpoint.NameNotFound, endpoint.ProxyFailed, endpoint.TimedOut, endpoint.Refused, endpoint.Closed,
 }
 
 // mostTelling returns the problem that got furthest, and of those the first.
 func mostTelling(problems []*endpoint.Problem) *endpoint.Problem {
 	depth := func(p *endpoint.Problem) int {
-		if i := slices.Index(silences, p.Cause); i >= 0 {
+		if i := slices.Index(silences, p.Code); i >= 0 {
 			return i
 		}
 		return len(silences)

@@ -47,7 +47,7 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 	}
 	switch seen := excused[lane].Load(); {
 	case seen == nil:
-	case seen.Cause == endpoint.Indistinct:
+	case seen.Code == endpoint.Indistinct:
 		a.warn("%s. The answer may come from a default backend or a blanket redirect instead of this route. Set probe.body_regex to tell them apart.", seen.Text)
 	case a.spec.Until < endpoint.StageLive:
 		a.warnOfCertificate(candidates[lane], seen)
@@ -74,7 +74,7 @@ func (a *attempt) race(grace time.Duration) race {
 func (a *attempt) dialable(ctx context.Context, address endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
 	ips, problem := a.names.ips(ctx, address)
 	// A proxy may know private zones that this machine does not. A cloud's names are public, and must not be asked for early.
-	leftToProxy := problem == nil || (problem.Cause == endpoint.NameNotFound && !address.IsCloudBalancerName())
+	leftToProxy := problem == nil || (problem.Code == endpoint.NameNotFound && !address.IsCloudBalancerName())
 	if a.Network.Proxied() && a.spec.Query.Family == "" && leftToProxy {
 		return []endpoint.Address{address}, nil
 	}
@@ -91,7 +91,7 @@ func (a *attempt) reachAddress(ctx context.Context, entrance endpoint.Entrance, 
 		// Knative's gateways have no default backend.
 		target.Suspicious = target.Routed && !target.CatchAll && a.spec.Query.Kind != endpoint.KnativeService
 		problem := a.probeRoute(ctx, target, entrance.PlainPort, excused)
-		if problem != nil && problem.Cause == endpoint.Indistinct && a.trusting {
+		if problem != nil && problem.Code == endpoint.Indistinct && a.trusting {
 			excused.Store(problem)
 			return nil
 		}

@@ -35,7 +35,7 @@ func (r *run) result(ctx context.Context) Result {
 	if ctx.Err() != nil {
 		evidence.Ending = diagnose.Interrupted
 	}
-	result.Failure = &Failure{Cause: r.last.problem.Cause, Interrupted: ctx.Err() != nil}
+	result.Failure = &Failure{Code: r.last.problem.Code, Interrupted: ctx.Err() != nil}
 	r.inquire(ctx, func(ctx context.Context, reader kube.Reader) {
 		if !result.Failure.Interrupted {
 			evidence.OpenPorts = r.otherOpenPorts(ctx)
@@ -69,7 +69,7 @@ func (w *Waiter) inquire(ctx context.Context, gather func(context.Context, kube.
 		case <-limited.Done():
 		}
 	})()
-	view := w.Cluster.Open(limited, kube.Ref{})
+	view := w.Cluster.Open(limited, kube.Purpose{})
 	defer view.Close()
 	gather(limited, view.Session())
 }
@@ -77,7 +77,7 @@ func (w *Waiter) inquire(ctx context.Context, gather func(context.Context, kube.
 // otherOpenPorts finds out whether the default choice of port was the mistake.
 func (r *run) otherOpenPorts(ctx context.Context) []string {
 	seen := r.last.seen
-	silent := slices.Contains([]endpoint.Cause{endpoint.Refused, endpoint.TimedOut, endpoint.Closed, endpoint.NoReply}, r.last.problem.Cause)
+	silent := slices.Contains([]endpoint.Code{endpoint.Refused, endpoint.TimedOut, endpoint.Closed, endpoint.NoReply}, r.last.problem.Code)
 	if !seen.PortByDefault || !silent || len(seen.Entrances) == 0 {
 		return nil
 	}

@@ -3,20 +3,13 @@ package wait
 import (
 	"math/rand/v2"
 	"time"
-)
 
-// Retry is the pace of attempts, and how many must succeed.
-type Retry struct {
-	Interval, MaxInterval time.Duration
-	// MaxAttempts 0 is no limit.
-	MaxAttempts int
-	Successes   int
-	StableFor   time.Duration
-}
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
 
 // pacer counts attempts and times the next one.
 type pacer struct {
-	Retry
+	spec.Retry
 	attempts int
 	backoff  time.Duration
 	// restarted is true when the running timer is no longer the right one.
@@ -24,7 +17,7 @@ type pacer struct {
 	timer     *time.Timer
 }
 
-func newPacer(spec Spec) *pacer {
+func newPacer(spec Request) *pacer {
 	p := &pacer{Retry: spec.Retry, attempts: 1, backoff: spec.Retry.Interval, timer: time.NewTimer(time.Hour)}
 	p.timer.Stop()
 	if spec.Timeout == 0 {

@@ -14,6 +14,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 // stage is a cluster and a network in memory, on virtual time.
@@ -21,7 +22,7 @@ type stage struct {
 	*kubetest.Objects
 	t       *testing.T
 	started time.Time
-	spec    Spec
+	spec    Request
 	// answer decides each probe; by default all pass. names maps hostnames to "IP,IP" or "alias IP".
 	answer func(context.Context, probe.Target, probe.Options) *endpoint.Problem
 	names  map[string]string
@@ -49,11 +50,11 @@ func balancer(id string, addresses ...string) string {
 func play(t *testing.T, name string, scene func(*stage)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
-			scene(&stage{Objects: kubetest.New(balancer("web", ipA), pods), t: t, started: time.Now(), spec: Spec{
+			scene(&stage{Objects: kubetest.New(balancer("web", ipA), pods), t: t, started: time.Now(), spec: Request{Wait: spec.Wait{
 				Query: endpoint.Query{Kind: endpoint.Service, Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1},
 				Until: endpoint.StageReachable, Timeout: 10 * time.Minute,
-				Retry: Retry{Interval: 100 * ms, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: 5 * time.Second},
-			}})
+				Retry: spec.Retry{Interval: 100 * ms, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: 5 * time.Second},
+			}}})
 		})
 	})
 }
@@ -61,8 +62,8 @@ func play(t *testing.T, name string, scene func(*stage)) {
 func (s *stage) Site() (endpoint.Site, error) {
 	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local"}, nil
 }
-func (s *stage) Open(context.Context, kube.Ref) kube.View { return s.Objects }
-func (s *stage) Proxied() bool                            { return false }
+func (s *stage) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
+func (s *stage) Proxied() bool                                { return false }
 
 func (s *stage) Lookup(_ context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
 	if target := strings.Fields(s.names[name.String()]); len(target) > 0 {

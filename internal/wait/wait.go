@@ -12,13 +12,13 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 // Cluster is where objects are read.
 type Cluster interface {
 	Site() (endpoint.Site, error)
-	// Open returns a view. fleet is zero unless the view serves a whole set.
-	Open(ctx context.Context, fleet kube.Ref) kube.View
+	Open(context.Context, kube.Purpose) kube.View
 }
 
 // Network is where names are looked up and probes are sent.
@@ -37,18 +37,11 @@ type Waiter struct {
 	ProxyVariable string
 }
 
-// Spec says what to wait for, and how.
-type Spec struct {
-	Query endpoint.Query
-	Until endpoint.Stage
-	// Expect is empty when any exposure will do.
-	Expect endpoint.Exposure
-	// Timeout 0 makes exactly one full attempt.
-	Timeout time.Duration
-	// MissingPatience, if not 0, ends the wait sooner when the object does not exist.
-	MissingPatience time.Duration
-	Retry           Retry
-	Probe           probe.Options
+// Request is a wait's arguments, with what its front end adds.
+type Request struct {
+	spec.Wait
+	// DuringPlan is true for a wait that holds up a plan, and so gives up sooner on a missing object.
+	DuringPlan bool
 	// Previous is an earlier result, whose address is preferred while it answers.
 	Previous *Found
 	// OnProgress is called at each change of stage or cause. It may be nil.
@@ -86,7 +79,7 @@ type Result struct {
 // Failure says why there is no endpoint.
 type Failure struct {
 	diagnose.Report
-	Cause       endpoint.Cause
+	Code        endpoint.Code
 	Interrupted bool
 }
 
@@ -94,7 +87,7 @@ type Failure struct {
 const followAfter = 250 * time.Millisecond
 
 // Wait blocks until the endpoint has passed spec.Until, or cannot, or ctx ends.
-func (w *Waiter) Wait(ctx context.Context, spec Spec) Result {
+func (w *Waiter) Wait(ctx context.Context, spec Request) Result {
 	site, err := w.Cluster.Site()
 	if err != nil {
 		return Result{Name: spec.Query.Name, Failure: unconnected(spec.Query, err)}
@@ -108,14 +101,14 @@ func (w *Waiter) Wait(ctx context.Context, spec Spec) Result {
 }
 
 // open applies the deadline and opens a view under it, which the caller closes after stop.
-func (w *Waiter) open(ctx context.Context, spec Spec, fleet kube.Ref) (_ context.Context, _ kube.View, stop func()) {
+func (w *Waiter) open(ctx context.Context, spec Request, fleet kube.Ref) (_ context.Context, _ kube.View, stop func()) {
 	timeout := spec.Timeout
 	if timeout == 0 {
 		// Every step of the one attempt has its own limit, except a credential command.
 		timeout = time.Minute + 6*spec.Probe.Timeout
 	}
 	ctx, cancel := context.WithTimeout(ctx, timeout)
-	view := w.Cluster.Open(ctx, fleet)
+	view := w.Cluster.Open(ctx, kube.Purpose{Set: fleet})
 	follow := time.AfterFunc(followAfter, view.Follow)
 	return ctx, view, func() {
 		follow.Stop()
@@ -124,5 +117,5 @@ func (w *Waiter) open(ctx context.Context, spec Spec, fleet kube.Ref) (_ context
 }
 
 func unconnected(query endpoint.Query, err error) *Failure {
-	return &Failure{Report: diagnose.Unconnected(query, err), Cause: endpoint.BadConnection}
+	return &Failure{Report: diagnose.Unconnected(query, err), Code: endpoint.BadConnection}
 }

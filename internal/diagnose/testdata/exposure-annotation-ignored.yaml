@@ -1,7 +1,7 @@
 # The in-tree controller does not read the scheme.
 query: {minBackends: 0}
 problem:
-  cause: wrong exposure
+  code: wrong exposure
   text: 'the endpoint is public (203.0.113.7), but expect_exposure is "internal"'
 expect: internal
 exposure: public

@@ -1,7 +1,7 @@
 # The certificate is another host's.
 query: {kind: Ingress, minBackends: 0}
 problem:
-  cause: certificate not valid
+  code: certificate not valid
   text: '203.0.113.7:443 presents a certificate for www.example.com, not for shop.example.com'
   advice: 'Add shop.example.com to the certificate, or set probe.verify_tls = false.'
 ---

@@ -1,7 +1,7 @@
 # cert-manager says why there is none.
 query: {kind: Ingress, minBackends: 0}
 problem:
-  cause: certificate not valid
+  code: certificate not valid
   text: '203.0.113.7:443 presents the placeholder certificate of Traefik ("TRAEFIK DEFAULT CERT"), not one for shop.example.com'
   advice: 'The controller has no certificate for this host. Check that the TLS Secret exists and is valid; with cert-manager, describe the Certificate.'
 ---

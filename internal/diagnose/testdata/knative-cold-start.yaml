@@ -1,7 +1,7 @@
 # The activator holds the request.
 query: {kind: KnativeService, minBackends: 0}
 problem:
-  cause: no reply
+  code: no reply
   text: '203.0.113.7:80 accepted the connection but sent no HTTP response within 5s'
 ---
 apiVersion: serving.knative.dev/v1

@@ -1,7 +1,7 @@
 # A classic balancer without healthy targets.
 query: {minBackends: 0}
 problem:
-  cause: connection closed at once
+  code: connection closed at once
   text: '203.0.113.7:80 accepted the connection and closed it at once'
 ---
 apiVersion: v1

@@ -1,7 +1,7 @@
 # An ELB is published before it exists.
 query: {minBackends: 0}
 problem:
-  cause: name does not resolve
+  code: name does not resolve
   text: 'the name web-1.us-east-1.elb.amazonaws.com does not resolve'
 ---
 apiVersion: v1

@@ -1,7 +1,7 @@
 # The default port is the wrong one.
 query: {minBackends: 0}
 problem:
-  cause: connection refused
+  code: connection refused
   text: '203.0.113.7:80 refused the connection'
 openPorts: [dashboard (8265)]
 ---

@@ -1,7 +1,7 @@
 # The runner is outside the VPC.
 query: {minBackends: 0}
 problem:
-  cause: connection timed out
+  code: connection timed out
   text: 'connecting to 10.0.0.7:80 timed out after 5s'
 exposure: internal
 ---

@@ -1,7 +1,7 @@
 # Nothing listens.
 query: {minBackends: 0}
 problem:
-  cause: connection refused
+  code: connection refused
   text: '203.0.113.7:80 refused the connection'
 ---
 apiVersion: v1

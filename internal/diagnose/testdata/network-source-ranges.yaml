@@ -1,7 +1,7 @@
 # The balancer admits the office only.
 query: {minBackends: 0}
 problem:
-  cause: connection timed out
+  code: connection timed out
   text: 'connecting to 203.0.113.7:80 timed out after 5s'
 exposure: public
 ---

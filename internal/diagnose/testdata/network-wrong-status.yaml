@@ -1,7 +1,7 @@
 # The application fails.
 query: {minBackends: 0}
 problem:
-  cause: wrong status
+  code: wrong status
   text: 'GET http://203.0.113.7/ answered 500 Internal Server Error'
   advice: 'Read the application''s log, or set probe.path to a health check.'
 ---

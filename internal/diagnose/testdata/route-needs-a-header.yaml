@@ -1,7 +1,7 @@
 # The only rule needs a header.
 query: {kind: HTTPRoute, minBackends: 0}
 problem:
-  cause: controller has no route
+  code: controller has no route
   text: 'GET http://shop.example.com/ at 203.0.113.7 answered 404, as the controller does when it has no route'
   advice: 'If that 404 is the application''s own, set probe.path to a path that it serves, or probe.status = [404].'
 ---

@@ -16,13 +16,14 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Objects is a kube.View of manifests in memory.
 type Objects struct {
 	mu        sync.Mutex
 	manifests []manifest
-	failures  map[string]endpoint.Cause
+	failures  map[string]endpoint.Code
 	sessions  []chan struct{}
 }
 
@@ -34,7 +35,7 @@ type manifest struct {
 
 // New returns a view of the given YAML documents.
 func New(documents ...string) *Objects {
-	objects := &Objects{failures: map[string]endpoint.Cause{}}
+	objects := &Objects{failures: map[string]endpoint.Code{}}
 	objects.Set(documents...)
 	return objects
 }
@@ -58,7 +59,7 @@ func (o *Objects) Set(documents ...string) {
 }
 
 // Fail makes reads of a resource, such as "services", fail. An empty cause mends them.
-func (o *Objects) Fail(resource string, cause endpoint.Cause) {
+func (o *Objects) Fail(resource string, cause endpoint.Code) {
 	o.change(func() { o.failures[resource] = cause })
 }
 
@@ -83,7 +84,7 @@ func (o *Objects) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 		if cause == endpoint.Forbidden {
 			detail = `user "ci"`
 		}
-		return nil, &kube.Error{Cause: cause, Verb: "list", Ref: ref, Detail: detail}
+		return nil, &kube.Error{Code: cause, Verb: "list", Ref: ref, Detail: message.Textf("%s", detail)}
 	}
 	var objects []kube.Object
 	for _, candidate := range o.manifests {
@@ -101,6 +102,9 @@ func (o *Objects) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 	})
 	return objects, nil
 }
+
+// Prefetch implements kube.Reader.
+func (o *Objects) Prefetch(...kube.Ref) {}
 
 func (m *manifest) matches(ref kube.Ref) bool {
 	byLabels, err := labels.Parse(ref.Labels)

@@ -1,0 +1,33 @@
+// Package spec defines every argument and output once: its name, type, default, description and
+// validation. Terraform's schemas and the command line's flags are made from it.
+package spec
+
+import (
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+)
+
+// Wait says what to wait for, and how. Only parsing makes a valid one, since the defaults are applied there.
+type Wait struct {
+	Query endpoint.Query
+	Until endpoint.Stage
+	// Expect is empty when any exposure will do.
+	Expect endpoint.Exposure
+	// Timeout 0 makes exactly one full attempt.
+	Timeout time.Duration
+	// TimeoutSet is false while Timeout is the default. A user who sets it has asked for that much waiting.
+	TimeoutSet bool
+	Retry      Retry
+	Probe      probe.Options
+}
+
+// Retry is the pace of attempts, and how many must succeed.
+type Retry struct {
+	Interval, MaxInterval time.Duration
+	// MaxAttempts 0 is no limit.
+	MaxAttempts int
+	Successes   int
+	StableFor   time.Duration
+}
