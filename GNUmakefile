@@ -7,6 +7,8 @@ PLATFORM = $(shell go env GOOS)_$(shell go env GOARCH)
 # Each set of pinned programs is installed into the folder of the same name in .tools.
 packages.cluster := kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 traefik=3.7.1 terraform=1.15.5 \
 	terraform-provider-kubernetes=3.1.0 terraform-provider-http=3.6.0 terraform-provider-dns=3.5.0 terraform-provider-time=0.14.0
+packages.servers := nginx=1.31.1 postgresql=18.6 redis-server=8.8.0 mysql-server=9.6.0 \
+	terraform-provider-postgresql=1.26.0 terraform-provider-helm=3.1.2
 packages.opentofu := opentofu=1.11.5
 packages.terraform-1.5 := terraform=1.5.7
 packages.lint := golangci-lint=2.12.2 actionlint=1.7.12 goreleaser=2.11.2
@@ -76,9 +78,9 @@ snapshot: need-go $(call installed,lint)
 	SNAPSHOT_VERSION=$(VERSION) $(TOOLS)/lint/bin/goreleaser release --snapshot --clean --skip=sign
 	cp terraform-registry-manifest.json dist/$(BINARY)_$(VERSION)_manifest.json
 
-tools: need-linux need-go $(call installed,cluster) $(CRDS)
+tools: need-linux need-go $(call installed,cluster) $(call installed,servers) $(CRDS)
 
-$(foreach set,cluster opentofu terraform-1.5 lint,$(call installed,$(set))):
+$(foreach set,cluster servers opentofu terraform-1.5 lint,$(call installed,$(set))):
 	@test -n '$(CONDA)' || { echo 'micromamba is missing (mamba or conda will do): see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html'; exit 1; }
 	@echo 'Installing $(packages.$(notdir $(@D)))'
 	@rm -rf $(@D)

@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 		code := m.Run()
-		if err := checkOnlyReads(); err != nil {
+		if err := checkNothingChanged(); err != nil {
 			log.Fatal(err)
 		}
 		return code
@@ -56,12 +56,14 @@ func byProvider(request testcluster.Request) bool {
 	return strings.HasPrefix(request.UserAgent, "terraform-provider-k8sreach/")
 }
 
-// checkOnlyReads looks at the audit log of the whole run, in which the provider was allowed to do anything.
-func checkOnlyReads() error {
+// checkNothingChanged looks at the audit log of the whole run, in which the provider was allowed to do anything.
+func checkNothingChanged() error {
 	requests, err := shared.Requests(byProvider)
 	verbs := map[string]int{}
 	for _, request := range requests {
-		if verbs[request.Verb]++; !slices.Contains([]string{"get", "list", "watch"}, request.Verb) {
+		verbs[request.Verb]++
+		// A port-forward over SPDY has the verb create, and stores nothing.
+		if !slices.Contains([]string{"get", "list", "watch"}, request.Verb) && request.ObjectRef.Subresource != "portforward" {
 			err = errors.Join(err, fmt.Errorf("the provider sent %s %s", request.Verb, request.RequestURI))
 		}
 	}

@@ -17,7 +17,7 @@ type Request struct {
 	Verb       string
 	RequestURI string
 	UserAgent  string
-	ObjectRef  struct{ Resource, Namespace, Name string }
+	ObjectRef  struct{ Resource, Subresource, Namespace, Name string }
 	Received   time.Time `json:"requestReceivedTimestamp"`
 }
 

@@ -26,7 +26,12 @@ func InRepository(elements ...string) string {
 }
 
 // Tool returns the path of a program that "make tools" installs.
-func Tool(name string) string { return InRepository(".tools", "cluster", "bin", name) }
+func Tool(name string) string {
+	if found, _ := filepath.Glob(InRepository(".tools", "servers", "bin", name)); len(found) > 0 {
+		return found[0]
+	}
+	return InRepository(".tools", "cluster", "bin", name)
+}
 
 // SystemProgram returns the path of a program from the distribution, or "" if it is not installed.
 func SystemProgram(name string) string {

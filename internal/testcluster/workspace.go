@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"syscall"
 )
@@ -29,10 +30,10 @@ var CLIConfig = sync.OnceValues(func() (string, error) {
 	for _, registry := range []string{"registry.terraform.io", "registry.opentofu.org"} {
 		ours := filepath.Join(mirror, registry, "k8sreach", "k8sreach", "0.1.0", runtime.GOOS+"_"+runtime.GOARCH)
 		errs = append(errs, os.MkdirAll(ours, 0o700), os.Symlink(binary, filepath.Join(ours, "terraform-provider-k8sreach_v0.1.0")))
-		theirs := InRepository(".tools", "cluster", "plugins", "registry.terraform.io")
-		programs, _ := filepath.Glob(filepath.Join(theirs, "hashicorp", "*", "*", "*", "*"))
+		programs, _ := filepath.Glob(InRepository(".tools", "*", "plugins", "registry.terraform.io", "hashicorp", "*", "*", "*", "*"))
 		for _, program := range programs {
-			link := filepath.Join(mirror, registry, program[len(theirs):])
+			_, inMirror, _ := strings.Cut(program, "registry.terraform.io")
+			link := filepath.Join(mirror, registry, inMirror)
 			errs = append(errs, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(program, link))
 		}
 	}
