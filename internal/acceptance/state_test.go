@@ -53,6 +53,21 @@ func TestSavedStates(t *testing.T) {
 	}
 }
 
+func TestStateWithAKindFromALaterVersion(t *testing.T) {
+	w := newWorld(t)
+	w.balancer("web")
+	c := w.cli(w.provider() + w.wait("web", `kind = "svc"; name = "web"`))
+	c.apply()
+	state, err := os.ReadFile(filepath.Join(c.Dir, "terraform.tfstate"))
+	w.Check(err)
+	w.Check(c.Write("terraform.tfstate", strings.ReplaceAll(string(state), `"svc"`, `"FutureRoute"`)))
+	c.configure(w.provider() + w.wait("web", `kind = "FutureRoute"; name = "web"`))
+	c.mustFail("plan").says(`not "FutureRoute"`)
+	c.configure(w.provider())
+	c.must("plan").says(`has no kind "FutureRoute"`)
+	c.must("destroy", "-auto-approve").says("1 destroyed")
+}
+
 var (
 	idThenPrivate = regexp.MustCompile(`(?s)"id": "([^"]+)".*?"private": "([^"]+)"`)
 	uidField      = regexp.MustCompile(`"uid":"[^"]*"`)

@@ -110,6 +110,11 @@ func TestValidate(t *testing.T) {
 	out.about("data.k8sreach_endpoint.kind").says(`kind must be "Service", "Ingress"`)
 	out.about("data.k8sreach_endpoint_set.fleet").says("selector must be a label selector")
 	out.neverSays("k8sreach_wait.unknown")
+	c := w.cli(w.wait("half", `name = "web"; min_backends = 3 / 2`), "TF_LOG_PROVIDER=trace")
+	c.mustFail("validate").says("min_backends must be a whole number")
+	c.configure(w.provider() + "variable \"key\" {\n  default = \"hunter2\"\n}\n" +
+		w.wait("key", `name = "web"; probe {path = "/h?key=${var.key}\n"}`))
+	c.mustFail("plan").says(`not "/h?(hidden)"`, "provider.terraform-provider-k8sreach").neverSays("hunter2")
 	w.cli(providerWith(`dns_lookup = "fast"`) + w.wait("web", `name = "web"`)).mustFail("validate").says(`dns_lookup must be "auto", "system" or "authoritative"`)
 	w.cli(w.wait("typo", `name = "web"; retry {max_atempts = 3}`)).mustFail("validate").says(`"max_atempts" is not expected here`)
 }

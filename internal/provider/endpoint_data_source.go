@@ -5,38 +5,28 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/datasource/schema"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
-var _ datasource.DataSourceWithValidateConfig = (*endpointDataSource)(nil)
+var _ datasource.DataSourceWithValidateConfig = (*dataSource)(nil)
 
-type endpointDataSource struct{ *runner }
+type dataSource struct{ *runner }
 
-// endpointModel serves the data source and the ephemeral resource.
-type endpointModel struct {
-	objectArguments
-	outputs
-}
-
-func (d *endpointDataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
+func (d *dataSource) Metadata(_ context.Context, req datasource.MetadataRequest, resp *datasource.MetadataResponse) {
 	resp.TypeName = req.ProviderTypeName + "_endpoint"
 }
 
-func (d *endpointDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "Waits for an endpoint at every read, and so during every plan. To feed DNS records, prefer the resource `k8sreach_wait`.",
-		Attributes:          merged[schema.Attribute](argumentAttributes(), outputAttributes()),
-		Blocks:              argumentBlocks(),
-	}
+func (d *dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
+	resp.Schema.MarkdownDescription = "Waits for an endpoint at every read, and so during every plan. " +
+		"To feed DNS records, prefer the resource `k8sreach_wait`."
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint, spec.WaitOutputs.Attributes()...)
 }
 
-func (d *endpointDataSource) ValidateConfig(ctx context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
-	parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
+func (d *dataSource) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+	parse(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 
-func (d *endpointDataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
-	model, j := parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
-	if result, ok := d.wait(ctx, j.duringPlan(), &resp.Diagnostics); ok {
-		model.outputs = outputsOf(j.Query, result)
-		resp.Diagnostics.Append(resp.State.Set(ctx, objectOf(ctx, model))...)
-	}
+func (d *dataSource) Read(ctx context.Context, req datasource.ReadRequest, resp *datasource.ReadResponse) {
+	resp.State.Raw = withOutputs(req.Config.Raw, d.read(ctx, req.Config.Raw, &resp.Diagnostics))
 }

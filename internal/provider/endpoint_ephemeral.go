@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 var _ ephemeral.EphemeralResourceWithValidateConfig = (*endpointEphemeral)(nil)
@@ -18,28 +20,22 @@ func (e *endpointEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRe
 }
 
 func (e *endpointEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "Waits for an endpoint during both plan and apply, and stores nothing. Use it to configure another provider.",
-		Attributes:          merged[schema.Attribute](argumentAttributes(), outputAttributes()),
-		Blocks:              merged[schema.Block](argumentBlocks()),
-	}
+	resp.Schema.MarkdownDescription = "Waits for an endpoint during both plan and apply, and stores nothing. " +
+		"Use it to configure another provider."
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint, spec.WaitOutputs.Attributes()...)
 }
 
-func (e *endpointEphemeral) ValidateConfig(ctx context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
+func (e *endpointEphemeral) ValidateConfig(_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
+	parse(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 
 func (e *endpointEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	model, j := parse[endpointModel](ctx, req.Config, &resp.Diagnostics)
 	if e.settingsUnknown() && !installedByOpenTofu() {
 		// Only a plan has unknown settings, and the apply opens this again.
-		model.outputs = unknownOutputs()
-	} else if result, ok := e.wait(ctx, j.duringPlan(), &resp.Diagnostics); ok {
-		model.outputs = outputsOf(j.Query, result)
+		resp.Result.Raw = withOutputs(req.Config.Raw, spec.WaitOutputs.Unknown())
+		return
 	}
-	if !resp.Diagnostics.HasError() {
-		resp.Diagnostics.Append(resp.Result.Set(ctx, model)...)
-	}
+	resp.Result.Raw = withOutputs(req.Config.Raw, e.read(ctx, req.Config.Raw, &resp.Diagnostics))
 }
 
 // installedByOpenTofu matters because OpenTofu rejects an unknown result as a provider's bug, so there

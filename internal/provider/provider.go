@@ -1,15 +1,19 @@
-// Package provider translates between Terraform and the wait: schemas,
-// validation, outputs and lifecycle. No other package imports Terraform's libraries.
+// Package provider translates between Terraform and the wait: it makes schemas of the tables in
+// spec, and has the resource's lifecycle. No other package imports Terraform's libraries.
 package provider
 
 import (
 	"context"
+	"maps"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/datasource"
 	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
 	"github.com/hashicorp/terraform-plugin-framework/provider"
+	"github.com/hashicorp/terraform-plugin-framework/provider/schema"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 var (
@@ -34,25 +38,23 @@ func (p *k8sreach) Metadata(_ context.Context, _ provider.MetadataRequest, resp 
 }
 
 func (p *k8sreach) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
-	resp.Schema = providerSchema()
+	resp.Schema.MarkdownDescription = "Waits until a Kubernetes endpoint really answers, then gives its URL and DNS record. " +
+		"It only reads the cluster."
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](connection)
+	shared, _ := schemaOf[schema.Attribute, schema.Block](spec.Network)
+	maps.Copy(resp.Schema.Attributes, shared)
 }
 
-func (p *k8sreach) ValidateConfig(ctx context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
-	var config providerConfig
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
-		config.waiter(ctx, p.version, &resp.Diagnostics)
-	}
+func (p *k8sreach) ValidateConfig(_ context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
+	parse(connection, req.Config.Raw, &resp.Diagnostics)
+	parse(spec.Network, req.Config.Raw, &resp.Diagnostics)
 }
 
 // Configure touches no file and no socket: the cluster may be created in this same apply.
-func (p *k8sreach) Configure(ctx context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+func (p *k8sreach) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
 	p.runner.waiter.Store(nil)
-	if !req.Config.Raw.IsFullyKnown() {
-		return
-	}
-	var config providerConfig
-	if resp.Diagnostics.Append(req.Config.Get(ctx, &config)...); !resp.Diagnostics.HasError() {
-		p.runner.waiter.Store(config.waiter(ctx, p.version, &resp.Diagnostics))
+	if req.Config.Raw.IsFullyKnown() {
+		p.runner.waiter.Store(newWaiter(req.Config.Raw, p.version, &resp.Diagnostics))
 	}
 }
 
@@ -62,8 +64,8 @@ func (p *k8sreach) Resources(context.Context) []func() resource.Resource {
 
 func (p *k8sreach) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &endpointDataSource{p.runner} },
-		func() datasource.DataSource { return &endpointSetDataSource{p.runner} },
+		func() datasource.DataSource { return &dataSource{p.runner} },
+		func() datasource.DataSource { return &setDataSource{p.runner} },
 	}
 }
 

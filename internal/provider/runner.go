@@ -7,10 +7,11 @@ import (
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/tfsdk"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
@@ -34,54 +35,59 @@ func (r *runner) current() *wait.Waiter {
 	return cmp.Or(r.waiter.Load(), &wait.Waiter{Cluster: unknownCluster{}})
 }
 
-// wait runs a job. It is false if there is an error, from parsing or from the wait.
-func (r *runner) wait(ctx context.Context, j job, diags *diag.Diagnostics) (wait.Result, bool) {
+// read is the wait of a type that holds up a plan. It returns the outputs, or nil for a bad configuration.
+func (r *runner) read(ctx context.Context, raw tftypes.Value, diags *diag.Diagnostics) spec.Values {
+	config := parse(spec.Endpoint, raw, diags)
 	if diags.HasError() {
-		return wait.Result{}, false
+		return nil
 	}
-	result := r.current().Wait(ctx, j.logged(ctx))
-	if result.Found != nil {
-		tflog.Info(ctx, "Endpoint is ready", map[string]any{"object": j.Query.Subject(), "stage": result.Stage.String(), "url": result.Found.URL.String()})
-	}
-	for _, warning := range result.Warnings {
-		diags.AddWarning(j.Query.Subject()+" passed with a reservation", warning)
-	}
-	j.report(result.Failure, diags)
-	return result, !diags.HasError()
+	result := r.wait(ctx, wait.Request{Wait: config.Wait, DuringPlan: true}, config.OnlyWarn, diags)
+	return spec.WaitOutputs.Of(outcomeOf(config.Query, result))
 }
 
-// logged returns the job's spec with its progress also going to Terraform's log.
-func (j job) logged(ctx context.Context) wait.Request {
-	spec := j.Request
-	spec.OnProgress = func(progress wait.Progress) {
+// wait runs a wait, and reports its warnings and its failure.
+func (r *runner) wait(ctx context.Context, request wait.Request, onlyWarn bool, diags *diag.Diagnostics) wait.Result {
+	subject := request.Query.Subject()
+	result := r.current().Wait(ctx, logged(ctx, request))
+	if result.Found != nil {
+		tflog.Info(ctx, "Endpoint is ready", map[string]any{"object": subject, "stage": result.Stage.String(), "url": result.Found.URL.String()})
+	}
+	for _, warning := range result.Warnings {
+		diags.AddWarning(subject+" passed with a reservation", warning)
+	}
+	report(result.Failure, onlyWarn, diags)
+	return result
+}
+
+// logged returns the request with its progress also going to Terraform's log.
+func logged(ctx context.Context, request wait.Request) wait.Request {
+	onProgress := request.OnProgress
+	request.OnProgress = func(progress wait.Progress) {
 		tflog.Info(ctx, "Waiting: "+progress.Observation, map[string]any{"object": progress.Subject, "stage": progress.Stage.String()})
-		if j.OnProgress != nil {
-			j.OnProgress(progress)
+		if onProgress != nil {
+			onProgress(progress)
 		}
 	}
-	return spec
+	return request
 }
 
 // report keeps an interrupt an error even under on_failure = "warn": it says nothing about the endpoint.
-func (j job) report(failure *wait.Failure, diags *diag.Diagnostics) {
+func report(failure *wait.Failure, onlyWarn bool, diags *diag.Diagnostics) {
 	switch {
 	case failure == nil:
-	case j.onlyWarn && !failure.Interrupted:
+	case onlyWarn && !failure.Interrupted:
 		diags.AddWarning(failure.Summary, failure.Detail)
 	default:
 		diags.AddError(failure.Summary, failure.Detail)
 	}
 }
 
-// configured is a model that holds the arguments of a wait.
-type configured interface {
-	job(context.Context, *diag.Diagnostics) job
-}
-
-// parse reads a configuration into its model and checks it.
-func parse[M configured](ctx context.Context, config tfsdk.Config, diags *diag.Diagnostics) (model M, _ job) {
-	if model = modelOf[M](ctx, config, diags); diags.HasError() {
-		return model, job{}
+func outcomeOf(query endpoint.Query, result wait.Result) spec.Outcome {
+	outcome := spec.Outcome{Query: query, Name: result.Name, Stage: result.Stage}
+	if result.Failure != nil {
+		outcome.Reason = result.Failure.Reason
+	} else {
+		outcome.Endpoint = &result.Found.Endpoint
 	}
-	return model, model.job(ctx, diags)
+	return outcome
 }

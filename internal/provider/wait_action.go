@@ -8,11 +8,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
@@ -28,26 +28,26 @@ func (a *waitAction) Metadata(_ context.Context, req action.MetadataRequest, res
 }
 
 func (a *waitAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema = schema.Schema{
-		MarkdownDescription: "Waits for an endpoint and prints its progress: a line at each change of stage or cause, and a heartbeat in between. It has no outputs.",
-		Attributes:          merged[schema.Attribute](argumentAttributes()),
-		Blocks:              merged[schema.Block](argumentBlocks()),
-	}
+	resp.Schema.MarkdownDescription = "Waits for an endpoint and prints its progress: a line at each change of stage or cause, " +
+		"and a heartbeat in between. It has no outputs."
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint)
 }
 
-func (a *waitAction) ValidateConfig(ctx context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
-	parse[objectArguments](ctx, req.Config, &resp.Diagnostics)
+func (a *waitAction) ValidateConfig(_ context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
+	parse(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 
 func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp *action.InvokeResponse) {
-	_, j := parse[objectArguments](ctx, req.Config, &resp.Diagnostics)
+	config := parse(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
 	say := func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
-	var stop func()
-	j.OnProgress, stop = narrate(ctx, say)
-	result, _ := a.wait(ctx, j, &resp.Diagnostics)
+	onProgress, stop := narrate(ctx, say)
+	result := a.wait(ctx, wait.Request{Wait: config.Wait, OnProgress: onProgress}, config.OnlyWarn, &resp.Diagnostics)
 	stop()
 	if result.Found != nil {
-		say(fmt.Sprintf("%s passed the stage %q: %s", j.Query.Subject(), result.Stage, result.Found.URL))
+		say(fmt.Sprintf("%s passed the stage %q: %s", config.Query.Subject(), result.Stage, result.Found.URL))
 	}
 }
 

@@ -5,10 +5,10 @@ import (
 	"encoding/json"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
-	"github.com/hashicorp/terraform-plugin-framework/types"
 	k8stypes "k8s.io/apimachinery/pkg/types"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
@@ -36,24 +36,11 @@ func remember(ctx context.Context, found *wait.Found, private privateState, diag
 }
 
 // recall rebuilds the last result from the state.
-func recall(ctx context.Context, out outputs, private privateState, diags *diag.Diagnostics) *wait.Found {
-	saved := memo{Published: stringsOf(out.Addresses)}
+func recall(ctx context.Context, state spec.Values, private privateState, diags *diag.Diagnostics) *wait.Found {
+	saved := memo{Published: state["addresses"].Strings()}
 	data, problems := private.GetKey(ctx, memoKey)
 	diags.Append(problems...)
 	// Without a memo, as in a hand-edited state, the outputs are enough to go on.
 	_ = json.Unmarshal(data, &saved)
-
-	found := &wait.Found{UID: saved.UID, Published: endpoint.ParseAddresses(saved.Published...), Endpoint: endpoint.Endpoint{
-		Via: endpoint.Via(out.Via.ValueString()), URL: endpoint.ParseURL(out.URL.ValueString()), URLs: map[string]endpoint.URL{},
-		HostHeader: out.HostHeader.ValueString(), ClusterURL: endpoint.ParseURL(out.ClusterURL.ValueString()),
-		Addresses: endpoint.ParseAddresses(stringsOf(out.Addresses)...),
-	}}
-	found.Address, _ = endpoint.ParseAddress(out.Address.ValueString())
-	for key, url := range stringMapOf(out.URLs) {
-		found.URLs[key] = endpoint.ParseURL(url)
-	}
-	if names, ok := out.DNS.Attributes()["names"].(types.List); ok {
-		found.Names = stringsOf(names)
-	}
-	return found
+	return &wait.Found{Endpoint: spec.StoredEndpoint(state), UID: saved.UID, Published: endpoint.ParseAddresses(saved.Published...)}
 }

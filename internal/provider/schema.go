@@ -1,0 +1,109 @@
+package provider
+
+import (
+	"strings"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-framework/types"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// schemaOf returns a type's attributes and blocks. A and B are the Attribute and Block of its schema package,
+// which are the same interfaces in all of them.
+//
+// Groups of arguments are blocks because Terraform silently drops a misspelt key in a nested attribute. They are
+// lists because it cannot plan a single dynamic block that is unknown at first and then turns out absent.
+func schemaOf[A, B, T any](table spec.Table[T], outputs ...spec.Attribute) (map[string]A, map[string]B) {
+	attributes, blocks := outputAttributes(outputs), map[string]schema.Block{}
+	within := map[string]map[string]schema.Attribute{}
+	for _, argument := range table.Arguments {
+		block, name, nested := strings.Cut(argument.Name, ".")
+		switch {
+		case nested:
+			within[block][name] = argumentAttribute(argument)
+		case argument.Field.Type == spec.Block:
+			within[block] = map[string]schema.Attribute{}
+			blocks[block] = schema.ListNestedBlock{
+				MarkdownDescription: argument.Help(), NestedObject: schema.NestedBlockObject{Attributes: within[block]},
+			}
+		default:
+			attributes[argument.Name] = argumentAttribute(argument)
+		}
+	}
+	return converted[A](attributes), converted[B](blocks)
+}
+
+func converted[To, From any](definitions map[string]From) map[string]To {
+	all := make(map[string]To, len(definitions))
+	for name, definition := range definitions {
+		all[name] = any(definition).(To) //nolint:forcetypeassert // The schema test would panic.
+	}
+	return all
+}
+
+func argumentAttribute[T any](a spec.Argument[T]) schema.Attribute {
+	return attribute(a.Field.Type, nil, schema.StringAttribute{
+		MarkdownDescription: a.Help(), Required: a.Required, Optional: !a.Required, Sensitive: a.Sensitive,
+	})
+}
+
+func outputAttributes(outputs []spec.Attribute) map[string]schema.Attribute {
+	attributes := map[string]schema.Attribute{}
+	for _, output := range outputs {
+		attributes[output.Name] = attribute(output.Type, output.Fields, schema.StringAttribute{
+			MarkdownDescription: output.Description, Computed: true,
+		})
+	}
+	return attributes
+}
+
+// attribute returns one like the text attribute s, of another type.
+func attribute(shape spec.Type, fields []spec.Attribute, s schema.StringAttribute) schema.Attribute {
+	help := s.MarkdownDescription
+	switch shape {
+	case spec.Number:
+		// The framework's integer type blames the provider for a fraction.
+		return schema.NumberAttribute{MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed}
+	case spec.Flag:
+		return schema.BoolAttribute{MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed}
+	case spec.List:
+		return schema.ListAttribute{
+			MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed,
+			Sensitive: s.Sensitive, WriteOnly: s.WriteOnly, ElementType: types.StringType,
+		}
+	case spec.Map:
+		return schema.MapAttribute{
+			MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed,
+			Sensitive: s.Sensitive, WriteOnly: s.WriteOnly, ElementType: types.StringType,
+		}
+	case spec.Object:
+		return schema.SingleNestedAttribute{MarkdownDescription: help, Computed: true, Attributes: outputAttributes(fields)}
+	case spec.ObjectMap:
+		return schema.MapNestedAttribute{
+			MarkdownDescription: help, Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: outputAttributes(fields)},
+		}
+	default:
+		return s
+	}
+}
+
+// parse checks a configuration against its table, and reports each fault at its argument.
+func parse[T any](table spec.Table[T], config tftypes.Value, diags *diag.Diagnostics) T {
+	parsed, faults := table.Parse(valuesOf(config))
+	for _, fault := range faults {
+		at := path.Root(fault.Argument)
+		if block, name, nested := strings.Cut(fault.Argument, "."); nested {
+			at = path.Root(block).AtListIndex(0).AtName(name)
+		}
+		if fault.Warning {
+			diags.AddAttributeWarning(at, "Unused "+fault.Argument, fault.Text.String())
+		} else {
+			diags.AddAttributeError(at, "Invalid "+fault.Argument, fault.Text.String())
+		}
+	}
+	return parsed
+}

@@ -1,0 +1,91 @@
+package spec
+
+import (
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+)
+
+// Config is what the arguments of a wait come to: the wait, and what a front end does around it.
+type Config struct {
+	Wait
+	// OnlyWarn makes a failure a warning.
+	OnlyWarn bool
+	// MinCount is how many members a set needs.
+	MinCount int
+
+	// The halves of the client certificate, until a rule pairs them.
+	certificatePEM, keyPEM []byte
+}
+
+// The arguments of each type that waits.
+var (
+	// Endpoint is for one object: the data source, the ephemeral and the action.
+	Endpoint = kindArgument.With(oneObject).With(anyWait)
+	// Resource is for the one type that remembers its result.
+	Resource = Endpoint.With(lifecycle)
+	// Set is for all objects that match a selector.
+	Set = kindArgument.With(manyObjects).With(anyWait)
+
+	anyWait = queryArguments.With(waitArguments).With(retryArguments).With(probeArguments)
+)
+
+var waitArguments = Table[Config]{
+	Arguments: []Argument[Config]{{
+		Name: "until", Default: "reachable",
+		Description: "The stage to wait for: " + stages.listed() + ".",
+		Field:       Store(stages, func(c *Config, v endpoint.Stage) { c.Until = v }),
+	}, {
+		Name: "min_backends", Default: "1", Needs: kind.Backends,
+		Description: "How many ready backends are needed; `0` skips the check.",
+		Field:       Store(count, func(c *Config, v int) { c.Query.MinBackends = v }),
+	}, {
+		Name: "expect_exposure", Needs: kind.Addressed,
+		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. By default either will do.",
+		Field:       Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
+	}, {
+		Name: "timeout", Default: "10m",
+		Description: "One deadline for everything; `0s` makes exactly one full attempt. " +
+			"While it is unset, data sources and ephemerals give up on a missing object after 1 minute.",
+		Field: Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
+	}, {
+		Name: "on_failure", Default: "error",
+		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, `ready` is false and the endpoint outputs are null; " +
+			"a resource keeps its last good result for the same object, unless the exposure is wrong.",
+		Field: Store(onlyWarn, func(c *Config, v bool) { c.OnlyWarn = v }),
+	}},
+	Rules: []func(*Parser, *Config){noteTimeout, checkExposure, checkLive, warnOfIdleArguments},
+}
+
+var (
+	stages   = OneOf(endpoint.StageAddress, endpoint.StageBackends, endpoint.StageReachable, endpoint.StageLive)
+	onlyWarn = choice([]string{"error", "warn"}, []bool{false, true})
+)
+
+func noteTimeout(p *Parser, c *Config) { c.TimeoutSet = !p.Absent("timeout") }
+
+func checkExposure(p *Parser, c *Config) {
+	if c.Query.Scope != "" && c.Expect != "" && c.Query.Scope != c.Expect {
+		p.Fail("expect_exposure", "is %q, which {address_scope=%q} rules out", c.Expect, c.Query.Scope)
+	}
+}
+
+func checkLive(p *Parser, c *Config) {
+	if c.Until == endpoint.StageLive && lacks(c.Query.Kind, kind.Addressed) {
+		p.Fail("until", `cannot be "live" for the kind %s, which has no DNS record to check`, c.Query.Kind)
+	}
+}
+
+// warnOfIdleArguments only warns, so that a module can make until a variable.
+func warnOfIdleArguments(p *Parser, c *Config) {
+	switch {
+	case !p.Settled("until"):
+	case c.Until == endpoint.StageAddress && p.Given("min_backends") && c.Query.MinBackends > 0:
+		p.Warn("min_backends", `has no effect with {until="address"}`)
+	case c.Until < endpoint.StageReachable && c.Probe.Given:
+		p.Warn("probe", "has no effect with {until=%q}, which sends no traffic", c.Until)
+	case c.Until < endpoint.StageLive && c.Probe.BehindCDN:
+		p.Warn("probe.behind_cdn", `has no effect unless {until="live"}`)
+	}
+}

@@ -1,0 +1,84 @@
+package spec
+
+import "github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+
+// EndpointOutputs are those of WaitOutputs that are absent when there is no endpoint.
+var EndpointOutputs = Outputs[endpoint.Endpoint]{
+	textOutput("url", "The URL, without a default port or a slash for the root path.",
+		func(e endpoint.Endpoint) string { return e.URL.String() }),
+	textOutput("scheme", "The scheme of `url`.", func(e endpoint.Endpoint) string { return e.URL.Scheme }),
+	textOutput("host", "The host of `url`, without brackets.", func(e endpoint.Endpoint) string { return e.URL.Host }),
+	output("port", Number, "The port of `url`, also where it is the default.", func(e endpoint.Endpoint) Value { return NumberOf(e.URL.Port) }),
+	output("path", Text, "The path of `url`; empty for the root.", func(e endpoint.Endpoint) Value { return TextOf(e.URL.Path) }),
+	textOutput("host_port", "`host:port`, with IPv6 in brackets.", func(e endpoint.Endpoint) string { return e.URL.HostPort() }),
+	textOutput("host_header", "The Host that callers must send when the rule needs one; else null.",
+		func(e endpoint.Endpoint) string { return e.HostHeader }),
+	textOutput("address", "The IP address or hostname behind `url`.", func(e endpoint.Endpoint) string { return e.Address.String() }),
+	listOutput("addresses", "All such addresses, in a stable order; of nodes or pods, at most 8.",
+		func(e endpoint.Endpoint) []string { return endpoint.Strings(e.Addresses) }),
+	output("urls", Map, "A Service's ports by name, else number; a Gateway's listeners by name; "+
+		"otherwise every usable rule by host plus path. Only `url` is probed.", func(e endpoint.Endpoint) Value {
+		urls := make(Values, len(e.URLs))
+		for key, url := range e.URLs {
+			urls[key] = TextOf(url.String())
+		}
+		return MapOf(urls)
+	}),
+	textOutput("cluster_url", "The same endpoint for callers inside the cluster; null when unknown.", func(e endpoint.Endpoint) string {
+		if e.ClusterURL.IsZero() {
+			return ""
+		}
+		return e.ClusterURL.String()
+	}),
+	objectOutput("dns",
+		"What to put into DNS. Null for a loopback or in-cluster address, and for a Knative Service whose gateway was not found.",
+		dnsOutputs, func(e endpoint.Endpoint) (dns, bool) {
+			records, ok := e.Records()
+			return dns{records, e.Names}, ok
+		}),
+	objectOutput("aws_load_balancer", "For a Route 53 alias to `address`; null unless that is an ELB's hostname.",
+		awsOutputs, func(e endpoint.Endpoint) (endpoint.AWSLoadBalancer, bool) { return e.Address.AWSLoadBalancer() }),
+	textOutput("via", "Where the address comes from: `load_balancer`, `external_ip`, `node_port`, `annotation`, `localhost`, "+
+		"`cluster`, `override` or `object_url`.", func(e endpoint.Endpoint) string { return string(e.Via) }),
+	textOutput("exposure", "`public`, `internal` or `unknown`, judged from the addresses.",
+		func(e endpoint.Endpoint) string { return string(e.Exposure) }),
+}
+
+type dns struct {
+	endpoint.Records
+	names []string
+}
+
+var dnsOutputs = Outputs[dns]{
+	textOutput("type", "`A`, else `AAAA`, else `CNAME`.", func(d dns) string { return d.Type }),
+	listOutput("values", "The values of one valid record set of that type, without trailing dots. "+
+		"Public and internal addresses are never mixed.", func(d dns) []string { return d.Values }),
+	listOutput("rdata", "`values` in zone-file form, with a trailing dot on a name, as Cloud DNS and hashicorp/dns want it.",
+		func(d dns) []string { return d.RData }),
+	listOutput("a", "The IPv4 addresses, which may be none.", func(d dns) []string { return d.A }),
+	listOutput("aaaa", "The IPv6 addresses, which may be none.", func(d dns) []string { return d.AAAA }),
+	textOutput("cname", "The hostname, or null if there is none.", func(d dns) string { return d.CNAME }),
+	listOutput("names", "The hosts that the object serves, wildcards included.", func(d dns) []string { return d.names }),
+}
+
+var awsOutputs = Outputs[endpoint.AWSLoadBalancer]{
+	textOutput("name", "The balancer's name.", func(b endpoint.AWSLoadBalancer) string { return b.Name }),
+	textOutput("region", "The balancer's region.", func(b endpoint.AWSLoadBalancer) string { return b.Region }),
+	textOutput("zone_id", "The hosted zone of the balancer's hostname; null for a region that this version does not know.",
+		func(b endpoint.AWSLoadBalancer) string { return b.ZoneID }),
+}
+
+// StoredEndpoint is the inverse of EndpointOutputs.Of.
+func StoredEndpoint(outputs Values) endpoint.Endpoint {
+	stored := endpoint.Endpoint{
+		Via: endpoint.Via(outputs["via"].Text), URL: endpoint.ParseURL(outputs["url"].Text), URLs: map[string]endpoint.URL{},
+		HostHeader: outputs["host_header"].Text, ClusterURL: endpoint.ParseURL(outputs["cluster_url"].Text),
+		Addresses: endpoint.ParseAddresses(outputs["addresses"].Strings()...), Names: outputs["dns"].Map["names"].Strings(),
+		Exposure: endpoint.Exposure(outputs["exposure"].Text),
+	}
+	stored.Address, _ = endpoint.ParseAddress(outputs["address"].Text)
+	for key, url := range outputs["urls"].StringMap() {
+		stored.URLs[key] = endpoint.ParseURL(url)
+	}
+	return stored
+}

@@ -1,0 +1,32 @@
+package spec
+
+import (
+	"net/url"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+)
+
+// NetworkSettings say how all waits of a process look names up and connect.
+type NetworkSettings struct {
+	ClusterDomain string
+	// ProbeProxy is nil when probes connect directly.
+	ProbeProxy *url.URL
+	Lookup     probe.LookupMode
+}
+
+// Network holds the provider's arguments that are not about the connection to the API server.
+var Network = Table[NetworkSettings]{Arguments: []Argument[NetworkSettings]{{
+	Name: "cluster_domain", Default: "cluster.local",
+	Description: "The suffix of in-cluster names.",
+	Field:       Store(hostname, func(s *NetworkSettings, v string) { s.ClusterDomain = v }),
+}, {
+	Name: "probe_proxy_url", Sensitive: true,
+	Description: "An HTTP CONNECT or SOCKS5 proxy for probes, which ignore `HTTPS_PROXY`. By default probes connect directly.",
+	Field:       Store(usable(probe.ParseProxy), func(s *NetworkSettings, v *url.URL) { s.ProbeProxy = v }),
+}, {
+	Name: "dns_lookup", Default: "auto",
+	Description: "Which names are asked for at their zone's own servers first, so that a caching resolver never learns that they " +
+		"are missing: clouds' balancer names with `auto`, all with `authoritative`, none with `system`.",
+	Field: Store(OneOf(probe.LookupAuto, probe.LookupSystem, probe.LookupAuthoritative),
+		func(s *NetworkSettings, v probe.LookupMode) { s.Lookup = v }),
+}}}

@@ -1,0 +1,73 @@
+package spec
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+// Outcome is how a wait ended, as far as the outputs tell.
+type Outcome struct {
+	Query endpoint.Query
+	// Name is the object's name, which is empty if a selector matched none.
+	Name  string
+	Stage endpoint.Stage
+	// Endpoint is nil when the wait failed, and then Reason says why.
+	Endpoint *endpoint.Endpoint
+	Reason   string
+}
+
+// WaitOutputs are what every wait for one object gives.
+var WaitOutputs = slices.Concat(whenFound(EndpointOutputs), Outputs[Outcome]{
+	ready, stage, reason,
+	textOutput("id", "`kind/namespace/name`.", func(o Outcome) string { return ID(o.Query, o.Name) }),
+	textOutput("object_name", "The object's name, as a selector found it.", func(o Outcome) string { return o.Name }),
+})
+
+var (
+	ready  = output("ready", Flag, "Whether the wait passed.", func(o Outcome) Value { return FlagOf(o.Endpoint != nil) })
+	stage  = textOutput("stage", "The last stage that was really passed; `none` at first.", func(o Outcome) string { return o.Stage.String() })
+	reason = textOutput("reason", "Why `ready` is false; else null.", func(o Outcome) string { return o.Reason })
+)
+
+// ID is the output id. It has the selector where that found no name.
+func ID(query endpoint.Query, name string) string {
+	return string(query.Kind) + "/" + query.Namespace + "/" + cmp.Or(name, query.Selector)
+}
+
+func whenFound(outputs Outputs[endpoint.Endpoint]) Outputs[Outcome] {
+	var all Outputs[Outcome]
+	for _, one := range outputs {
+		all = append(all, Output[Outcome]{one.Attribute, func(o Outcome) Value {
+			if o.Endpoint == nil {
+				return Value{}
+			}
+			return one.value(*o.Endpoint)
+		}})
+	}
+	return all
+}
+
+// SetOutcome is how a wait for a set ended.
+type SetOutcome struct {
+	Query   endpoint.Query
+	Members map[string]Outcome
+	// Reason is empty exactly when the set is ready.
+	Reason string
+}
+
+// SetOutputs are what a wait for a set gives.
+var SetOutputs = Outputs[SetOutcome]{
+	objectMapOutput("endpoints", "The endpoints by object name. Null, never partial, when the set is not ready.", WaitOutputs,
+		func(s SetOutcome) map[string]Outcome {
+			if s.Reason != "" {
+				return nil
+			}
+			return s.Members
+		}),
+	output("ready", Flag, "Whether there are enough objects and all of them passed.",
+		func(s SetOutcome) Value { return FlagOf(s.Reason == "") }),
+	textOutput("reason", reason.Description, func(s SetOutcome) string { return s.Reason }),
+	textOutput("id", "`kind/namespace/selector`.", func(s SetOutcome) string { return ID(s.Query, "") }),
+}

@@ -1,0 +1,190 @@
+package spec
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
+)
+
+var probeArguments = Table[Config]{
+	Arguments: []Argument[Config]{{
+		Name: "probe", Needs: kind.Addressed,
+		Description: "How the endpoint is checked at the stages `reachable` and `live`. At most one.",
+		Field:       Store(block, func(c *Config, v bool) { c.Probe.Given = v }),
+	}, {
+		Name:        "probe.protocol",
+		Description: protocols.listed() + " (the standard health call). By default it follows the URL's scheme.",
+		Field:       Store(protocols, func(c *Config, v probe.Protocol) { c.Probe.Protocol = v }),
+	}, {
+		Name:        "probe.path",
+		Description: "Appended to the URL's path for the probe only; may have a query. Defaults to nothing.",
+		Field:       Store(parsed(parseRequestPath), func(c *Config, v string) { c.Probe.Path = v }),
+	}, {
+		Name: "probe.status",
+		Description: "The HTTP codes or classes that pass, such as `[200, \"3xx\"]`. " +
+			"Defaults to anything below 500 but a controller's own 404.",
+		Field: Store(statuses, func(c *Config, v []probe.Status) { c.Probe.Status = v }),
+	}, {
+		Name:        "probe.body_regex",
+		Description: "An RE2 expression that the first MiB of the body must match. By default the body is not checked.",
+		Field:       Store(parsed(parseRegex), func(c *Config, v *regexp.Regexp) { c.Probe.Body = v }),
+	}, {
+		Name: "probe.headers", Sensitive: true,
+		Description: "Request headers, or gRPC metadata. Defaults to none.",
+		Field:       Store(headers, func(c *Config, v http.Header) { c.Probe.Headers = v }),
+	}, {
+		Name: "probe.verify_tls",
+		Description: "Whether to verify the certificate. By default it is verified at `live`, and whenever " +
+			"`ca_certificate`, `headers` or `client_certificate` is set.",
+		Field: Store(AnyFlag, func(c *Config, v bool) { c.Probe.VerifyTLS = &v }),
+	}, {
+		Name:        "probe.ca_certificate",
+		Description: "PEM certificates to trust. Defaults to the system's.",
+		Field:       Store(usable(parseCertificatePool), func(c *Config, v *x509.CertPool) { c.Probe.RootCAs = v }),
+	}, {
+		Name:        "probe.client_certificate",
+		Description: "A PEM client certificate. Defaults to none.",
+		Field:       Store(pem, func(c *Config, v []byte) { c.certificatePEM = v }),
+	}, {
+		Name: "probe.client_key", Sensitive: true,
+		Description: "The PEM key of `client_certificate`. Defaults to none.",
+		Field:       Store(pem, func(c *Config, v []byte) { c.keyPEM = v }),
+	}, {
+		Name: "probe.all_addresses", Default: "false",
+		Description: "Require every address to answer, not just one.",
+		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.AllAddresses = v }),
+	}, {
+		Name: "probe.behind_cdn", Default: "false",
+		Description: "At `live`, let the URL's host resolve anywhere.",
+		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.BehindCDN = v }),
+	}, {
+		Name: "probe.timeout", Default: "5s",
+		Description: "The limit for one attempt.",
+		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Timeout = v }),
+	}},
+	Rules: []func(*Parser, *Config){pairClientCertificate, checkProtocol, implyScheme},
+}
+
+var (
+	protocols = OneOf(probe.TCP, probe.TLS, probe.HTTP, probe.GRPC)
+	statuses  = Format[[]probe.Status]{Type: List, Parse: parseStatuses}
+	headers   = Format[http.Header]{Type: Map, Parse: parseHeaders}
+	pem       = usable(func(text string) ([]byte, error) { return textfile.PEM([]byte(text)) })
+)
+
+// parseRequestPath never quotes the query, which may hold a secret.
+func parseRequestPath(text string) (string, error) {
+	_, err := url.ParseRequestURI(text)
+	if err == nil && strings.HasPrefix(text, "/") && !strings.ContainsAny(text, " #") {
+		return text, nil
+	}
+	if i := strings.IndexAny(text, "?#"); i >= 0 {
+		text = text[:i+1] + "(hidden)"
+	}
+	return "", mustBe(`a path such as "/healthz", with spaces, line breaks and "#" percent-encoded`, text)
+}
+
+func parseStatuses(list Value) ([]probe.Status, error) {
+	if len(list.List) == 0 {
+		return nil, message.Errorf(`must list at least one code or class, such as [200, "3xx"]`)
+	}
+	var all []probe.Status
+	for _, element := range list.List {
+		if element.Unknown {
+			continue
+		}
+		status, err := probe.ParseStatus(element.Text)
+		if err != nil {
+			return nil, message.Errorf("is unusable: %s", err)
+		}
+		all = append(all, status)
+	}
+	return all, nil
+}
+
+func parseRegex(text string) (*regexp.Regexp, error) {
+	expression, err := regexp.Compile(text)
+	if err != nil {
+		return nil, message.Errorf("must be a regular expression in RE2 syntax: %s", err)
+	}
+	return expression, nil
+}
+
+// parseHeaders quotes neither names nor values: the whole map is sensitive.
+func parseHeaders(values Value) (http.Header, error) {
+	all := http.Header{}
+	for name, value := range values.StringMap() {
+		// A token read from a file ends in a line break.
+		value = strings.TrimSpace(value)
+		switch {
+		case !httpguts.ValidHeaderFieldName(name):
+			return nil, message.Errorf("has a key that is not a header name; names have no spaces or colons")
+		case !httpguts.ValidHeaderFieldValue(value):
+			return nil, message.Errorf("has a value with a line break or another control character")
+		case strings.EqualFold(name, "Host") && !isAuthority(value):
+			return nil, message.Errorf(`has a Host that is not a host such as "shop.example.com", with a port at most: no scheme or path`)
+		}
+		all.Set(name, value)
+	}
+	return all, nil
+}
+
+func isAuthority(text string) bool {
+	authority, err := url.Parse("//" + text)
+	if err != nil || authority.Host != text {
+		return false
+	}
+	_, ok := endpoint.ParseAddress(authority.Hostname())
+	return ok
+}
+
+func parseCertificatePool(text string) (*x509.CertPool, error) {
+	certificates, err := textfile.Certificates([]byte(text))
+	pool := x509.NewCertPool()
+	for _, certificate := range certificates {
+		pool.AddCert(certificate)
+	}
+	return pool, err
+}
+
+func pairClientCertificate(p *Parser, c *Config) {
+	const certificate, key = "probe.client_certificate", "probe.client_key"
+	switch {
+	case p.Given(certificate) && p.Given(key):
+		pair, err := tls.X509KeyPair(c.certificatePEM, c.keyPEM)
+		if err != nil {
+			p.Fail(key, "and {probe.client_certificate} are not a pair: %s", err)
+		}
+		c.Probe.ClientCertificate = &pair
+	case (p.Given(certificate) && p.Absent(key)) || (p.Given(key) && p.Absent(certificate)):
+		p.Fail(certificate, "and {probe.client_key} must be given together")
+	}
+}
+
+func checkProtocol(p *Parser, c *Config) {
+	only := func(fitting []probe.Protocol, names ...string) {
+		for _, name := range names {
+			if c.Probe.Protocol != "" && p.Given(name) && !slices.Contains(fitting, c.Probe.Protocol) {
+				p.Fail(name, "does not apply to the protocol %q; remove one of them", c.Probe.Protocol)
+			}
+		}
+	}
+	only([]probe.Protocol{probe.HTTP}, "probe.path", "probe.status", "probe.body_regex")
+	only([]probe.Protocol{probe.HTTP, probe.GRPC}, "probe.headers")
+	only([]probe.Protocol{probe.TLS, probe.HTTP, probe.GRPC}, "probe.verify_tls", "probe.ca_certificate", "probe.client_certificate")
+}
+
+func implyScheme(_ *Parser, c *Config) { c.Query.ProbeScheme = c.Probe.Scheme() }
