@@ -1,160 +1,182 @@
 package cluster
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
-	"os/exec"
+	"net/http"
 	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	authv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // ExecVersions are the versions of the credential protocol that a command may speak.
 var ExecVersions = []string{"client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"}
 
-// execPlugin runs a credential command. client-go's own runner is not used
-// because it cannot be cancelled and does not report what the command printed.
+// The pause between runs doubles from the first of these to the second, until the API server accepts what one printed.
+const (
+	firstRerun = time.Second
+	lastRerun  = 16 * time.Second
+)
+
+// execPlugin gets credentials from a command, one run at a time for all requests. client-go's own
+// runner is not used because it cannot be cancelled, has no backoff, and does not report what the command printed.
 type execPlugin struct {
-	config clientcmdapi.ExecConfig
-	server clientcmdapi.Cluster
-	// turn is held while the command runs, so that parallel waits share one run.
-	turn    chan struct{}
-	current atomic.Pointer[credential]
+	command execCommand
+
+	mu sync.Mutex
+	// running is nil between runs, and last before the first has ended.
+	running, last *execRun
+	// fruitless counts the runs since the API server last accepted a credential.
+	fruitless int
+	notBefore time.Time
+}
+
+type execRun struct {
+	kill    context.CancelFunc
+	waiters int
+	stderr  output
+	// done is closed once credential or err is set.
+	done       chan struct{}
+	credential *credential
+	err        error
 }
 
 type credential struct {
 	token       string
 	certificate *tls.Certificate
 	expires     time.Time
-	rejected    atomic.Bool
+	// rejected is guarded by execPlugin.mu.
+	rejected bool
 }
 
 func newExecPlugin(config clientcmdapi.ExecConfig, server clientcmdapi.Cluster) (*execPlugin, error) {
 	if !slices.Contains(ExecVersions, config.APIVersion) {
-		return nil, fmt.Errorf("the exec apiVersion %q is not supported; use %s", config.APIVersion, strings.Join(ExecVersions, " or "))
+		return nil, message.Errorf("the exec apiVersion %q is not supported; use %s", config.APIVersion, strings.Join(ExecVersions, " or "))
 	}
 	if config.Command == "" {
-		return nil, errors.New("the exec command is empty")
+		return nil, message.Errorf("the exec command is empty")
 	}
-	return &execPlugin{config: config, server: server, turn: make(chan struct{}, 1)}, nil
+	return &execPlugin{command: execCommand{config, server}}, nil
 }
 
 func (c *credential) usable() bool {
-	return c != nil && !c.rejected.Load() && (c.expires.IsZero() || time.Now().Before(c.expires))
+	return c != nil && !c.rejected && (c.expires.IsZero() || time.Now().Before(c.expires))
 }
 
-// credential returns a usable credential, running the command if needed.
+// credential runs the command if that is needed and due. A run is killed when nobody waits for it any more.
 func (p *execPlugin) credential(ctx context.Context) (*credential, error) {
-	select {
-	case p.turn <- struct{}{}:
-		defer func() { <-p.turn }()
-	case <-ctx.Done():
-		return nil, p.unfinished()
+	run := p.join(ctx)
+	defer p.leave(run)
+	if run != nil {
+		select {
+		case <-run.done:
+			return run.credential, run.err
+		case <-ctx.Done():
+		}
 	}
-	if current := p.current.Load(); current.usable() {
-		return current, nil
+	return nil, p.unfinished()
+}
+
+// join returns the run whose result is to be used, or nil if ctx has ended.
+func (p *execPlugin) join(ctx context.Context) *execRun {
+	if ctx.Err() != nil {
+		return nil
 	}
-	output, err := p.run(ctx)
-	if err != nil {
-		return nil, err
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.running == nil && p.last != nil && (p.last.credential.usable() || time.Now().Before(p.notBefore)) {
+		return p.last
 	}
-	fresh, err := parseCredential(output)
-	if err != nil {
-		return nil, fmt.Errorf("the exec command %q printed %w", p.config.Command, err)
+	if p.running == nil {
+		ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
+		p.running = &execRun{kill: kill, done: make(chan struct{})}
+		go p.finish(ctx, p.running)
 	}
-	p.current.Store(fresh)
-	return fresh, nil
+	p.running.waiters++
+	return p.running
+}
+
+func (p *execPlugin) leave(run *execRun) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if run == nil || run != p.running {
+		return
+	}
+	run.waiters--
+	if run.waiters == 0 {
+		run.kill()
+		p.running = nil
+	}
+}
+
+func (p *execPlugin) finish(ctx context.Context, run *execRun) {
+	defer run.kill()
+	run.credential, run.err = p.command.run(ctx, &run.stderr)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if run == p.running {
+		p.running, p.last = nil, run
+		p.notBefore = time.Now().Add(min(firstRerun<<min(p.fruitless, 10), lastRerun))
+		p.fruitless++
+	}
+	close(run.done)
 }
 
 func (p *execPlugin) unfinished() error {
-	return fmt.Errorf("the exec command %q did not finish; it may be waiting for a login", p.config.Command)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var said message.Text
+	if p.running != nil {
+		said = p.running.stderr.quoted()
+	}
+	return p.command.errorf("%s", message.Join(". It said: ", message.Textf("did not finish; it may be waiting for a login"), said))
 }
 
-func (p *execPlugin) run(ctx context.Context) ([]byte, error) {
-	info, err := p.info()
-	if err != nil {
-		return nil, err
-	}
-	command := exec.CommandContext(ctx, p.config.Command, p.config.Args...) //nolint:gosec // Running the configured command is the point.
-	command.Env = append(os.Environ(), "KUBERNETES_EXEC_INFO="+string(info))
-	for _, variable := range p.config.Env {
-		command.Env = append(command.Env, variable.Name+"="+variable.Value)
-	}
-	var stdout, stderr bytes.Buffer
-	command.Stdout, command.Stderr = &stdout, &stderr
-	// A daemon that the command leaves behind must not keep us reading its output.
-	command.WaitDelay = 100 * time.Millisecond
-	killChildrenOnCancel(command)
-
-	err = command.Run()
+// record notes the API server's verdict on a credential. The first rejection is worth a new run at once.
+func (p *execPlugin) record(used *credential, rejected bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	switch {
-	case err == nil || errors.Is(err, exec.ErrWaitDelay):
-		return stdout.Bytes(), nil
-	case ctx.Err() != nil:
-		return nil, p.unfinished()
-	case errors.Is(err, exec.ErrNotFound):
-		stderr.WriteString(p.config.InstallHint)
+	case used != p.last.credential:
+	case !rejected:
+		p.fruitless = 0
+	case p.fruitless <= 1:
+		p.notBefore = time.Time{}
 	}
-	if said := message.Printable(stderr.String(), 300); said != "" {
-		err = fmt.Errorf("%w: %s", err, said)
-	}
-	return nil, fmt.Errorf("the exec command %q failed: %w", p.config.Command, err)
-}
-
-// info is the request that the command finds in its environment. It has the same form in v1 and v1beta1.
-func (p *execPlugin) info() ([]byte, error) {
-	request := authv1.ExecCredential{TypeMeta: metav1.TypeMeta{APIVersion: p.config.APIVersion, Kind: "ExecCredential"}}
-	if p.config.ProvideClusterInfo {
-		request.Spec.Cluster = &authv1.Cluster{
-			Server: p.server.Server, TLSServerName: p.server.TLSServerName, ProxyURL: p.server.ProxyURL,
-			InsecureSkipTLSVerify: p.server.InsecureSkipTLSVerify, CertificateAuthorityData: p.server.CertificateAuthorityData,
-			Config: runtime.RawExtension{Object: p.server.Extensions["client.authentication.k8s.io/exec"]},
-		}
-	}
-	return json.Marshal(request)
-}
-
-// parseCredential never quotes the output, which holds a secret.
-func parseCredential(output []byte) (*credential, error) {
-	var response authv1.ExecCredential
-	if json.Unmarshal(textfile.Decode(output), &response) != nil || response.Status == nil {
-		return nil, errors.New("no ExecCredential in JSON")
-	}
-	status := response.Status
-	fresh := &credential{token: status.Token}
-	if status.ExpirationTimestamp != nil {
-		fresh.expires = status.ExpirationTimestamp.Time
-	}
-	if status.ClientCertificateData != "" {
-		pair, err := tls.X509KeyPair([]byte(status.ClientCertificateData), []byte(status.ClientKeyData))
-		if err != nil {
-			return nil, fmt.Errorf("an unusable client certificate: %w", err)
-		}
-		fresh.certificate = &pair
-	} else if status.Token == "" {
-		return nil, errors.New("neither a token nor a client certificate")
-	}
-	return fresh, nil
+	used.rejected = used.rejected || rejected
 }
 
 func (p *execPlugin) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	if current := p.current.Load(); current != nil && current.certificate != nil {
-		return current.certificate, nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.last != nil && p.last.credential != nil && p.last.credential.certificate != nil {
+		return p.last.credential.certificate, nil
 	}
 	return &tls.Certificate{}, nil
+}
+
+// wrap adds the command's credentials to each request.
+func (p *execPlugin) wrap(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(request *http.Request) (*http.Response, error) {
+		used, err := p.credential(request.Context())
+		if err != nil {
+			return nil, err
+		}
+		request = request.Clone(request.Context())
+		if used.token != "" {
+			request.Header.Set("Authorization", "Bearer "+used.token)
+		}
+		// A client certificate belongs to its connection, which must not outlive a rejection.
+		request.Close = used.certificate != nil && request.Header.Get("Upgrade") == ""
+		response, err := next.RoundTrip(request)
+		if err == nil {
+			p.record(used, response.StatusCode == http.StatusUnauthorized)
+		}
+		return response, err
+	})
 }

@@ -1,96 +1,105 @@
 package cluster
 
 import (
+	"cmp"
 	"crypto/tls"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"regexp"
-	"strconv"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // failure is a failed request.
 type failure struct {
 	*kube.Error
-	status     int
-	retryAfter time.Duration
+	// rejected is a 401, and notServed a 404 for the resource itself.
+	rejected, notServed bool
+	retryAfter          time.Duration
 }
 
-func (r request) fail(cause endpoint.Code, detail string) *failure {
-	return &failure{Error: &kube.Error{Code: cause, Verb: r.verb, Ref: r.ref, Detail: message.Textf("%s", detail)}}
+// isRefusal reports a failure that asking again will not mend, though asking for less may.
+func (f *failure) isRefusal() bool { return f != nil && f.Code == endpoint.Forbidden }
+
+func (r request) fail(code endpoint.Code, detail message.Text) *failure {
+	return &failure{Error: &kube.Error{Code: code, Verb: r.verb, Ref: r.ref, Detail: detail}}
 }
 
-func (r request) unauthorized(detail, advice string) *failure {
+// tooMany is the refusal of a list that has passed its limit. No wait sees it: each then asks for its own objects.
+func (r request) tooMany() *failure { return r.fail(endpoint.Forbidden, message.Text{}) }
+
+func unanswered(r request, waited time.Duration) *failure {
+	return r.fail(endpoint.APIUnavailable, message.Textf("the API server did not answer within %s", message.Rounded(waited)))
+}
+
+func (r request) unauthorized(detail, advice message.Text) *failure {
 	failed := r.fail(endpoint.Unauthorized, detail)
-	failed.Advice = message.Textf("%s", advice)
+	failed.Advice = advice
 	return failed
 }
 
 func (r request) broken(err error) *failure {
+	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
+		return r.refused(status)
+	}
+	if command, ok := errors.AsType[*commandError](err); ok {
+		return r.unauthorized(command.Text, message.Textf("Run that command by hand, and log in if it asks."))
+	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return r.unauthorized("the API server's certificate is not trusted: "+message.Printable(untrusted.Err.Error(), 200),
-			"Check the provider's cluster_ca_certificate and tls_server_name. A kubeconfig from before the cluster was re-created has the old CA.")
+		return r.unauthorized(message.Textf("the API server's certificate is not trusted: %s", untrusted.Err.Error()),
+			message.Textf("Check {provider.cluster_ca_certificate} and {tls_server_name}. "+
+				"A kubeconfig from before the cluster was re-created has the old CA."))
+	}
+	// Without the URL and the local port, the same fault reads the same each time.
+	if located, ok := errors.AsType[*url.Error](err); ok {
+		err = located.Err
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op != "proxyconnect" {
-		// Without the local port, the same fault reads the same each time.
 		err = op.Err
 	}
-	return r.fail(endpoint.APIUnavailable, message.Printable(err.Error(), 200))
+	return r.fail(endpoint.APIUnavailable, message.Textf("%s", err.Error()))
 }
 
-var forbiddenUser = regexp.MustCompile(`User ("[^"]*")`)
+var forbiddenUser = regexp.MustCompile(`User "([^"]*)"`)
 
-func (r request) refused(response *http.Response) *failure {
-	status := readStatus(response)
-	var failed *failure
-	switch code := response.StatusCode; {
+func (r request) refused(err *apierrors.StatusError) *failure {
+	status := err.Status()
+	code, details := int(status.Code), cmp.Or(status.Details, &metav1.StatusDetails{})
+	// For a proxy's error page, client-go makes a Status up.
+	genuine := !apierrors.IsUnexpectedServerError(err)
+	answered := message.Textf("the API server answered %d %s", code, http.StatusText(code))
+	if genuine && status.Message != "" {
+		answered = message.Textf("%s: %s", answered, status.Message)
+	}
+
+	failed := r.fail(endpoint.APIUnavailable, answered)
+	switch {
 	case code == http.StatusUnauthorized:
-		failed = r.unauthorized("the API server refused the credentials (401 Unauthorized)",
-			"Check the provider's credentials. A token that was read during the plan may have expired since; an exec block fetches a fresh one.")
+		failed = r.unauthorized(message.Textf("the API server refused the credentials (401 Unauthorized)"),
+			message.Textf("Check the credentials. A token that was read during the plan may have expired since; {provider.exec} fetches a fresh one."))
+		failed.rejected = true
 	case code == http.StatusForbidden:
-		user := "this user"
+		failed = r.fail(endpoint.Forbidden, message.Textf("this user"))
 		if match := forbiddenUser.FindStringSubmatch(status.Message); match != nil {
-			user = "user " + message.Printable(match[1], 100)
+			failed.Detail = message.Textf("user %q", match[1])
 		}
-		failed = r.fail(endpoint.Forbidden, user)
 	// A missing object's status names it. Without that, the type is missing; if it is built in, a proxy has lost the cluster.
-	case code == http.StatusNotFound && status.Details != nil && status.Details.Name != "":
-		failed = r.fail(endpoint.ObjectMissing, "")
-	case code == http.StatusNotFound && !r.ref.Resource.IsBuiltIn():
-		failed = r.fail(endpoint.KindMissing, "")
-	default:
-		detail := fmt.Sprintf("the API server answered %d %s", response.StatusCode, http.StatusText(response.StatusCode))
-		if status.Message != "" {
-			detail += ": " + message.Printable(status.Message, 200)
+	case code == http.StatusNotFound && genuine && details.Name != "":
+		failed = r.fail(endpoint.ObjectMissing, message.Text{})
+	case code == http.StatusNotFound:
+		if !r.ref.Resource.IsBuiltIn() {
+			failed = r.fail(endpoint.KindMissing, message.Text{})
 		}
-		failed = r.fail(endpoint.APIUnavailable, detail)
+		failed.notServed = true
 	}
-	failed.status = response.StatusCode
-	if seconds, err := strconv.Atoi(response.Header.Get("Retry-After")); err == nil {
-		failed.retryAfter = time.Duration(seconds) * time.Second
-	}
+	failed.retryAfter = time.Duration(details.RetryAfterSeconds) * time.Second
 	return failed
-}
-
-// readStatus returns what there is: a proxy's error page is no Status.
-func readStatus(response *http.Response) metav1.Status {
-	var status metav1.Status
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10))
-	if isProtobuf(response) {
-		_, _, _ = protobufCodec.Decode(body, nil, &status)
-	} else {
-		_ = json.Unmarshal(body, &status)
-	}
-	return status
 }

@@ -13,106 +13,149 @@ import (
 const (
 	firstRetry = 50 * time.Millisecond
 	// pollInterval is the longest pause between reads where a watch fails or is not allowed.
+	// It is also the age up to which an unwatched list may be shared.
 	pollInterval = time.Second
 	// A refusal that outlasts grantWindow concerns an optional read, and is asked about rarely.
 	grantWindow     = 15 * time.Second
 	refusedInterval = time.Minute
 )
 
-// source is the part of a connection that a feed uses.
+// source is the part of a connection that the cache uses.
 type source interface {
-	list(context.Context, kube.Ref) ([]kube.Object, string, *failure)
+	// authenticate returns once there are credentials. Until then, stillAuthenticating says why there are none.
+	authenticate(context.Context) error
+	stillAuthenticating() error
+	// lastAnswer is when the API server last answered any request.
+	lastAnswer() time.Time
+	// list gives up beyond limit objects, unless that is zero.
+	list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, position, *failure)
 	get(context.Context, kube.Ref) ([]kube.Object, *failure)
-	watch(context.Context, kube.Ref, string, func(kube.Object, bool)) (string, *failure)
+	watch(context.Context, kube.Ref, position, watcher) (position, *failure)
 }
 
-// feed keeps a store current: by a watch where that is allowed, else by polling.
+// position is where a watch goes on from. It is zero when there is nothing to watch from.
+type position struct{ apiVersion, resourceVersion string }
+
+// watcher takes what a watch reports.
+type watcher interface {
+	setWatching(bool)
+	apply(object kube.Object, deleted bool)
+}
+
+// feed fills a store and keeps it current: by a watch where that is allowed, else by polling.
 // client-go's reflector is not used because it hides errors that a user must see.
 type feed struct {
 	*store
 	source source
 	ref    kube.Ref
-	// loaded is closed once the first read has succeeded or failed.
-	loaded chan struct{}
+	// limit is set for a whole namespace that no view asked for, which is not worth any price.
+	limit int
 
-	// version is empty when there is nothing to watch from.
-	version string
+	// asked is set once the first read has its credentials, and loaded once it has succeeded or failed.
+	asked, loaded *event
+	// A shared feed is watched for as long as that works. A followed one is kept current by any means.
+	shared, followed *event
+
+	position position
 	// getOnlyUntil and noWatchUntil keep a poll from repeating a refused request each time.
 	getOnlyUntil, noWatchUntil time.Time
 }
 
-func newFeed(source source, ref kube.Ref) *feed {
-	return &feed{store: newStore(ref.Resource), source: source, ref: ref, loaded: make(chan struct{})}
+func newFeed(source source, ref kube.Ref, limit int) *feed {
+	return &feed{
+		store: newStore(ref.Resource), source: source, ref: ref, limit: limit,
+		asked: newEvent(), loaded: newEvent(), shared: newEvent(), followed: newEvent(),
+	}
 }
 
-func (f *feed) run(ctx context.Context, follow <-chan struct{}) {
+// run lasts until ctx ends. newestView returns the number of the view that was opened last.
+func (f *feed) run(ctx context.Context, newestView func() int64) {
+	// The read reports a failure, without running the command again.
+	_ = f.source.authenticate(ctx)
+	f.setNewestView(newestView())
+	f.asked.set()
 	failed := f.load(ctx)
-	if failed != nil {
-		f.fail(failed.Error)
-	}
-	close(f.loaded)
+	f.loaded.set()
 	select {
-	case <-follow:
+	case <-f.shared.done:
+	case <-f.followed.done:
 	case <-ctx.Done():
 		return
 	}
 
-	started, pause := time.Now(), firstRetry
-	for {
-		if failed == nil && f.version != "" && time.Now().After(f.noWatchUntil) {
+	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, pollInterval) {
+		if failed == nil && f.position != (position{}) && time.Now().After(f.noWatchUntil) {
 			since := time.Now()
-			failed = f.follow(ctx)
+			failed = f.watch(ctx)
 			if time.Since(since) > pollInterval {
 				pause = firstRetry
 			}
 		}
-		delay := wait.Jitter(pause*4/5, 0.25)
-		if failed != nil {
-			delay = max(delay, failed.retryAfter)
-			if failed.Code == endpoint.Forbidden && failed.Verb != "watch" && time.Since(started) > grantWindow {
-				delay = refusedInterval
-			}
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
+		if !f.sleep(ctx, f.delay(pause, failed)) || (f.limit > 0 && f.state().failure.isRefusal()) {
 			return
 		}
-		pause = min(2*pause, pollInterval)
-		// A read that our own deadline cut short says nothing about the cluster.
-		if failed = f.load(ctx); failed != nil && ctx.Err() == nil {
-			f.fail(failed.Error)
-		}
+		failed = f.load(ctx)
 	}
+}
+
+func (f *feed) delay(pause time.Duration, failed *failure) time.Duration {
+	state := f.state()
+	if state.failure.isRefusal() && time.Since(state.listed) > grantWindow+pollInterval {
+		return refusedInterval
+	}
+	delay := wait.Jitter(pause*4/5, 0.25)
+	if failed != nil {
+		return max(delay, failed.retryAfter)
+	}
+	return delay
+}
+
+// sleep lasts for delay, and then until a view follows the feed. It is false once ctx has ended.
+func (f *feed) sleep(ctx context.Context, delay time.Duration) bool {
+	select {
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
+	select {
+	case <-f.followed.done:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
 }
 
 func (f *feed) load(ctx context.Context) *failure {
 	var objects []kube.Object
 	var failed *failure
-	f.version = ""
+	f.position = position{}
 	getOnly := time.Now().Before(f.getOnlyUntil)
 	if !getOnly {
-		objects, f.version, failed = f.source.list(ctx, f.ref)
+		objects, f.position, failed = f.source.list(ctx, f.ref, f.limit)
 		byName := f.ref.Key != "" && f.ref.Resource.KeyLabel == ""
-		if getOnly = byName && failed != nil && failed.Code == endpoint.Forbidden; getOnly {
+		getOnly = byName && failed.isRefusal()
+		if getOnly {
 			f.getOnlyUntil = time.Now().Add(grantWindow)
 		}
 	}
 	if getOnly {
 		objects, failed = f.source.get(ctx, f.ref)
 	}
-	if failed == nil {
+	switch {
+	case failed == nil:
 		f.replace(objects)
+	// A later read that we cut short ourselves says nothing about the cluster.
+	case ctx.Err() == nil || !f.loaded.isSet():
+		f.fail(failed)
 	}
 	return failed
 }
 
-// follow watches until that fails, or until the server keeps closing watches at once.
-func (f *feed) follow(ctx context.Context) *failure {
+// watch lasts until a watch fails, or until the server closes one at once.
+func (f *feed) watch(ctx context.Context) *failure {
 	for {
 		since := time.Now()
 		var failed *failure
-		f.version, failed = f.source.watch(ctx, f.ref, f.version, f.apply)
+		f.position, failed = f.source.watch(ctx, f.ref, f.position, f.store)
+		f.setWatching(false)
 		if failed != nil && failed.Code == endpoint.Forbidden {
 			f.noWatchUntil = time.Now().Add(grantWindow)
 		}

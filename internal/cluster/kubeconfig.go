@@ -3,7 +3,7 @@ package cluster
 import (
 	"cmp"
 	"errors"
-	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,48 +11,50 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
 // profile is the server and the user to connect with.
 type profile struct {
 	context string
-	server  clientcmdapi.Cluster
-	user    clientcmdapi.AuthInfo
+	// files are the kubeconfigs that were read.
+	files  []string
+	server clientcmdapi.Cluster
+	user   clientcmdapi.AuthInfo
 }
 
 // profileFromKubeconfig picks the profile that the settings name from their files.
 func profileFromKubeconfig(s Settings) (profile, error) {
-	config, err := loadKubeconfigs(s.ConfigPaths)
+	config, found, err := loadKubeconfigs(s.ConfigPaths)
 	if err != nil {
 		return profile{}, err
 	}
-	files := strings.Join(s.ConfigPaths, ", ")
-	chosen := profile{context: cmp.Or(s.Context, config.CurrentContext)}
+	files := strings.Join(found, ", ")
+	chosen := profile{context: cmp.Or(s.Context, config.CurrentContext), files: found}
 	context := &clientcmdapi.Context{}
 	if chosen.context != "" {
-		if context, err = entry(files, "context", chosen.context, config.Contexts); err != nil {
+		context, err = lookUp(files, "context", chosen.context, config.Contexts)
+		if err != nil {
 			return profile{}, err
 		}
 	}
 
 	if name := cmp.Or(s.ContextCluster, context.Cluster); name != "" {
-		server, err := entry(files, "cluster", name, config.Clusters)
+		server, err := lookUp(files, "cluster", name, config.Clusters)
 		if err != nil {
 			return profile{}, err
 		}
 		chosen.server = *server
 	} else if s.Host == nil {
-		return profile{}, fmt.Errorf("kubeconfig %s selects no cluster; set config_context to one of its contexts: %s", files, names(config.Contexts))
+		return profile{}, message.Errorf("kubeconfig %s selects no cluster; set {config_context} to one of its contexts: %s",
+			files, names(config.Contexts))
 	}
 	if name := cmp.Or(s.ContextUser, context.AuthInfo); name != "" {
-		user, err := entry(files, "user", name, config.AuthInfos)
+		user, err := lookUp(files, "user", name, config.AuthInfos)
 		if err == nil {
 			chosen.user = *user
 		} else if !s.hasCredentials() {
@@ -62,57 +64,70 @@ func profileFromKubeconfig(s Settings) (profile, error) {
 	return chosen, nil
 }
 
-func entry[T any](files, kind, name string, entries map[string]*T) (*T, error) {
+func lookUp[T any](files, kind, name string, entries map[string]*T) (*T, error) {
 	if found := entries[name]; found != nil {
 		return found, nil
 	}
-	return nil, fmt.Errorf("kubeconfig %s has no %s %q; it has: %s", files, kind, name, names(entries))
+	return nil, message.Errorf("kubeconfig %s has no %s %q; it has: %s", files, kind, name, names(entries))
 }
 
-func names[T any](entries map[string]*T) string {
-	return cmp.Or(message.Printable(endpoint.Enumerate(slices.Sorted(maps.Keys(entries))), 1000), "none")
+func names[T any](entries map[string]*T) message.Text {
+	return message.Or(message.List(slices.Sorted(maps.Keys(entries))), message.Textf("none"))
 }
 
-// loadKubeconfigs merges files as kubectl does: the first to define a name wins.
-func loadKubeconfigs(paths []string) (*clientcmdapi.Config, error) {
-	if len(paths) == 0 {
-		return nil, errors.New("config_paths is empty")
-	}
+// loadKubeconfigs merges files as kubectl does: absent ones are passed over, and the first to define a name wins.
+// clientcmd's own loader cannot read what Windows tools write, and its errors quote secrets.
+func loadKubeconfigs(paths []string) (_ *clientcmdapi.Config, found []string, _ error) {
 	merged := clientcmdapi.NewConfig()
+	var absent []string
 	for _, path := range slices.Backward(paths) {
-		config, err := loadKubeconfig(path)
+		path, err := kubeconfigPath(path)
 		if err != nil {
-			return nil, err
+			return nil, nil, err
+		}
+		data, err := os.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			absent = slices.Insert(absent, 0, path)
+			continue
+		}
+		if err != nil {
+			return nil, nil, message.Errorf("cannot read the kubeconfig: %s", err)
+		}
+		config, err := parseKubeconfig(path, data)
+		if err != nil {
+			return nil, nil, err
 		}
 		maps.Copy(merged.Clusters, config.Clusters)
 		maps.Copy(merged.AuthInfos, config.AuthInfos)
 		maps.Copy(merged.Contexts, config.Contexts)
 		merged.CurrentContext = cmp.Or(config.CurrentContext, merged.CurrentContext)
+		found = slices.Insert(found, 0, path)
 	}
-	return merged, nil
+	switch {
+	case len(paths) == 0:
+		return nil, nil, message.Errorf("{config_paths} is empty")
+	case len(found) == 0:
+		return nil, nil, message.Errorf("cannot read the kubeconfig: no such file: %s", message.List(absent))
+	case len(merged.Clusters)+len(merged.AuthInfos)+len(merged.Contexts) == 0:
+		return nil, nil, message.Errorf("kubeconfig %s has no clusters, users or contexts", message.List(found))
+	}
+	return merged, found, nil
 }
 
-func loadKubeconfig(path string) (*clientcmdapi.Config, error) {
+func kubeconfigPath(path string) (string, error) {
 	if strings.TrimSpace(path) == "" {
-		return nil, errors.New("the kubeconfig path is empty")
+		return "", errors.New("the kubeconfig path is empty")
 	}
 	if strings.Contains(path, "\n") || strings.HasPrefix(path, "{") {
-		return nil, errors.New("config_path holds a kubeconfig's content; it must be the path of a file")
+		return "", message.Errorf("{config_path} holds a kubeconfig's content; it must be the path of a file")
 	}
-	path, err := expandHome(path)
-	if err != nil {
-		return nil, err
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the kubeconfig: %w", err)
-	}
+	return expandHome(path)
+}
+
+func parseKubeconfig(path string, data []byte) (*clientcmdapi.Config, error) {
 	config, err := clientcmd.Load(textfile.Decode(data))
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a valid kubeconfig: %s", path, parseFault(err))
-	}
-	if len(config.Clusters)+len(config.AuthInfos)+len(config.Contexts) == 0 && config.CurrentContext == "" {
-		return nil, fmt.Errorf("kubeconfig %s has no clusters, users or contexts", path)
+		return nil, message.Errorf("%s is not a valid kubeconfig: %s", path, parseFault(err))
 	}
 	for _, server := range config.Clusters {
 		server.LocationOfOrigin = path
@@ -125,7 +140,8 @@ func loadKubeconfig(path string) (*clientcmdapi.Config, error) {
 
 // quotableFault matches the parts of client-go's errors that cannot hold the
 // file's content. For a repeated name, it would print every user's secrets.
-var quotableFault = regexp.MustCompile(`yaml: line \d+: [^\n]*|yaml: [a-z -]+|duplicate name "[^"]*"|illegal base64 data|cannot unmarshal \w+ into Go struct field [\w.-]+|no kind "[^"]*" is registered for version "[^"]*"`)
+var quotableFault = regexp.MustCompile(`yaml: line \d+: [^\n]*|yaml: [a-z -]+|duplicate name "[^"]*"|illegal base64 data|` +
+	`cannot unmarshal \w+ into Go struct field [\w.-]+|no kind "[^"]*" is registered for version "[^"]*"`)
 
 func parseFault(err error) string {
 	return cmp.Or(quotableFault.FindString(err.Error()), "it is not a YAML or JSON document with clusters, users and contexts")
@@ -137,7 +153,7 @@ func expandHome(path string) (string, error) {
 	}
 	home, err := os.UserHomeDir()
 	if err != nil {
-		return "", fmt.Errorf("cannot expand %s: %w", path, err)
+		return "", message.Errorf("cannot expand %s: %s", path, err)
 	}
 	return filepath.Join(home, path[1:]), nil
 }

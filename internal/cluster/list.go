@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
+	"io"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/client-go/rest"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -24,44 +25,64 @@ const (
 	sampleSize = "200"
 )
 
-// With an empty scheme, the codec decodes into whatever it is given.
-var protobufCodec = protobuf.NewSerializer(runtime.NewScheme(), runtime.NewScheme())
+var (
+	// With an empty scheme, the codec decodes into whatever it is given.
+	protobufCodec  = protobuf.NewSerializer(runtime.NewScheme(), runtime.NewScheme())
+	protobufPrefix = []byte("k8s\x00")
+)
 
-func isProtobuf(response *http.Response) bool {
-	return strings.HasPrefix(response.Header.Get("Content-Type"), runtime.ContentTypeProtobuf)
+// list returns the objects for ref and the position to watch them from.
+func (c *connection) list(ctx context.Context, ref kube.Ref, limit int) (objects []kube.Object, at position, failed *failure) {
+	failed = inServedVersion(request{verb: "list", ref: ref, timeout: requestTimeout}, func(r request) (failed *failure) {
+		at.apiVersion = r.apiVersion
+		objects, at.resourceVersion, failed = c.listPages(ctx, r, limit)
+		return failed
+	})
+	return objects, at, failed
 }
 
-// list returns the objects for ref and the version to watch them from.
-func (c *connection) list(ctx context.Context, ref kube.Ref) ([]kube.Object, string, *failure) {
-	r := request{verb: "list", ref: ref, query: selectors(ref), timeout: requestTimeout}
+// inServedVersion tries each version of the resource until the server knows one. None is remembered, since a CRD may come or change.
+func inServedVersion(r request, send func(request) *failure) (failed *failure) {
+	for _, r.apiVersion = range append([]string{r.ref.Resource.Version}, r.ref.Resource.OlderVersions...) {
+		failed = send(r)
+		if failed == nil || !failed.notServed {
+			break
+		}
+	}
+	return failed
+}
+
+func (c *connection) listPages(ctx context.Context, r request, limit int) (_ []kube.Object, resourceVersion string, _ *failure) {
+	r.query = selectors(r.ref)
 	r.query.Set("limit", pageSize)
-	if ref.Sample {
+	if r.ref.Sample {
 		r.query.Set("limit", sampleSize)
 	}
-	if ref.Resource.NewList != nil {
-		r.accept = runtime.ContentTypeProtobuf + ",application/json"
-	}
+	r.protobuf = r.ref.Resource.NewList != nil
 	var objects []kube.Object
 	var body bytes.Buffer
 	for {
 		var page metav1.ListInterface
-		failed := c.do(ctx, r, func(response *http.Response) (err error) {
+		failed := c.do(ctx, r, func(response io.Reader) error {
 			body.Reset()
-			if _, err := body.ReadFrom(response.Body); err != nil {
+			_, err := body.ReadFrom(response)
+			if err != nil {
 				return err
 			}
 			decode := decodeJSONPage
-			if isProtobuf(response) && ref.Resource.NewList != nil {
+			if r.protobuf && bytes.HasPrefix(body.Bytes(), protobufPrefix) {
 				decode = decodeProtobufPage
 			}
-			page, err = decode(body.Bytes(), ref.Resource, func(object kube.Object) { objects = append(objects, trim(object)) })
+			page, err = decode(body.Bytes(), r.ref.Resource, func(object kube.Object) { objects = append(objects, trim(object)) })
 			return err
 		})
-		if failed != nil {
+		switch {
+		case failed != nil:
 			return nil, "", failed
-		}
-		if page.GetContinue() == "" || ref.Sample {
+		case page.GetContinue() == "" || r.ref.Sample:
 			return objects, page.GetResourceVersion(), nil
+		case limit > 0 && len(objects) >= limit:
+			return nil, "", r.tooMany()
 		}
 		r.query.Set("continue", page.GetContinue())
 	}
@@ -90,10 +111,11 @@ func decodeJSONPage(body []byte, resource *kube.Resource, add func(kube.Object))
 
 func decodeProtobufPage(body []byte, resource *kube.Resource, add func(kube.Object)) (metav1.ListInterface, error) {
 	page := resource.NewList()
-	if _, _, err := protobufCodec.Decode(body, nil, page); err != nil {
+	_, _, err := protobufCodec.Decode(body, nil, page)
+	if err != nil {
 		return nil, err
 	}
-	err := meta.EachListItem(page, func(item runtime.Object) error {
+	err = meta.EachListItem(page, func(item runtime.Object) error {
 		object, err := meta.Accessor(item)
 		if err == nil {
 			add(object)
@@ -108,9 +130,13 @@ func decodeProtobufPage(body []byte, resource *kube.Resource, add func(kube.Obje
 
 // get reads one object, for users who may not list.
 func (c *connection) get(ctx context.Context, ref kube.Ref) ([]kube.Object, *failure) {
+	// Some names come from other objects. No object has one that would lead to another path.
+	if len(rest.IsValidPathSegmentName(ref.Key)) > 0 {
+		return nil, nil
+	}
 	object := ref.Resource.New()
-	failed := c.do(ctx, request{verb: "get", ref: ref, timeout: requestTimeout}, func(response *http.Response) error {
-		return json.NewDecoder(response.Body).Decode(object)
+	failed := inServedVersion(request{verb: "get", ref: ref, timeout: requestTimeout}, func(r request) *failure {
+		return c.do(ctx, r, func(response io.Reader) error { return json.NewDecoder(response).Decode(object) })
 	})
 	switch {
 	case failed == nil:

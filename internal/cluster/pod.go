@@ -2,8 +2,6 @@ package cluster
 
 import (
 	"crypto/x509"
-	"errors"
-	"fmt"
 	"net"
 	"net/url"
 	"os"
@@ -11,6 +9,7 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
@@ -31,10 +30,12 @@ func podAPIServer(getenv func(string) string) string {
 func profileFromPod(getenv func(string) string) (profile, error) {
 	server := podAPIServer(getenv)
 	if server == "" {
-		return profile{}, errors.New("in_cluster is set, but this is not a pod: KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not both set")
+		return profile{}, message.Errorf("{in_cluster} is set, but this is not a pod: " +
+			"KUBERNETES_SERVICE_HOST and KUBERNETES_SERVICE_PORT are not both set")
 	}
 	if _, err := os.Stat(podTokenFile); err != nil {
-		return profile{}, fmt.Errorf("in_cluster is set, but the pod has no service account token (see automountServiceAccountToken): %w", err)
+		return profile{}, message.Errorf("{in_cluster} is set, but the pod has no service account token "+
+			"(see automountServiceAccountToken): %s", err)
 	}
 	return profile{
 		server: clientcmdapi.Cluster{Server: "https://" + server, CertificateAuthority: podCAFile},

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
-	"fmt"
 	"maps"
 	"net/url"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
@@ -27,7 +27,7 @@ func loadProfile(arguments Settings, getenv func(string) string) (profile, error
 	var p profile
 	switch {
 	case isTrue(s.InCluster) && s.namesCluster():
-		err = errors.New("in_cluster conflicts with host and config_path: name the cluster in one way")
+		err = message.Errorf("{in_cluster} conflicts with {host} and {config_path}: name the cluster in one way")
 	case isTrue(s.InCluster):
 		p, err = profileFromPod(getenv)
 	case s.ConfigPaths != nil:
@@ -35,21 +35,24 @@ func loadProfile(arguments Settings, getenv func(string) string) (profile, error
 	case s.Host == nil:
 		err = errNoCluster
 	case arguments.Context != "":
-		err = errors.New("config_context needs config_path or config_paths")
+		err = message.Errorf("{config_context} needs {config_path} or {config_paths}")
 	}
 	if err != nil {
 		return profile{}, err
 	}
-	if err := p.overrideUser(s); err != nil {
+	err = p.overrideUser(s)
+	if err != nil {
 		return profile{}, err
 	}
 	p.overrideServer(s)
-	return p, p.readPEMs(s)
+	err = p.readPEMs(s)
+	return p, err
 }
 
 func (p *profile) overrideServer(s Settings) {
 	if s.Host != nil {
-		p.server.Server = *s.Host
+		// As in client-go, the file's tls-server-name belongs to the file's server.
+		p.server.Server, p.server.TLSServerName = *s.Host, ""
 	}
 	if s.CACertificate != "" {
 		p.server.CertificateAuthorityData, p.server.InsecureSkipTLSVerify = []byte(s.CACertificate), false
@@ -69,7 +72,11 @@ func (p *profile) overrideUser(s Settings) error {
 		return p.useAuthProviderToken()
 	}
 	file := p.user
-	p.user = clientcmdapi.AuthInfo{Token: s.Token}
+	// As in client-go, other credentials still act as the file's "as" says.
+	p.user = clientcmdapi.AuthInfo{
+		Token: s.Token, Impersonate: file.Impersonate, ImpersonateUID: file.ImpersonateUID,
+		ImpersonateGroups: file.ImpersonateGroups, ImpersonateUserExtra: file.ImpersonateUserExtra,
+	}
 	if s.hasBasicAuth() {
 		p.user.Username, p.user.Password = cmp.Or(s.Username, file.Username), cmp.Or(s.Password, file.Password)
 	}
@@ -95,10 +102,16 @@ func (p *profile) useAuthProviderToken() error {
 	if provider == nil {
 		return nil
 	}
-	if p.user.Token = cmp.Or(p.user.Token, provider.Config["id-token"]); p.user.Token == "" {
-		return fmt.Errorf("the kubeconfig's auth-provider %q is not supported; use its exec plugin instead", provider.Name)
+	p.user.Token = cmp.Or(p.user.Token, provider.Config["id-token"])
+	if p.user.Token == "" {
+		return message.Errorf("the kubeconfig's auth-provider %q is not supported; use its exec plugin instead", provider.Name)
 	}
 	return nil
+}
+
+// sendsSecret reports whether requests carry a secret in a header.
+func (p *profile) sendsSecret() bool {
+	return p.user.Token != "" || p.user.TokenFile != "" || p.user.Password != "" || p.user.Exec != nil
 }
 
 func given(setting string, fallback []byte) []byte {
@@ -111,22 +124,29 @@ func given(setting string, fallback []byte) []byte {
 // readPEMs loads and checks the certificates now, so that an error can name its source.
 func (p *profile) readPEMs(s Settings) error {
 	for _, item := range []struct {
-		argument, field, setting, file string
-		data                           *[]byte
-		isKey                          bool
+		argument             message.Text
+		field, setting, file string
+		data                 *[]byte
+		isKey                bool
 	}{
-		{"cluster_ca_certificate", "certificate-authority", s.CACertificate, p.server.CertificateAuthority, &p.server.CertificateAuthorityData, false},
-		{"client_certificate", "client-certificate", s.ClientCertificate, p.user.ClientCertificate, &p.user.ClientCertificateData, false},
-		{"client_key", "client-key", s.ClientKey, p.user.ClientKey, &p.user.ClientKeyData, true},
+		{
+			message.Textf("{cluster_ca_certificate}"), "certificate-authority",
+			s.CACertificate, p.server.CertificateAuthority, &p.server.CertificateAuthorityData, false,
+		},
+		{
+			message.Textf("{client_certificate}"), "client-certificate",
+			s.ClientCertificate, p.user.ClientCertificate, &p.user.ClientCertificateData, false,
+		},
+		{message.Textf("{client_key}"), "client-key", s.ClientKey, p.user.ClientKey, &p.user.ClientKeyData, true},
 	} {
-		source, data := "the kubeconfig's "+item.field+"-data", *item.data
+		source, data := message.Textf("the kubeconfig's %s-data", item.field), *item.data
 		var err error
 		switch {
 		case len(data) > 0 && item.setting != "":
 			source = item.argument
 		case len(data) > 0:
 		case item.file != "":
-			source = item.field + " " + item.file
+			source = message.Textf("%s %s", item.field, item.file)
 			data, err = os.ReadFile(item.file)
 		default:
 			continue
@@ -138,16 +158,16 @@ func (p *profile) readPEMs(s Settings) error {
 			_, err = textfile.Certificates(data)
 		}
 		if err != nil {
-			return fmt.Errorf("%s is unusable: %w", source, err)
+			return message.Errorf("%s is unusable: %s", source, err)
 		}
 	}
 
 	certificate, key := p.user.ClientCertificateData, p.user.ClientKeyData
 	if (len(certificate) == 0) != (len(key) == 0) {
-		return errors.New("client_certificate and client_key must be given together")
+		return message.Errorf("{client_certificate} and {client_key} must be given together")
 	}
 	if _, err := tls.X509KeyPair(certificate, key); len(key) > 0 && err != nil {
-		return fmt.Errorf("client_certificate and client_key are not a pair: %w", err)
+		return message.Errorf("{client_certificate} and {client_key} are not a pair: %s", err)
 	}
 	return nil
 }
@@ -166,7 +186,7 @@ func (p *profile) serverURL() (*url.URL, error) {
 		return nil, errors.New("the cluster's host is not a URL such as https://api.example.com:6443")
 	}
 	if server.User != nil {
-		return nil, errors.New("the cluster's host must not contain credentials; use username and password")
+		return nil, message.Errorf("the cluster's host must not contain credentials; use {username} and {password}")
 	}
 	return server, nil
 }

@@ -5,10 +5,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
 
@@ -29,6 +29,8 @@ func TestProfiles(t *testing.T) {
 	}
 	file("ca.pem", "\ufeff"+ca.CertificatePEM)
 	paths, client := file("config", kubeconfig), ca.Issue("client")
+	acting := file("acting", strings.NewReplacer("certificate-authority: ca.pem", "tls-server-name: inner.test",
+		"token: dev-secret", "token: dev-secret, as: deployer, as-groups: [ops]").Replace(kubeconfig))
 	inFile := "KUBE_CONFIG_PATH=" + paths[0]
 	for name, c := range map[string]struct {
 		arguments       Settings
@@ -46,7 +48,14 @@ func TestProfiles(t *testing.T) {
 		"two ways":                 {variables: inFile + " KUBE_IN_CLUSTER=1", want: "in_cluster conflicts"},
 		"an empty host":            {arguments: Settings{Host: new("")}, variables: inFile + " KUBE_HOST=other.test", want: "host is empty"},
 		"an empty list":            {arguments: Settings{ConfigPaths: []string{}}, variables: inFile, want: "config_paths is empty"},
-		"a missing file in a list": {arguments: Settings{ConfigPaths: append([]string{filepath.Join(dir, "gone")}, paths...)}, want: "cannot read the kubeconfig"},
+		"a missing file in a list": {arguments: Settings{ConfigPaths: append([]string{filepath.Join(dir, "gone")}, paths...)}, want: "https://dev.test ca token=dev-secret"},
+		"an empty file in a list":  {arguments: Settings{ConfigPaths: append(file("blank", ""), paths...)}, want: "https://dev.test ca token=dev-secret"},
+		"only missing files":       {arguments: Settings{ConfigPaths: []string{dir + "/a", dir + "/b"}}, want: "no such file: " + dir + "/a, " + dir + "/b"},
+		"a folder in a list":       {arguments: Settings{ConfigPaths: append([]string{dir}, paths...)}, want: "cannot read the kubeconfig"},
+		"a file's name and as":     {arguments: Settings{ConfigPaths: acting}, want: "https://dev.test name=inner.test token=dev-secret as=deployer[ops]"},
+		"a host drops the name":    {arguments: Settings{ConfigPaths: acting, Host: new("a.test")}, want: "https://a.test token=dev-secret as=deployer[ops]"},
+		"a host with its name":     {arguments: Settings{ConfigPaths: acting, Host: new("a.test"), TLSServerName: "b"}, want: "https://a.test name=b token=dev-secret as=deployer[ops]"},
+		"a token keeps as":         {arguments: Settings{ConfigPaths: acting, Token: "arg"}, want: "https://dev.test name=inner.test token=arg as=deployer[ops]"},
 		"content for a path":       {arguments: Settings{ConfigPaths: []string{kubeconfig}}, want: "holds a kubeconfig's content"},
 		"an empty file":            {arguments: Settings{ConfigPaths: file("empty", "")}, want: "has no clusters, users or contexts"},
 		"no current context":       {arguments: Settings{ConfigPaths: file("undecided", kubeconfig[21:])}, want: "selects no cluster; set config_context to one of its contexts: dev, prod"},
@@ -77,27 +86,45 @@ func describe(p profile, err error) (string, error) {
 	}
 	add(len(p.server.CertificateAuthorityData) > 0, "ca")
 	add(p.server.InsecureSkipTLSVerify, "insecure")
+	add(p.server.TLSServerName != "", "name="+p.server.TLSServerName)
 	add(p.user.Token != "", "token="+p.user.Token)
 	add(p.user.Username != "", "basic="+p.user.Username+":"+p.user.Password)
+	add(p.user.Impersonate != "", fmt.Sprint("as=", p.user.Impersonate, p.user.ImpersonateGroups))
 	if p.user.Exec != nil {
 		words = append(words, "exec="+p.user.Exec.Command)
 	}
 	return strings.Join(words, " "), err
 }
 
-func TestNamesFromTheClusterStayInTheirPlace(t *testing.T) {
-	server, _ := url.Parse("https://rancher.test/k8s/clusters/c-1")
-	ref := kube.Ref{Resource: kube.Services.Resource, Namespace: "shop", Key: "../secrets/a,b"}
-	for verb, want := range map[string]string{
-		"get":  "/k8s/clusters/c-1/api/v1/namespaces/shop/services/%2E%2E%2Fsecrets%2Fa%2Cb",
-		"list": "/k8s/clusters/c-1/api/v1/namespaces/shop/services?fieldSelector=metadata.name%3D..%2Fsecrets%2Fa%5C%2Cb",
+func TestSite(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "config")
+	err := os.WriteFile(path, []byte(strings.Replace(kubeconfig, `"https://dev.test", certificate-authority: ca.pem`, `"http://dev.test"`, 1)), 0o600)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for name, c := range map[string]struct {
+		settings  Settings
+		cleartext bool
+		files     []string
+	}{
+		"a file's token over HTTP": {Settings{ConfigPaths: []string{filepath.Join(dir, "gone"), path}}, true, []string{path}},
+		"a password over HTTP":     {Settings{Host: new("http://a.test"), Username: "me", Password: "pw"}, true, nil},
+		"a command over HTTP":      {Settings{Host: new("http://a.test"), Exec: &Exec{APIVersion: ExecVersions[0], Command: "login"}}, true, nil},
+		"no secret":                {Settings{Host: new("http://a.test")}, false, nil},
+		"loopback":                 {Settings{Host: new("http://127.0.0.1:8001"), Token: "t"}, false, nil},
+		"HTTPS":                    {Settings{Host: new("a.test"), Token: "t"}, false, nil},
 	} {
-		r := request{verb: verb, ref: ref}
-		if verb == "list" {
-			r.query = selectors(ref)
-		}
-		if got := r.url(server); got != "https://rancher.test"+want {
-			t.Errorf("%s: got %s", verb, got)
+		site, err := isolated(c.settings).Site()
+		if err != nil || site.Cleartext != c.cleartext || !slices.Equal(site.Kubeconfigs, c.files) {
+			t.Errorf("%s: got %+v, %v", name, site, err)
 		}
 	}
+}
+
+// isolated returns a client that sees none of the machine's KUBE variables.
+func isolated(settings Settings) *Client {
+	client := NewClient(settings, "cluster.local", "test")
+	client.getenv = func(string) string { return "" }
+	return client
 }

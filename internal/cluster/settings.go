@@ -1,14 +1,14 @@
-// Package cluster connects to the API server and keeps a current view of the
-// objects that a wait needs. It only ever sends GET requests.
+// Package cluster connects to the API server and keeps one cache of the
+// objects that waits need. It only ever sends GET requests.
 package cluster
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 	"strconv"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Settings are one layer of connection settings: arguments or variables.
@@ -38,8 +38,8 @@ type Exec struct {
 	Env                 map[string]string
 }
 
-var errNoCluster = errors.New(`no cluster is configured, and the provider never guesses one. In the provider "k8sreach" block, ` +
-	`set config_path = "~/.kube/config" (or KUBE_CONFIG_PATH), or host with its credentials, or in_cluster = true in a pod`)
+var errNoCluster = message.Errorf(`no cluster is configured, and none is ever guessed. ` +
+	`Set {provider.config_path="~/.kube/config"} (or KUBE_CONFIG_PATH), or {host} with its credentials, or {in_cluster=true} in a pod`)
 
 // settingsFromEnvironment reads the variables of the hashicorp/kubernetes provider.
 func settingsFromEnvironment(getenv func(string) string) (Settings, error) {
@@ -68,7 +68,7 @@ func settingsFromEnvironment(getenv func(string) string) (Settings, error) {
 		if text := getenv(name); text != "" {
 			value, err := strconv.ParseBool(text)
 			if err != nil {
-				return Settings{}, fmt.Errorf("%s must be true or false, not %q", name, text)
+				return Settings{}, message.Errorf("%s must be true or false, not %q", name, text)
 			}
 			*target = &value
 		}

@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -15,18 +16,32 @@ import (
 const everyKey = ""
 
 // store holds the objects of one feed. A change wakes only the sessions that
-// read its key, which keeps the work for a fleet linear in its size.
+// read its key, which keeps the work for a set linear in its size.
 type store struct {
 	resource *kube.Resource
 
 	mu      sync.Mutex
-	err     *kube.Error
+	current feedState
 	objects map[endpoint.ObjectName]kube.Object
 	byKey   map[string]map[endpoint.ObjectName]kube.Object
 	// sorted caches the answer for everyKey.
 	sorted  []kube.Object
 	readers map[string]map[*session]bool
 }
+
+// feedState says how far a store's objects can be trusted.
+type feedState struct {
+	// failure hides the objects until the next list.
+	failure *failure
+	// listed is when the last list ended, or the first of a run of refused ones.
+	listed   time.Time
+	watching bool
+	// newestView is the number of the last view that was open when the first list began. It is zero until then.
+	newestView int64
+}
+
+// predates reports whether the objects may be older than the view.
+func (s feedState) predates(v *view) bool { return s.newestView != 0 && s.newestView < v.number }
 
 func newStore(resource *kube.Resource) *store {
 	return &store{
@@ -41,7 +56,26 @@ func nameOf(object kube.Object) endpoint.ObjectName {
 	return endpoint.ObjectName{Namespace: object.GetNamespace(), Name: object.GetName()}
 }
 
-func (s *store) read(key string, reader *session) ([]kube.Object, *kube.Error) {
+func (s *store) state() feedState {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}
+
+func (s *store) setWatching(watching bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current.watching = watching
+}
+
+func (s *store) setNewestView(number int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.current.newestView = number
+}
+
+// read also subscribes the reader to the key.
+func (s *store) read(key string, reader *session) ([]kube.Object, feedState) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.readers[key] == nil {
@@ -49,14 +83,23 @@ func (s *store) read(key string, reader *session) ([]kube.Object, *kube.Error) {
 	}
 	s.readers[key][reader] = true
 	switch {
-	case s.err != nil:
-		return nil, s.err
+	case s.current.failure != nil:
+		return nil, s.current
 	case key != everyKey:
-		return inOrder(s.byKey[key]), nil
+		return inOrder(s.byKey[key]), s.current
 	case s.sorted == nil:
 		s.sorted = inOrder(s.objects)
 	}
-	return s.sorted, nil
+	return s.sorted, s.current
+}
+
+func (s *store) unsubscribe(v *view) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.DeleteFunc(s.readers, func(_ string, readers map[*session]bool) bool {
+		maps.DeleteFunc(readers, func(reader *session, _ bool) bool { return reader.view == v })
+		return len(readers) == 0
+	})
 }
 
 func inOrder(objects map[endpoint.ObjectName]kube.Object) []kube.Object {
@@ -77,7 +120,7 @@ func (s *store) replace(objects []kube.Object) {
 	for name := range gone {
 		s.remove(name)
 	}
-	s.setError(nil)
+	s.setFailure(nil)
 }
 
 // apply takes a watch event.
@@ -91,11 +134,10 @@ func (s *store) apply(object kube.Object, deleted bool) {
 	}
 }
 
-// fail hides the objects, which can no longer be trusted, until the next list.
-func (s *store) fail(err *kube.Error) {
+func (s *store) fail(failed *failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.setError(err)
+	s.setFailure(failed)
 }
 
 func (s *store) put(object kube.Object) {
@@ -112,19 +154,27 @@ func (s *store) put(object kube.Object) {
 }
 
 func (s *store) remove(name endpoint.ObjectName) {
-	if old, ok := s.objects[name]; ok {
-		key := s.resource.Key(old)
-		delete(s.objects, name)
-		delete(s.byKey[key], name)
-		s.changed(key)
-	}
-}
-
-func (s *store) setError(err *kube.Error) {
-	if reflect.DeepEqual(s.err, err) {
+	old, ok := s.objects[name]
+	if !ok {
 		return
 	}
-	s.err = err
+	key := s.resource.Key(old)
+	delete(s.objects, name)
+	delete(s.byKey[key], name)
+	if len(s.byKey[key]) == 0 {
+		delete(s.byKey, key)
+	}
+	s.changed(key)
+}
+
+func (s *store) setFailure(failed *failure) {
+	if !failed.isRefusal() || !s.current.failure.isRefusal() {
+		s.current.listed = time.Now()
+	}
+	if reflect.DeepEqual(s.current.failure, failed) {
+		return
+	}
+	s.current.failure = failed
 	for key := range s.readers {
 		s.wake(key)
 	}

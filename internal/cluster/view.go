@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -12,66 +13,103 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// Open returns a view that lives until it is closed or ctx ends. For a single
-// wait, fleet is zero. Otherwise it selects the fleet's members, and everything
-// in their namespace is read with one list and one watch per resource.
-func (c *Client) Open(ctx context.Context, purpose kube.Purpose) kube.View {
-	return newView(ctx, purpose.Set, func() (source, error) { return c.connect() })
-}
-
+// view is one wait's hold on the cache. Once it has a feed for a Ref, it keeps it.
 type view struct {
-	ctx     context.Context //nolint:containedctx // Feeds start on first read and share the view's lifetime.
+	cache *cache
+	// ended is closed when the wait no longer has time for an answer.
+	ended   <-chan struct{}
 	cancel  context.CancelFunc
-	connect func() (source, error)
-	fleet   kube.Ref
+	number  int64
+	opened  time.Time
+	set     kube.Ref
+	refresh bool
+	// firstAsked is when the view first waited for the API server, as opposed to credentials.
+	firstAsked func() time.Time
 
-	following  chan struct{}
-	followOnce sync.Once
-	running    sync.WaitGroup
-
-	mu    sync.Mutex
-	feeds map[kube.Ref]*feed
+	mu        sync.Mutex
+	following bool
+	byRef     map[kube.Ref]*entry
+	held      []*entry
 }
 
-func newView(ctx context.Context, fleet kube.Ref, connect func() (source, error)) *view {
+func (c *cache) open(ctx context.Context, purpose kube.Purpose) *view {
 	ctx, cancel := context.WithCancel(ctx)
-	return &view{ctx: ctx, cancel: cancel, connect: connect, fleet: fleet, following: make(chan struct{}), feeds: map[kube.Ref]*feed{}}
+	return &view{
+		cache: c, ended: ctx.Done(), cancel: cancel, number: c.opened.Add(1), opened: time.Now(),
+		set: purpose.Set, refresh: purpose.Refresh, firstAsked: sync.OnceValue(time.Now), byRef: map[kube.Ref]*entry{},
+	}
 }
 
 func (v *view) Session() kube.Session { return &session{view: v, changed: make(chan struct{}, 1)} }
 
-func (v *view) Follow() { v.followOnce.Do(func() { close(v.following) }) }
+func (v *view) Follow() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.following = true
+	for _, e := range v.held {
+		e.followed.set()
+	}
+}
 
 func (v *view) Close() {
 	v.cancel()
-	v.running.Wait()
-}
-
-func (v *view) feed(ref kube.Ref) (*feed, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if existing := v.feeds[ref]; existing != nil {
-		return existing, nil
+	for _, e := range v.held {
+		e.unsubscribe(v)
+		v.cache.release(e)
 	}
-	source, err := v.connect()
-	if err != nil {
-		return nil, err
-	}
-	started := newFeed(source, ref)
-	v.feeds[ref] = started
-	v.running.Go(func() { started.run(v.ctx, v.following) })
-	return started, nil
+	v.held = nil
 }
 
-// widened returns the Ref to ask the API for in order to answer ref.
-func (v *view) widened(ref kube.Ref) kube.Ref {
+// scope returns the Ref to ask the cache for in order to answer ref, and whether the answer must be newer than the view.
+func (v *view) scope(ref kube.Ref) (_ kube.Ref, fresh bool) {
+	fresh = ref.Fresh && !v.refresh
 	switch {
-	case v.fleet.Resource == nil || ref.Namespace != v.fleet.Namespace || ref.Fields != "":
-		return ref
-	case ref.Resource == v.fleet.Resource:
-		return v.fleet
+	case v.set.Resource == nil || ref.Namespace != v.set.Namespace || ref.Fields != "":
+	case ref.Resource == v.set.Resource:
+		ref, fresh = v.set, !v.refresh
+	default:
+		ref = kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
 	}
-	return kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
+	ref.Fresh = false
+	return ref, fresh
+}
+
+// feed returns the view's feed for ref. If that is the rejected one, it is replaced by one that is newer than the view.
+func (v *view) feed(ref kube.Ref, rejected *entry) (*entry, *kube.Error) {
+	scope, fresh := v.scope(ref)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	e := v.byRef[scope]
+	if e != nil && e != rejected && (!fresh || !e.state().predates(v)) {
+		return e, nil
+	}
+	if isClosed(v.ended) {
+		return nil, unanswered(request{verb: "list", ref: ref}, time.Since(v.opened)).Error
+	}
+	outage := v.knownOutage(ref)
+	if outage != nil {
+		return nil, outage
+	}
+	e, err := v.cache.acquire(v, scope, fresh || rejected != nil)
+	if err != nil {
+		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: ref, Detail: message.Textf("%s", err)}
+	}
+	v.byRef[scope], v.held = e, append(v.held, e)
+	if v.following {
+		e.followed.set()
+	}
+	return e, nil
+}
+
+// trusts is false for an answer that only the sharing may have caused, which the view then asks for itself.
+func (v *view) trusts(e *entry, objects []kube.Object, state feedState) bool {
+	if e.limit > 0 && state.failure.isRefusal() {
+		return false
+	}
+	missing := len(objects) == 0 && (state.failure == nil || state.failure.Code == endpoint.KindMissing)
+	return !missing || state.watching || !state.predates(v)
 }
 
 type session struct {
@@ -83,23 +121,39 @@ func (s *session) Changed() <-chan struct{} { return s.changed }
 
 func (s *session) Prefetch(refs ...kube.Ref) {
 	for _, ref := range refs {
-		_, _ = s.view.feed(s.view.widened(ref))
+		// Read reports the error.
+		_, _ = s.view.feed(ref, nil)
 	}
 }
 
 func (s *session) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
-	asked := s.view.widened(ref)
-	feed, err := s.view.feed(asked)
-	if err != nil {
-		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: ref, Detail: message.Textf("%s", err)}
+	var rejected *entry
+	for {
+		e, err := s.view.feed(ref, rejected)
+		if err == nil {
+			err = s.view.await(e.feed, ref)
+		}
+		if err != nil {
+			return nil, err
+		}
+		objects, state := e.read(ref.Key, s)
+		if ref.Labels != "" && ref.Labels != e.ref.Labels {
+			objects = matching(objects, ref.Labels)
+		}
+		switch {
+		case !s.view.trusts(e, objects, state):
+			rejected = e
+		case state.failure != nil:
+			return nil, state.failure.Error
+		default:
+			return objects, nil
+		}
 	}
-	<-feed.loaded
-	objects, failed := feed.read(ref.Key, s)
-	if ref.Labels == asked.Labels || ref.Labels == "" {
-		return objects, failed
-	}
-	selector, err := labels.Parse(ref.Labels)
+}
+
+func matching(objects []kube.Object, selector string) []kube.Object {
+	parsed, err := labels.Parse(selector)
 	return slices.DeleteFunc(slices.Clone(objects), func(object kube.Object) bool {
-		return err != nil || !selector.Matches(labels.Set(object.GetLabels()))
-	}), failed
+		return err != nil || !parsed.Matches(labels.Set(object.GetLabels()))
+	})
 }

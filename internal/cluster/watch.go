@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"net/http"
 	"strconv"
 	"time"
 
@@ -23,20 +22,21 @@ const (
 
 var errWatchExpired = errors.New("the API server ended the watch with an error")
 
-// watch reports changes after version until the server ends it, and returns the version to go on from.
-func (c *connection) watch(ctx context.Context, ref kube.Ref, version string, apply func(object kube.Object, deleted bool)) (string, *failure) {
+// watch reports changes after a position until the server ends it, and returns the position to go on from.
+func (c *connection) watch(ctx context.Context, ref kube.Ref, at position, to watcher) (position, *failure) {
 	length := http1WatchLength
 	if c.usesHTTP2.Load() {
 		length = http2WatchLength
 	}
-	r := request{verb: "watch", ref: ref, query: selectors(ref), timeout: length + watchGrace}
+	r := request{verb: "watch", ref: ref, apiVersion: at.apiVersion, query: selectors(ref), timeout: length + watchGrace}
 	r.query.Set("watch", "true")
 	r.query.Set("allowWatchBookmarks", "true")
-	r.query.Set("resourceVersion", version)
+	r.query.Set("resourceVersion", at.resourceVersion)
 	r.query.Set("timeoutSeconds", strconv.Itoa(int(length.Seconds())))
 
-	failed := c.do(ctx, r, func(response *http.Response) error {
-		for events := json.NewDecoder(response.Body); ; {
+	failed := c.do(ctx, r, func(response io.Reader) error {
+		to.setWatching(true)
+		for events := json.NewDecoder(response); ; {
 			var event struct {
 				Type   watch.EventType `json:"type"`
 				Object json.RawMessage `json:"object"`
@@ -53,11 +53,11 @@ func (c *connection) watch(ctx context.Context, ref kube.Ref, version string, ap
 			if err := json.Unmarshal(event.Object, object); err != nil {
 				return err
 			}
-			version = object.GetResourceVersion()
+			at.resourceVersion = object.GetResourceVersion()
 			if event.Type != watch.Bookmark {
-				apply(trim(object), event.Type == watch.Deleted)
+				to.apply(trim(object), event.Type == watch.Deleted)
 			}
 		}
 	})
-	return version, failed
+	return at, failed
 }

@@ -1,0 +1,166 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+	"k8s.io/client-go/rest"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+const (
+	// An HTTP/2 connection that was dropped silently is noticed within the sum of these.
+	pingAfter   = 8 * time.Second
+	pingTimeout = 5 * time.Second
+	// idleTimeout lets a plan's waits share a connection without it outliving them for long.
+	idleTimeout = time.Second
+)
+
+type connection struct {
+	site endpoint.Site
+	// config has the server, the proxy and the credentials, a command's token included.
+	config *rest.Config
+	// tls adds a command's client certificate to config's settings, since a rest.Config has no place for a changing one.
+	tls *tls.Config
+	// pool is ours because client-go's notices a dropped connection only after 45 s, and keeps idle ones for 90.
+	pool   *http.Transport
+	client *rest.RESTClient
+	// plugin is nil unless credentials come from a command.
+	plugin *execPlugin
+
+	// usesHTTP2 and answered are what the last response showed, and when.
+	usesHTTP2 atomic.Bool
+	answered  atomic.Pointer[time.Time]
+}
+
+func newConnection(p profile, server *url.URL, userAgent string) (*connection, error) {
+	config, err := restConfig(p, server, userAgent)
+	if err != nil {
+		return nil, err
+	}
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return nil, message.Errorf("the TLS settings are unusable: %s", err)
+	}
+	c := &connection{config: config, tls: cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12})}
+
+	// As in kubectl, static credentials turn the command off.
+	if p.user.Exec != nil && config.BearerToken+config.BearerTokenFile+config.Username == "" && len(config.CertData) == 0 {
+		c.plugin, err = newExecPlugin(*p.user.Exec, p.server)
+		if err != nil {
+			return nil, err
+		}
+		config.Wrap(c.plugin.wrap)
+		c.tls.GetClientCertificate = c.plugin.clientCertificate
+	}
+
+	c.pool = &http.Transport{
+		Proxy:               config.Proxy,
+		DialContext:         (&net.Dialer{Timeout: requestTimeout}).DialContext,
+		TLSClientConfig:     c.tls.Clone(),
+		TLSHandshakeTimeout: requestTimeout,
+		ForceAttemptHTTP2:   os.Getenv("DISABLE_HTTP2") == "",
+		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
+		IdleConnTimeout:     idleTimeout,
+		MaxIdleConnsPerHost: 32,
+		DisableCompression:  config.DisableCompression,
+	}
+	authenticated, err := rest.HTTPWrappersForConfig(config, roundTripper(c.roundTrip))
+	if err != nil {
+		return nil, message.Errorf("the credentials are unusable: %s", err)
+	}
+	// A redirect would take the credentials to another server.
+	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	c.client, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: authenticated, CheckRedirect: stay})
+	return c, err
+}
+
+// restConfig does not go through clientcmd, which drops the credentials for an http:// server and merges rival ones.
+func restConfig(p profile, server *url.URL, userAgent string) (*rest.Config, error) {
+	proxy, err := proxyFor(p.server.ProxyURL)
+	statuses := runtime.NewScheme()
+	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
+	return &rest.Config{
+		Host: server.String(), Proxy: proxy, UserAgent: userAgent,
+		TLSClientConfig: rest.TLSClientConfig{
+			Insecure: p.server.InsecureSkipTLSVerify, ServerName: p.server.TLSServerName, CAData: p.server.CertificateAuthorityData,
+			CertData: p.user.ClientCertificateData, KeyData: p.user.ClientKeyData,
+		},
+		BearerToken: strings.TrimSpace(p.user.Token), BearerTokenFile: p.user.TokenFile,
+		Username: p.user.Username, Password: p.user.Password,
+		Impersonate: rest.ImpersonationConfig{
+			UserName: p.user.Impersonate, UID: p.user.ImpersonateUID, Groups: p.user.ImpersonateGroups, Extra: p.user.ImpersonateUserExtra,
+		},
+		ContentConfig:      rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(statuses).WithoutConversion()},
+		DisableCompression: p.server.DisableCompression || isLoopback(server),
+		WarningHandler:     rest.NoWarnings{},
+		// No rate limit of our own: waits send few requests, and the server's own answer, 429, is honoured.
+		QPS: -1,
+	}, err
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+func (c *connection) roundTrip(request *http.Request) (*http.Response, error) {
+	response, err := c.pool.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	c.usesHTTP2.Store(response.ProtoMajor == 2)
+	c.answered.Store(new(time.Now()))
+	if response.StatusCode != http.StatusOK {
+		// client-go reads an error page to its end.
+		response.Body = http.MaxBytesReader(nil, response.Body, maxOutput)
+	}
+	return response, nil
+}
+
+func (c *connection) lastAnswer() time.Time { return *cmp.Or(c.answered.Load(), &time.Time{}) }
+
+func (c *connection) authenticate(ctx context.Context) error {
+	if c.plugin == nil {
+		return nil
+	}
+	_, err := c.plugin.credential(ctx)
+	return err
+}
+
+func (c *connection) stillAuthenticating() error {
+	if c.plugin == nil {
+		return message.Errorf("there was no time left to ask")
+	}
+	return c.plugin.unfinished()
+}
+
+func isLoopback(server *url.URL) bool {
+	host, _ := endpoint.ParseAddress(server.Hostname())
+	return host.IsLoopback() || host.IP().IsUnspecified()
+}
+
+func proxyFor(text string) (func(*http.Request) (*url.URL, error), error) {
+	if text == "" {
+		return utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment), nil
+	}
+	proxy, err := url.Parse(text)
+	if err != nil || proxy.Host == "" || (proxy.Scheme != "http" && proxy.Scheme != "https" && proxy.Scheme != "socks5") {
+		return nil, message.Errorf("{proxy_url} is not an http, https or socks5 URL")
+	}
+	return http.ProxyURL(proxy), nil
+}

@@ -1,0 +1,229 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+const roundTrip = 100 * time.Millisecond
+
+// fakeAPI serves the Services of one namespace from a distance, on virtual time. It reads when a request begins.
+type fakeAPI struct {
+	t     *testing.T
+	cache *cache
+	// loggedIn is when there are credentials.
+	loggedIn time.Time
+
+	mu sync.Mutex
+	// fault returns the code with which a request fails, if any.
+	fault    func(verb string, ref kube.Ref) endpoint.Code
+	silent   bool
+	history  []kube.Object
+	requests []string
+	// sent counts the objects in all lists, and open the requests under way.
+	sent, open int
+	answered   time.Time
+}
+
+// withAPI runs a test with the Services s0, s1... It ends with the check that nothing outlives the last view for long.
+func withAPI(t *testing.T, services int, test func(*testing.T, *fakeAPI)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) {
+		api := &fakeAPI{t: t}
+		api.cache = newCache(func() (source, error) { return api, nil })
+		for i := range services {
+			api.write(fmt.Sprint("s", i), "1")
+		}
+		test(t, api)
+		time.Sleep(linger)
+		synctest.Wait()
+		if api.open != 0 || len(api.cache.entries) != 0 {
+			t.Errorf("%d requests and %d feeds outlive the last view", api.open, len(api.cache.entries))
+		}
+	})
+}
+
+func service(name string) kube.Ref { return kube.Services.Named("shop", name) }
+
+func fresh(ref kube.Ref) kube.Ref {
+	ref.Fresh = true
+	return ref
+}
+
+// versionOf reads a Service's label, or "missing", or the code of the error.
+func versionOf(reader kube.Reader, ref kube.Ref) string {
+	objects, err := reader.Read(ref)
+	switch {
+	case err != nil:
+		return string(err.Code)
+	case len(objects) == 0:
+		return "missing"
+	}
+	return objects[0].GetLabels()["v"]
+}
+
+// look is a wait that reads once.
+func (a *fakeAPI) look(purpose kube.Purpose, ref kube.Ref) string {
+	v := a.cache.open(a.t.Context(), purpose)
+	defer v.Close()
+	return versionOf(v.Session(), ref)
+}
+
+// plan runs waits ten at a time, as Terraform does.
+func plan(count int, wait func(i int)) {
+	var running sync.WaitGroup
+	for slot := range 10 {
+		running.Go(func() {
+			time.Sleep(time.Duration(slot) * time.Millisecond)
+			for i := slot; i < count; i += 10 {
+				wait(i)
+				time.Sleep(20 * time.Millisecond)
+			}
+		})
+	}
+	running.Wait()
+}
+
+func (a *fakeAPI) change(do func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	do()
+}
+
+func (a *fakeAPI) write(name, version string) {
+	meta := metav1.ObjectMeta{Namespace: "shop", Name: name, Labels: map[string]string{"v": version}}
+	a.change(func() { a.history = append(a.history, &corev1.Service{ObjectMeta: meta}) })
+}
+
+func (a *fakeAPI) failVerbs(code endpoint.Code, verbs ...string) {
+	a.change(func() {
+		a.fault = func(verb string, _ kube.Ref) endpoint.Code {
+			if slices.Contains(verbs, verb) {
+				return code
+			}
+			return ""
+		}
+	})
+}
+
+func (a *fakeAPI) count(verbs ...string) (count int) {
+	a.change(func() {
+		for _, verb := range a.requests {
+			if len(verbs) == 0 || slices.Contains(verbs, verb) {
+				count++
+			}
+		}
+	})
+	return count
+}
+
+// since returns the selected objects that were written after a version, and the current version.
+func (a *fakeAPI) since(version int, ref kube.Ref) (objects []kube.Object, current int) {
+	a.change(func() { objects, current = slices.Clone(a.history[version:]), len(a.history) })
+	return slices.DeleteFunc(objects, func(object kube.Object) bool { return ref.Key != "" && object.GetName() != ref.Key }), current
+}
+
+func pass(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func (a *fakeAPI) send(ctx context.Context, verb string, ref kube.Ref) *failure {
+	var code endpoint.Code
+	var silent bool
+	a.change(func() {
+		a.requests, silent = append(a.requests, verb), a.silent
+		a.open++
+		if a.fault != nil {
+			code = a.fault(verb, ref)
+		}
+	})
+	defer a.change(func() { a.open-- })
+	r := request{verb: verb, ref: ref}
+	if silent {
+		pass(ctx, requestTimeout)
+	}
+	if silent || !pass(ctx, roundTrip) {
+		return unanswered(r, requestTimeout)
+	}
+	a.change(func() { a.answered = time.Now() })
+	if code != "" {
+		return r.fail(code, message.Text{})
+	}
+	return nil
+}
+
+func (a *fakeAPI) authenticate(ctx context.Context) error {
+	pass(ctx, time.Until(a.loggedIn))
+	return ctx.Err()
+}
+
+func (a *fakeAPI) stillAuthenticating() error {
+	if time.Now().After(a.loggedIn) {
+		return errors.New("no time")
+	}
+	return &commandError{message.Textf("no login yet")}
+}
+
+func (a *fakeAPI) lastAnswer() (at time.Time) {
+	a.change(func() { at = a.answered })
+	return at
+}
+
+func (a *fakeAPI) list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, position, *failure) {
+	objects, version := a.since(0, ref)
+	failed := a.send(ctx, "list", ref)
+	if failed != nil {
+		return nil, position{}, failed
+	}
+	if limit > 0 && len(objects) > limit {
+		a.change(func() { a.sent += limit })
+		return nil, position{}, request{}.tooMany()
+	}
+	a.change(func() { a.sent += len(objects) })
+	return objects, position{"v1", strconv.Itoa(version)}, nil
+}
+
+func (a *fakeAPI) get(ctx context.Context, ref kube.Ref) ([]kube.Object, *failure) {
+	objects, _ := a.since(0, ref)
+	return objects, a.send(ctx, "get", ref)
+}
+
+func (a *fakeAPI) watch(ctx context.Context, ref kube.Ref, at position, to watcher) (position, *failure) {
+	failed := a.send(ctx, "watch", ref)
+	if failed != nil {
+		return at, failed
+	}
+	a.change(func() { a.open++ })
+	defer a.change(func() { a.open-- })
+	version, _ := strconv.Atoi(at.resourceVersion)
+	for end := time.Now().Add(http1WatchLength); time.Now().Before(end); {
+		var objects []kube.Object
+		objects, version = a.since(version, ref)
+		for _, object := range objects {
+			to.apply(object, false)
+		}
+		to.setWatching(true)
+		if !pass(ctx, roundTrip/2) {
+			return at, unanswered(request{}, 0)
+		}
+	}
+	return position{"v1", strconv.Itoa(version)}, nil
+}
