@@ -18,6 +18,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
@@ -241,17 +242,17 @@ func TestNothingOutlivesAWait(t *testing.T) {
 		Cluster: cluster.NewClient(cluster.Settings{Host: &proxy.URL, Token: testcluster.Token, CACertificate: w.CA.CertificatePEM}, "cluster.local", "test"),
 		Network: probe.New(nil, probe.LookupAuto),
 	}
-	spec := wait.Spec{
+	request := wait.Request{Wait: spec.Wait{
 		Query: endpoint.Query{Kind: endpoint.Service, Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,
-		Retry: wait.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
-	}
-	spec.Query.Selector = "!absent"
-	if result := waiter.WaitForAll(t.Context(), spec, 1); result.Failure == nil {
+		Retry: spec.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
+	}}
+	request.Query.Selector = "!absent"
+	if result := waiter.WaitForAll(t.Context(), request, 1); result.Failure == nil {
 		t.Error("a set with a silent member passed")
 	}
 	for name, ready := range map[string]bool{"good": true, "silent": false, "missing": false} {
-		spec.Query.Name, spec.Query.Selector = name, ""
-		if result := waiter.Wait(t.Context(), spec); (result.Found != nil) != ready {
+		request.Query.Name, request.Query.Selector = name, ""
+		if result := waiter.Wait(t.Context(), request); (result.Found != nil) != ready {
 			t.Errorf("%s: %+v", name, result)
 		}
 	}
