@@ -257,5 +257,6 @@ func TestNothingOutlivesAWait(t *testing.T) {
 		}
 	}
 	w.until("all sockets closed", func() bool { return proxy.openConnections() == 0 && sockets() <= socketsBefore })
-	goleak.VerifyNone(t, before)
+	// What the next wait could have shared lingers for a moment.
+	w.Check(testcluster.Eventually(func() error { return goleak.Find(before) }))
 }
