@@ -102,6 +102,16 @@ resource "terraform_data" "release" {
 	c.mustFail("apply", "-auto-approve", "-invoke=action.k8sreach_wait.web").says("is not ready after 1 attempt")
 }
 
+func TestFirstGuesses(t *testing.T) {
+	w := newWorld(t)
+	c := w.cli(w.wait("web", `name = "web"; port = 80; path = "/up"`) + w.data("shop", `name = "shop"; host = "shop.test"`))
+	out := c.mustFail("validate")
+	out.about("k8sreach_wait.web").says("port is an output", "set service_port", "set rule_path", "probe.path")
+	out.about("data.k8sreach_endpoint.shop").says("set rule_host")
+	c.configure(w.provider() + w.wait("web", `name = "web"`))
+	c.mustFail("import", "k8sreach_wait.web", "Service/shop/web").says("There is nothing to import")
+}
+
 func TestValidate(t *testing.T) {
 	w := newWorld(t)
 	out := w.cli(w.wait("unit", `name = "web"; timeout = "300"`) + w.data("kind", `name = "web"; kind = "Deployment"`) +

@@ -26,7 +26,7 @@ func (e *endpointEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest,
 }
 
 func (e *endpointEphemeral) ValidateConfig(_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
-	parse(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
+	validateWait(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 
 func (e *endpointEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {

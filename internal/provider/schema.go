@@ -47,7 +47,7 @@ func converted[To, From any](definitions map[string]From) map[string]To {
 
 func argumentAttribute[T any](a spec.Argument[T]) schema.Attribute {
 	return attribute(a.Field.Type, nil, schema.StringAttribute{
-		MarkdownDescription: a.Help(), Required: a.Required, Optional: !a.Required, Sensitive: a.Sensitive,
+		MarkdownDescription: a.Help(), Required: a.Required, Optional: !a.Required, Sensitive: a.Sensitive, WriteOnly: a.WriteOnly,
 	})
 }
 
@@ -88,6 +88,18 @@ func attribute(shape spec.Type, fields []spec.Attribute, s schema.StringAttribut
 		}
 	default:
 		return s
+	}
+}
+
+// validateWait is parse for the types that have spec.WaitOutputs. Three of those read like arguments, and
+// the framework would only say that they are read-only.
+func validateWait(table spec.Table[spec.Config], config tftypes.Value, diags *diag.Diagnostics) {
+	parse(table, config, diags)
+	attributes := as[map[string]tftypes.Value](config)
+	for output, argument := range map[string]string{"port": "service_port", "host": "rule_host", "path": "rule_path; to probe another, probe.path"} {
+		if !attributes[output].IsNull() {
+			diags.AddAttributeError(path.Root(output), output+" is an output", "To choose the "+output+", set "+argument+".")
+		}
 	}
 }
 

@@ -85,7 +85,9 @@ func (l *lister) attributes(path string, attributes []*tfprotov6.SchemaAttribute
 			l.attributes(path+"."+a.Name, a.NestedType.Attributes)
 		}
 		var traits []string
-		for trait, has := range map[string]bool{"required": a.Required, "optional": a.Optional, "computed": a.Computed, "sensitive": a.Sensitive} {
+		for trait, has := range map[string]bool{
+			"required": a.Required, "optional": a.Optional, "computed": a.Computed, "sensitive": a.Sensitive, "write-only": a.WriteOnly,
+		} {
 			if has {
 				traits = append(traits, trait)
 			}

@@ -1,14 +1,13 @@
 package provider
 
 import (
-	"context"
 	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
 
-	"github.com/hashicorp/terraform-plugin-framework/provider"
-	"github.com/hashicorp/terraform-plugin-framework/providerserver"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6/tf6server"
 )
 
 // Serve runs the provider as a plugin, until Terraform ends it.
@@ -26,6 +25,9 @@ func Serve(version string, underDebugger bool) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(300)
 	}
-	return providerserver.Serve(context.Background(), func() provider.Provider { return New(version) },
-		providerserver.ServeOpts{Address: "registry.terraform.io/k8sreach/k8sreach", Debug: underDebugger})
+	var options []tf6server.ServeOpt
+	if underDebugger {
+		options = append(options, tf6server.WithManagedDebug())
+	}
+	return tf6server.Serve("registry.terraform.io/k8sreach/k8sreach", func() tfprotov6.ProviderServer { return newServer(New(version)) }, options...)
 }

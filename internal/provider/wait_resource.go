@@ -1,6 +1,7 @@
 package provider
 
 import (
+	"cmp"
 	"context"
 	"maps"
 
@@ -17,6 +18,7 @@ import (
 
 var (
 	_ resource.ResourceWithValidateConfig = (*waitResource)(nil)
+	_ resource.ResourceWithImportState    = (*waitResource)(nil)
 	_ resource.ResourceWithModifyPlan     = (*waitResource)(nil)
 )
 
@@ -32,12 +34,12 @@ func (r *waitResource) Schema(_ context.Context, _ resource.SchemaRequest, resp 
 }
 
 func (r *waitResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
-	parse(spec.Resource, req.Config.Raw, &resp.Diagnostics)
+	validateWait(spec.Resource, req.Config.Raw, &resp.Diagnostics)
 }
 
 // Create saves nothing on failure, so there is no tainted resource to replace.
 func (r *waitResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	outputs := r.apply(ctx, req.Plan.Raw, nil, resp.Private, &resp.Diagnostics)
+	outputs := r.apply(ctx, req.Config.Raw, valuesOf(req.Plan.Raw), nil, resp.Private, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
 		resp.State.Raw = withOutputs(req.Plan.Raw, outputs)
 	}
@@ -59,7 +61,9 @@ func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	case waiter == nil:
 		outdated = "the provider's settings are not known until apply"
 	default:
-		drift := waiter.Check(ctx, query, *recall(ctx, state, req.Private, &resp.Diagnostics))
+		stored, probeScheme := recall(ctx, state, req.Private, &resp.Diagnostics)
+		query.ProbeScheme = cmp.Or(probeScheme, query.ProbeScheme)
+		drift := waiter.Check(ctx, query, *stored)
 		outdated = drift.Outdated
 		if drift.Unknown != "" {
 			resp.Diagnostics.AddWarning("Could not refresh "+query.Subject(), "The stored endpoint is kept, because "+drift.Unknown+".")
@@ -76,7 +80,7 @@ func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 func (r *waitResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	var outputs spec.Values
 	if valuesOf(req.Plan.Raw)["ready"].Unknown {
-		outputs = r.apply(ctx, req.Plan.Raw, valuesOf(req.State.Raw), resp.Private, &resp.Diagnostics)
+		outputs = r.apply(ctx, req.Config.Raw, valuesOf(req.Plan.Raw), valuesOf(req.State.Raw), resp.Private, &resp.Diagnostics)
 	}
 	if !resp.Diagnostics.HasError() {
 		resp.State.Raw = withOutputs(req.Plan.Raw, outputs)
@@ -84,26 +88,32 @@ func (r *waitResource) Update(ctx context.Context, req resource.UpdateRequest, r
 }
 
 // apply waits and returns the outputs.
-func (r *waitResource) apply(ctx context.Context, raw tftypes.Value, state spec.Values, private privateState, diags *diag.Diagnostics) spec.Values {
-	plan, config := valuesOf(raw), parse(spec.Resource, raw, diags)
+func (r *waitResource) apply(ctx context.Context, raw tftypes.Value, plan, state spec.Values, private privateState, diags *diag.Diagnostics) spec.Values {
+	config := parse(spec.Resource, raw, diags)
 	if diags.HasError() {
 		return nil
 	}
 	request := wait.Request{Wait: config.Wait}
 	request.Query = keepingHost(config.Query, plan["host"])
 	if state["url"].IsKnown() {
-		request.Previous = recall(ctx, state, private, diags)
+		request.Previous, _ = recall(ctx, state, private, diags)
 	}
 	result := r.wait(ctx, request, config.OnlyWarn, diags)
 	outputs := spec.WaitOutputs.Of(outcomeOf(config.Query, result))
 	if result.Found != nil {
-		remember(ctx, result.Found, private, diags)
+		remember(ctx, result.Found, config.Query.ProbeScheme, private, diags)
 	} else if !diags.HasError() && result.Failure.Code != endpoint.WrongExposure && mayKeep(plan, state) {
 		maps.Copy(outputs, spec.EndpointOutputs.From(state))
 		diags.AddWarning(config.Query.Subject()+" keeps its last good result",
 			"Until a wait passes, ready is false and url stays "+state["url"].Text+".")
 	}
 	return outputs
+}
+
+// ImportState only explains itself, where the framework would tell the user to contact us.
+func (r *waitResource) ImportState(_ context.Context, _ resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	resp.Diagnostics.AddError("There is nothing to import",
+		"A k8sreach_wait owns nothing in the cluster. Declare it and apply: if the endpoint already answers, that passes at once.")
 }
 
 // Delete has nothing to do, and so needs no cluster.

@@ -18,6 +18,8 @@ const memoKey = "found"
 type memo struct {
 	UID       k8stypes.UID `json:"uid"`
 	Published []string     `json:"published"`
+	// ProbeScheme is what the probe block implied, which the state cannot tell once write-only arguments had a part in it.
+	ProbeScheme string `json:"probe_scheme,omitempty"`
 }
 
 // privateState is the framework's store for data that users do not see.
@@ -26,8 +28,8 @@ type privateState interface {
 	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
 }
 
-func remember(ctx context.Context, found *wait.Found, private privateState, diags *diag.Diagnostics) {
-	data, err := json.Marshal(memo{UID: found.UID, Published: endpoint.Strings(found.Published)})
+func remember(ctx context.Context, found *wait.Found, probeScheme string, private privateState, diags *diag.Diagnostics) {
+	data, err := json.Marshal(memo{UID: found.UID, Published: endpoint.Strings(found.Published), ProbeScheme: probeScheme})
 	if err != nil {
 		diags.AddError("Cannot save the endpoint", err.Error())
 		return
@@ -36,11 +38,11 @@ func remember(ctx context.Context, found *wait.Found, private privateState, diag
 }
 
 // recall rebuilds the last result from the state.
-func recall(ctx context.Context, state spec.Values, private privateState, diags *diag.Diagnostics) *wait.Found {
+func recall(ctx context.Context, state spec.Values, private privateState, diags *diag.Diagnostics) (_ *wait.Found, probeScheme string) {
 	saved := memo{Published: state["addresses"].Strings()}
 	data, problems := private.GetKey(ctx, memoKey)
 	diags.Append(problems...)
 	// Without a memo, as in a hand-edited state, the outputs are enough to go on.
 	_ = json.Unmarshal(data, &saved)
-	return &wait.Found{Endpoint: spec.StoredEndpoint(state), UID: saved.UID, Published: endpoint.ParseAddresses(saved.Published...)}
+	return &wait.Found{Endpoint: spec.StoredEndpoint(state), UID: saved.UID, Published: endpoint.ParseAddresses(saved.Published...)}, saved.ProbeScheme
 }

@@ -24,7 +24,7 @@ var (
 	// Endpoint is for one object: the data source, the ephemeral and the action.
 	Endpoint = kindArgument.With(oneObject).With(anyWait)
 	// Resource is for the one type that remembers its result.
-	Resource = Endpoint.With(lifecycle)
+	Resource = Endpoint.With(lifecycle).withWriteOnlyTwins("probe.headers", "probe.client_key")
 	// Set is for all objects that match a selector.
 	Set = kindArgument.With(manyObjects).With(anyWait)
 
@@ -45,12 +45,12 @@ var waitArguments = Table[Config]{
 		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. By default either will do.",
 		Field:       Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
 	}, {
-		Name: "timeout", Default: "10m",
+		Name: "timeout", Default: "10m", OnChange: NoWait,
 		Description: "One deadline for everything; `0s` makes exactly one full attempt. " +
 			"While it is unset, data sources and ephemerals give up on a missing object after 1 minute.",
 		Field: Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
 	}, {
-		Name: "on_failure", Default: "error",
+		Name: "on_failure", Default: "error", OnChange: NoWait,
 		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, `ready` is false and the endpoint outputs are null; " +
 			"a resource keeps its last good result for the same object, unless the exposure is wrong.",
 		Field: Store(onlyWarn, func(c *Config, v bool) { c.OnlyWarn = v }),

@@ -170,6 +170,23 @@ func TestBadArguments(t *testing.T) {
 	}
 }
 
+func TestWriteOnlyTwins(t *testing.T) {
+	c := valid(t, Resource, "name: web, probe: {headers_wo: {Authorization: secret}}")
+	if c.Probe.Headers.Get("Authorization") != "secret" || c.Query.ProbeScheme != "http" {
+		t.Errorf("got %+v", c)
+	}
+	certificate := "client_certificate: " + strconv.Quote(pki.NewCA("ca").CertificatePEM)
+	valid(t, Resource, "name: web, probe: {client_key_wo: UNKNOWN, "+certificate+"}")
+	for arguments, want := range map[string]string{
+		`headers: {A: secret}, headers_wo: {B: secret}`: "probe.headers_wo conflicts with probe.headers",
+		`headers_wo: {A: "secret\nB: c"}`:               "probe.headers_wo has a value with a line break",
+		`headers_wo: {A: secret}, protocol: tcp`:        `probe.headers_wo does not apply to the protocol "tcp"`,
+		"client_key_wo: secret, " + certificate:         "probe.client_key_wo is unusable",
+	} {
+		wantFault(t, Resource, "name: web, probe: {"+arguments+"}", false, want)
+	}
+}
+
 func TestIdleArgumentsOnlyWarn(t *testing.T) {
 	for arguments, want := range map[string]string{
 		`until: address, min_backends: 2`:   `min_backends has no effect with until = "address"`,
@@ -255,6 +272,11 @@ func TestOutputs(t *testing.T) {
 		}
 	}
 	outputs := EndpointOutputs.Of(found)
+	var read Values
+	data, _ := json.Marshal(outputs)
+	if err := json.Unmarshal(data, &read); err != nil || !MapOf(read).Equal(MapOf(outputs)) {
+		t.Errorf("written as %s, read as %v, %v", data, read, err)
+	}
 	if again := EndpointOutputs.Of(StoredEndpoint(outputs)); !MapOf(again).Equal(MapOf(outputs)) {
 		t.Errorf("stored as %v, read as %v", outputs, again)
 	}

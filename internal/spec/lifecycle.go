@@ -1,8 +1,34 @@
 package spec
 
+// Effect is what a change of arguments makes the resource do. A lower one outweighs a higher.
+type Effect int
+
+// The effects.
+const (
+	// NewResult waits again, with the outputs unknown.
+	NewResult Effect = iota
+	// Recheck waits again on the stored URL, with the outputs known.
+	Recheck
+	// NoWait only stores the new value.
+	NoWait
+)
+
+// EffectOf returns the effect of going from the resource's stored arguments to its planned ones.
+func EffectOf(plan, state Values) Effect {
+	effect := NoWait
+	for _, argument := range Resource.Arguments {
+		// A block is compared as a whole, under its own name.
+		if !plan[argument.Name].Equal(state[argument.Name]) {
+			effect = min(effect, argument.OnChange)
+		}
+	}
+	return effect
+}
+
 // lifecycle holds the arguments that only the resource has. Its plan compares their values; a wait never sees them.
 var lifecycle = Table[Config]{Arguments: []Argument[Config]{{
-	Name:        "triggers",
-	Description: "Any values; when one changes, the resource waits again. Defaults to none.",
-	Field:       Store(AnyMap, func(*Config, map[string]string) {}),
+	Name: "triggers",
+	Description: "Any values, for changes that may move the endpoint. When one changes, the resource waits again, " +
+		"and its outputs are unknown until then. Defaults to none.",
+	Field: Store(AnyMap, func(*Config, map[string]string) {}),
 }}}

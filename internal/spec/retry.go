@@ -7,7 +7,7 @@ import (
 
 var retryArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
-		Name:        "retry",
+		Name: "retry", OnChange: NoWait,
 		Description: "The pace of attempts. A change in the cluster is acted on at once and uses up none. At most one.",
 		Field:       Group[Config](),
 	}, {

@@ -2,9 +2,9 @@ package spec
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Table defines the arguments that make up a T.
@@ -24,6 +24,10 @@ type Argument[T any] struct {
 	Default   string
 	Required  bool
 	Sensitive bool
+	// WriteOnly keeps the value out of Terraform's plan and state.
+	WriteOnly bool
+	// OnChange is what a new value makes the resource do.
+	OnChange Effect
 	// Needs is what a kind must have for the argument to apply.
 	Needs kind.Traits
 	Field Field[T]
@@ -64,6 +68,29 @@ func (t Table[T]) With(more Table[T]) Table[T] {
 	return Table[T]{slices.Concat(t.Arguments, more.Arguments), slices.Concat(t.Rules, more.Rules)}
 }
 
+const twinSuffix = "_wo"
+
+// withWriteOnlyTwins gives arguments a write-only twin, which fills the same field. Rules see the two as one.
+func (t Table[T]) withWriteOnlyTwins(names ...string) Table[T] {
+	var twins Table[T]
+	for _, twin := range t.Arguments {
+		name := twin.Name
+		if !slices.Contains(names, name) {
+			continue
+		}
+		twin.Name, twin.WriteOnly = name+twinSuffix, true
+		twin.Description = "Like `" + name[strings.Index(name, ".")+1:] + "`, but in no state or plan, so a change plans nothing. " +
+			"Needs Terraform or OpenTofu 1.11. Defaults to none."
+		twins.Arguments = append(twins.Arguments, twin)
+		twins.Rules = append(twins.Rules, func(p *Parser, _ *T) {
+			if p.values.Get(name).IsKnown() && p.Given(twin.Name) {
+				p.Fail(twin.Name, "conflicts with %s; set one of them", name)
+			}
+		})
+	}
+	return t.With(twins)
+}
+
 // Parse checks values and makes a T of them. An argument that is unknown or invalid leaves its field zero,
 // so the same call serves validation; the T is fit to act on only if all were known and no fault is an error.
 func (t Table[T]) Parse(values Values) (T, []Fault) {
@@ -89,58 +116,4 @@ func (t Table[T]) Parse(values Values) (T, []Fault) {
 		rule(p, &target)
 	}
 	return target, p.faults
-}
-
-// Fault is an error in an argument, or a warning that it has no effect.
-type Fault struct {
-	Argument string
-	Warning  bool
-	// Text is a sentence that starts with the argument's name.
-	Text message.Text
-}
-
-// Parser tells rules how each argument was given, and collects their faults.
-type Parser struct {
-	values  Values
-	invalid []string
-	needs   []need
-	faults  []Fault
-}
-
-// need is an argument that was given, and applies only to kinds with these traits.
-type need struct {
-	argument string
-	traits   kind.Traits
-}
-
-// Absent reports whether the user has left the argument out.
-func (p *Parser) Absent(name string) bool { return p.values.Get(name).IsAbsent() }
-
-// Given reports whether the user has set the argument to a known and valid value.
-func (p *Parser) Given(name string) bool { return p.values.Get(name).IsKnown() && p.Settled(name) }
-
-// Settled reports whether none of the arguments is unknown or invalid, so that their fields can be relied on.
-func (p *Parser) Settled(names ...string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return p.values.Get(name).Unknown || slices.Contains(p.invalid, name) })
-}
-
-// asksForSomething is false for 0, false and no block, which a module may pass whatever the kind.
-func (p *Parser) asksForSomething(name string, shape Type) bool {
-	value := p.values.Get(name)
-	off := (shape == Number && value.Text == "0") || (shape == Flag && value.Text == "false") || (shape == Block && len(value.List) == 0)
-	return value.IsKnown() && !off
-}
-
-// Fail reports an error. The format continues the argument's name, and marks other arguments as message.Textf's does.
-func (p *Parser) Fail(name, format string, values ...any) {
-	p.faults = append(p.faults, Fault{Argument: name, Text: sentence(name, message.Textf(format, values...))})
-}
-
-// Warn reports an argument that has no effect, in the manner of Fail.
-func (p *Parser) Warn(name, format string, values ...any) {
-	p.faults = append(p.faults, Fault{Argument: name, Warning: true, Text: sentence(name, message.Textf(format, values...))})
-}
-
-func sentence(name string, predicate message.Text) message.Text {
-	return message.Textf("{"+name+"} %s.", predicate)
 }

@@ -108,12 +108,34 @@ func (v Value) MarshalJSON() ([]byte, error) {
 	case Number, Flag:
 		return []byte(v.Text), nil
 	case List:
-		return json.Marshal(v.List)
+		return json.Marshal(append([]Value{}, v.List...))
 	case Map:
 		return json.Marshal(v.Map)
 	default:
 		return []byte("null"), nil
 	}
+}
+
+// UnmarshalJSON is the inverse of MarshalJSON.
+func (v *Value) UnmarshalJSON(data []byte) error {
+	switch data[0] {
+	case '"':
+		v.Type = Text
+		return json.Unmarshal(data, &v.Text)
+	case '[':
+		v.Type = List
+		return json.Unmarshal(data, &v.List)
+	case '{':
+		v.Type = Map
+		return json.Unmarshal(data, &v.Map)
+	case 'n':
+		*v = Value{}
+	case 't', 'f':
+		*v = Value{Type: Flag, Text: string(data)}
+	default:
+		*v = Value{Type: Number, Text: string(data)}
+	}
+	return nil
 }
 
 // Values are arguments or outputs by name.

@@ -1,0 +1,56 @@
+//go:build acceptance
+
+package acceptance
+
+import (
+	"archive/zip"
+	"io/fs"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+)
+
+const writeOnlySince = "1.11.0"
+
+func TestWriteOnlyHeaders(t *testing.T) {
+	w := newWorld(t)
+	// Nothing but the headers says that this port speaks HTTP.
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 7001}]}}`)
+	ip := testcluster.PublicIP()
+	w.Publish("web", ip)
+	var received atomic.Value
+	w.Serve(ip, 7001, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		received.Store(request.Header.Get("Authorization"))
+	}))
+	const arguments = `name = "web"; min_backends = 0; timeout = "0s"; probe {headers_wo = {Authorization = var.token}}`
+	if !w.cliHas(writeOnlySince) {
+		w.cli("variable \"token\" {}\n"+w.wait("web", arguments)).mustFail("validate").says("only supported in Terraform 1.11")
+		return
+	}
+
+	const variable = "variable \"token\" {\n  ephemeral = true\n}\n"
+	c := w.cli(w.provider() + variable + w.wait("web", arguments))
+	c.must("plan", "-out=plan.zip", "-var=token=secret-1")
+	c.must("apply", "-var=token=secret-2", "plan.zip")
+	c.has("web", values{"url": "http://" + ip + ":7001"})
+	if got := received.Load(); got != "secret-2" {
+		t.Errorf("the probe sent %q", got)
+	}
+	c.must("plan", "-detailed-exitcode", "-var=token=secret-3")
+
+	plan, err := zip.OpenReader(filepath.Join(c.Dir, "plan.zip"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer plan.Close()
+	for name, folder := range map[string]fs.FS{"tfplan": plan, "terraform.tfstate": os.DirFS(c.Dir)} {
+		if data, err := fs.ReadFile(folder, name); err != nil || strings.Contains(string(data), "secret-") {
+			t.Errorf("%s has the secret, or cannot be read: %v", name, err)
+		}
+	}
+}
