@@ -10,16 +10,25 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"text/tabwriter"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
 )
 
+var planRuns = flag.Int("runs", 7, "how many times each plan is timed")
+
 func main() {
 	log.SetFlags(0)
-	only := flag.String("only", "", "run one group: waits, plans or nodes")
+	names := []string{"waits", "latency", "plans", "nodes"}
+	groups := map[string]func(*bench){"waits": (*bench).waits, "latency": (*bench).latency, "plans": (*bench).plans, "nodes": (*bench).nodes}
+	only := flag.String("only", strings.Join(names, ","), "the groups to run, with commas")
 	flag.Parse()
+	chosen := strings.Split(*only, ",")
+	if *planRuns < 1 || slices.ContainsFunc(chosen, func(name string) bool { return groups[name] == nil }) {
+		log.Fatalf("-runs must be at least 1, and -only must name some of: %s", strings.Join(names, ", "))
+	}
 	testcluster.Sandboxed(func() int {
 		cluster, err := testcluster.StartControlPlane()
 		check(err)
@@ -29,13 +38,10 @@ func main() {
 		check(err)
 
 		b := &bench{Cluster: cluster}
-		for _, group := range []struct {
-			name string
-			run  func()
-		}{{"waits", b.waits}, {"plans", b.plans}, {"nodes", b.nodes}} {
-			if *only == "" || *only == group.name {
-				log.Printf("Measuring %s...", group.name)
-				group.run()
+		for _, name := range names {
+			if slices.Contains(chosen, name) {
+				log.Printf("Measuring %s...", name)
+				groups[name](b)
 			}
 		}
 		b.print()
@@ -71,8 +77,12 @@ func (b *bench) print() {
 
 // workspace returns an initialised folder with one provider, which is "k8sreach", "kubernetes" or "http".
 func (b *bench) workspace(provider, config string) *testcluster.Workspace {
+	return b.workspaceAt(b.Kubeconfig, provider, config)
+}
+
+func (b *bench) workspaceAt(kubeconfig, provider, config string) *testcluster.Workspace {
 	if provider != "http" {
-		config += fmt.Sprintf("\nprovider %q {\n  config_path = %q\n}\n", provider, b.Kubeconfig)
+		config += fmt.Sprintf("\nprovider %q {\n  config_path = %q\n}\n", provider, kubeconfig)
 	}
 	if provider == "k8sreach" {
 		config += "terraform {\n  required_providers {\n    k8sreach = { source = \"k8sreach/k8sreach\" }\n  }\n}\n"

@@ -18,10 +18,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
 )
 
-const planRuns = 7
-
 func (b *bench) plans() {
-	small := b.fleet("small", 200)
+	small := b.manyServices("small", 200)
 	defer small.Close()
 	small.Serve("0.0.0.0", 80, testcluster.Greet("every balancer"))
 	each := func(provider, block string, count int) *testcluster.Workspace {
@@ -35,9 +33,9 @@ func (b *bench) plans() {
 
 	set200 := set("small", 200)
 	times := planTimes(each("k8sreach", ours, 1), each("kubernetes", peer, 1), each("k8sreach", ours, 200), each("kubernetes", peer, 200), set200)
-	b.fleet("large", 2000)
+	b.manyServices("large", 2000)
 	set2000 := set("large", 2000)
-	time2000, memory200, memory2000 := planTimes(set2000)[0], peakMemory(set200), peakMemory(set2000)
+	time2000, memory200, memory2000 := planTimes(set2000)[0], b.planCost(set200).peakMB, b.planCost(set2000).peakMB
 	peers, _ := filepath.Glob(testcluster.InRepository(".tools", "cluster", "plugins", "*", "hashicorp", "kubernetes", "*", "*", "*"))
 	size, peerSize := megabytes(os.Getenv("K8SREACH_PROVIDER")), megabytes(peers[0])
 
@@ -49,8 +47,8 @@ func (b *bench) plans() {
 		row{"Binary", fmt.Sprint(size, " MB"), fmt.Sprint("kubernetes ", peerSize, " MB"), "at most 50 MB", size <= 50})
 }
 
-// fleet makes LoadBalancer Services with an address each, and one pod behind them all.
-func (b *bench) fleet(name string, count int) *testcluster.Namespace {
+// manyServices makes LoadBalancer Services with an address each, and one pod behind them all.
+func (b *bench) manyServices(name string, count int) *testcluster.Namespace {
 	namespace := b.Namespace(name, check)
 	namespace.Pod("fleet")
 	inParallel(count, func(i int) {
@@ -83,7 +81,7 @@ func (b *bench) nodes() {
 	})
 
 	workspace := b.workspace("k8sreach", "data \"k8sreach_endpoint\" \"web\" {\n  namespace = \"nodes\"\n  name = \"web\"\n  probe { all_addresses = true }\n}")
-	took, memory, count := planTimes(workspace)[0], peakMemory(workspace), 0
+	took, memory, count := planTimes(workspace)[0], b.planCost(workspace).peakMB, 0
 	for range dialled.Range {
 		count++
 	}
@@ -108,7 +106,7 @@ func inParallel(count int, do func(i int)) {
 // planTimes returns the median time of each workspace's plan. They take turns, after a round to warm up.
 func planTimes(workspaces ...*testcluster.Workspace) []time.Duration {
 	times := make([][]time.Duration, len(workspaces))
-	for range planRuns + 1 {
+	for range *planRuns + 1 {
 		for i, workspace := range workspaces {
 			started := time.Now()
 			_, err := workspace.Run("plan")
@@ -121,37 +119,6 @@ func planTimes(workspaces ...*testcluster.Workspace) []time.Duration {
 		medians = append(medians, median(runs[1:]))
 	}
 	return medians
-}
-
-// peakMemory returns the provider's highest resident size during a plan, in MB.
-func peakMemory(workspace *testcluster.Workspace) (peak int) {
-	plan := workspace.Command("plan")
-	check(plan.Start())
-	done := make(chan error, 1)
-	go func() { done <- plan.Wait() }()
-	for {
-		lists, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/children", plan.Process.Pid))
-		for _, list := range lists {
-			children, _ := os.ReadFile(list)
-			for child := range strings.FieldsSeq(string(children)) {
-				status, _ := os.ReadFile("/proc/" + child + "/status")
-				_, highWaterMark, _ := strings.Cut(string(status), "VmHWM:")
-				var kibibytes int
-				// Until it has become the provider, a new child shows the CLI's own memory.
-				if _, err := fmt.Sscan(highWaterMark, &kibibytes); err == nil && strings.HasPrefix(string(status), "Name:\tterraform-prov") {
-					peak = max(peak, kibibytes*1024/1e6)
-				}
-			}
-		}
-		select {
-		case err := <-done:
-			if check(err); peak == 0 {
-				check(fmt.Errorf("no provider process was seen under process %d", plan.Process.Pid))
-			}
-			return peak
-		case <-time.After(5 * time.Millisecond):
-		}
-	}
 }
 
 func megabytes(path string) int64 {

@@ -121,8 +121,8 @@ func (b *bench) kubectlWait(namespace string, count int, started func()) []time.
 	return ended
 }
 
-// latency runs the waits, makes each one's event happen, and returns the median time from event to end.
-func latency(run func(started func()) []time.Time, event func(i int)) time.Duration {
+// medianDelay runs the waits, makes each one's event happen, and returns the median time from event to end.
+func medianDelay(run func(started func()) []time.Time, event func(i int)) time.Duration {
 	happened := make([]time.Time, samples)
 	var events sync.WaitGroup
 	ended := run(func() {
@@ -156,7 +156,7 @@ func (b *bench) afterAddress(name string, wait contender) time.Duration {
 	namespace, ip := b.services(name, samples), testcluster.PublicIP()
 	defer namespace.Close()
 	namespace.Serve(ip, 80, testcluster.Greet(name))
-	return latency(
+	return medianDelay(
 		func(started func()) []time.Time { return wait(name, samples, started) },
 		func(i int) { namespace.Publish(fmt.Sprint("s", i), ip) })
 }
@@ -175,7 +175,7 @@ func (b *bench) afterListener(name string, ours bool) time.Duration {
 		provider, config = "http", fmt.Sprintf("data \"http\" \"sample\" {\n  count = %d\n  url = \"http://${split(\" \", %q)[count.index]}\"\n  retry { attempts = 20 }\n}\n",
 			samples, strings.Join(ips, " "))
 	}
-	return latency(
+	return medianDelay(
 		func(started func()) []time.Time { return completions(b.workspace(provider, config), samples, started) },
 		func(i int) { namespace.Serve(ips[i], 80, testcluster.Greet(name)) })
 }
