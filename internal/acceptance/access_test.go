@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
-	"syscall"
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
@@ -91,24 +90,74 @@ func TestExecCredentialIsRefreshed(t *testing.T) {
 	})
 }
 
+// hangingCommand returns a script that waits for a child for ever, and functions that wait for that child's start and end.
+func (w *world) hangingCommand() (script string, awaitStart, awaitEnd func()) {
+	pidFile, pid := filepath.Join(w.t.TempDir(), "pid"), 0
+	awaitStart = func() {
+		w.until("the command's child", func() bool {
+			text, _ := os.ReadFile(pidFile)
+			_, err := fmt.Sscan(string(text), &pid)
+			return err == nil
+		})
+	}
+	return "echo Open https://login.test/device >&2; sleep 600 & echo $! >" + pidFile + "; wait", awaitStart, func() {
+		awaitStart()
+		w.until("the command's child is gone", func() bool {
+			stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+			return err != nil || strings.Contains(string(stat), ") Z ")
+		})
+	}
+}
+
 func TestBrokenExecCommands(t *testing.T) {
 	w := newWorld(t)
-	pidFile := filepath.Join(t.TempDir(), "pid")
-	out := w.cli(w.providerAt(w.Server, "", execBlock("sleep 600 & echo $! >"+pidFile+"; wait")) +
-		w.providerAt(w.Server, "", `alias = "expired"`, execBlock("echo The SSO session has expired >&2; exit 1")) +
-		w.wait("hanging", `name = "web"; timeout = "2s"`) + w.wait("expired", `name = "web"; timeout = "0s"; provider = k8sreach.expired`)).applyFails()
-	out.about("k8sreach_wait.hanging").says("is not ready after 2", `exec command "sh" did not finish`)
-	out.about("k8sreach_wait.expired").says("The SSO session has expired")
+	script, _, awaitEnd := w.hangingCommand()
+	runs := filepath.Join(t.TempDir(), "runs")
+	out := w.cli(w.providerAt(w.Server, "", execBlock(script)) +
+		w.providerAt(w.Server, "", `alias = "expired"`, execBlock("echo >>"+runs+"; echo The SSO session has expired >&2; exit 1")) +
+		w.providerAt(w.Server, "", `alias = "flood"`, execBlock("yes | head -c 300000000")) +
+		w.wait("hanging", `name = "web"; timeout = "2s"`) + w.wait("flood", `name = "web"; timeout = "0s"; provider = k8sreach.flood`) +
+		w.wait("expired", `count = 20; name = "web-${count.index}"; timeout = "3s"; provider = k8sreach.expired`)).applyFails()
+	out.about("k8sreach_wait.hanging").says("is not ready after 2", `exec command "sh" did not finish`, "Open https://login.test/device")
+	out.about("k8sreach_wait.expired[19]").says("The SSO session has expired")
+	out.about("k8sreach_wait.flood").says("printed more than 1 MiB")
+	counted, err := os.ReadFile(runs)
+	if err != nil || len(counted) > 6 {
+		t.Errorf("the failing command ran %d times for 20 waits: %v", len(counted), err)
+	}
+	awaitEnd()
+}
 
-	var pid int
-	text, err := os.ReadFile(pidFile)
-	w.Check(err)
-	_, err = fmt.Sscan(string(text), &pid)
-	w.Check(err)
-	w.until("the command's child is gone", func() bool {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-		return syscall.Kill(pid, 0) != nil || strings.Contains(string(stat), ") Z ")
-	})
+func TestInterruptEndsAnExecCommand(t *testing.T) {
+	w := newWorld(t)
+	script, awaitStart, awaitEnd := w.hangingCommand()
+	apply := w.cli(w.providerAt(w.Server, "", execBlock(script))+w.wait("web", `name = "web"`)).Command("apply", "-no-color", "-auto-approve")
+	var said strings.Builder
+	apply.Stdout, apply.Stderr = &said, &said
+	w.Check(apply.Start())
+	awaitStart()
+	w.Check(apply.Process.Signal(os.Interrupt))
+	if apply.Wait() == nil {
+		t.Error("an interrupted apply succeeded")
+	}
+	output{said.String(), w}.about("k8sreach_wait.web").says("when interrupted", "Open https://login.test/device")
+	awaitEnd()
+}
+
+func TestARefreshWaitsForASlowExecCommand(t *testing.T) {
+	w := newWorld(t)
+	w.balancer("web")
+	provider := func(pause string) string {
+		return w.providerAt(w.Server, "", execBlock(`sleep `+pause+`; echo '{"status": {"token": "`+testcluster.Token+`"}}'`))
+	}
+	c := w.cli(provider("0") + w.wait("web", `name = "web"`))
+	c.apply()
+	moved := w.listening()
+	w.Publish("web", moved)
+	c.configure(provider("6") + w.wait("web", `name = "web"`))
+	c.must("plan", "-out=plan")
+	c.must("apply", "plan")
+	c.has("web", values{"url": "http://" + moved})
 }
 
 func TestWaysToConnect(t *testing.T) {
@@ -116,6 +165,11 @@ func TestWaysToConnect(t *testing.T) {
 	ip := w.balancer("web")
 	w.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: certified},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: certified}]}`)
+	w.Apply(`{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: %s},
+  rules: [{apiGroups: [""], resources: [users], resourceNames: [certified], verbs: [impersonate]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: %[1]s},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: %[1]s}, subjects: [{kind: ServiceAccount, name: actor, namespace: %[1]s}]}`, w.Name)
 	client := w.CA.Issue("certified")
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	kubeconfig := w.KubeconfigFor(w.Server, testcluster.Token)
@@ -127,6 +181,8 @@ func TestWaysToConnect(t *testing.T) {
 	for name, content := range map[string]string{
 		"windows": windows(kubeconfig), "json": windows(string(asJSON)), "utf16": asUTF16, "broken": kubeconfig + "\t{",
 		"other":      strings.ReplaceAll(w.KubeconfigFor("https://127.0.0.1:9", "x"), "test", "other"),
+		"tunnel":     strings.Replace(w.KubeconfigFor("https://127.0.0.1:9", testcluster.Token), "{server:", "{tls-server-name: other.test, server:", 1),
+		"as":         strings.Replace(w.KubeconfigFor(w.Server, "stale"), "{token:", "{as: certified, token:", 1),
 		"credential": fmt.Sprintf(`{"status": {"clientCertificateData": %q, "clientKeyData": %q}}`, client.CertificatePEM, client.KeyPEM),
 	} {
 		w.Check(os.WriteFile(filepath.Join(home, name), []byte(content), 0o600))
@@ -135,8 +191,11 @@ func TestWaysToConnect(t *testing.T) {
 	host := fmt.Sprintf("host = %q\n", strings.TrimPrefix(w.Server, "https://"))
 	good := map[string]string{
 		"windows": `config_path = "~/windows"`, "json": `config_path = "~/json"`, "utf16": `config_path = "~/utf16"`,
-		"merged":      "config_paths = [\"~/other\", \"~/windows\"]\nconfig_context = \"test\"",
-		"variables":   "",
+		"merged":     "config_paths = [\"~/other\", \"~/absent\", \"~/windows\"]\nconfig_context = \"test\"",
+		"variables":  "",
+		"other_host": host + `config_path = "~/tunnel"`,
+		// Alone, this account may read nothing.
+		"as":          fmt.Sprintf("config_path = \"~/as\"\ntoken = %q", w.AccountToken("actor")),
 		"exec_cert":   host + "insecure = true\n" + execBlock("cat ~/credential"),
 		"client_cert": host + fmt.Sprintf("cluster_ca_certificate = %q\nclient_certificate = %q\nclient_key = %q", windows(w.CA.CertificatePEM), windows(client.CertificatePEM), windows(client.KeyPEM)),
 	}

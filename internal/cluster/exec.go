@@ -134,7 +134,10 @@ func (p *execPlugin) unfinished() error {
 	if p.running != nil {
 		said = p.running.stderr.quoted()
 	}
-	return p.command.errorf("%s", message.Join(". It said: ", message.Textf("did not finish; it may be waiting for a login"), said))
+	if said.IsZero() {
+		return p.command.errorf("did not finish; it may be waiting for a login")
+	}
+	return p.command.errorf(`did not finish; it may be waiting for a login. It said "%s"`, said)
 }
 
 // record notes the API server's verdict on a credential. The first rejection is worth a new run at once.

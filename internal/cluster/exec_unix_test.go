@@ -56,7 +56,7 @@ func TestWhatACommandSaysIsShown(t *testing.T) {
 	url := "https://login.test/authorize?state=" + strings.Repeat("x", 500)
 	for script, want := range map[string]string{
 		`printf 'SSO \033[1mexpired\n' >&2; exit 1`: "failed: exit status 1: SSO [1mexpired",
-		"echo Open " + url + " now >&2; sleep 600":  "did not finish; it may be waiting for a login. It said: Open " + url + " now",
+		"echo Open " + url + " now >&2; sleep 600":  "did not finish; it may be waiting for a login. It said \"Open " + url + ` now"`,
 		"echo secret": "printed no ExecCredential in JSON",
 	} {
 		l := loginBy(t, script)
