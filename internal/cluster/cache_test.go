@@ -157,12 +157,9 @@ func TestAPendingWaitOutlivesThoseItSharedWith(t *testing.T) {
 			})
 			time.Sleep(time.Minute)
 			api.write("s49", "2")
-			for range session.Changed() {
-				got := versionOf(session, service("s49"))
-				if got != "2" {
-					t.Errorf("%s: got %s", name, got)
-				}
-				break
+			<-session.Changed()
+			if got := versionOf(session, service("s49")); got != "2" {
+				t.Errorf("%s: got %s", name, got)
 			}
 		})
 	}

@@ -46,8 +46,8 @@ func profileFromPod(getenv func(string) string) (profile, error) {
 // isOwnCluster reports whether a pod's own cluster is the one at server. A pod
 // may reach it by an outside name; then the shared CA shows that it is the same.
 func isOwnCluster(podServer string, server *url.URL, serverCA []byte) bool {
-	if slices.Contains([]string{server.Host, server.Host + ":443"}, podServer) ||
-		slices.Contains([]string{"kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}, server.Hostname()) {
+	insideNames := []string{"kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"}
+	if slices.Contains([]string{server.Host, server.Host + ":443"}, podServer) || slices.Contains(insideNames, server.Hostname()) {
 		return true
 	}
 	podCA, err := os.ReadFile(podCAFile)

@@ -81,7 +81,8 @@ func (p *profile) overrideUser(s Settings) error {
 		p.user.Username, p.user.Password = cmp.Or(s.Username, file.Username), cmp.Or(s.Password, file.Password)
 	}
 	if s.hasClientCertificate() {
-		p.user.ClientCertificate, p.user.ClientCertificateData = file.ClientCertificate, given(s.ClientCertificate, file.ClientCertificateData)
+		p.user.ClientCertificate = file.ClientCertificate
+		p.user.ClientCertificateData = given(s.ClientCertificate, file.ClientCertificateData)
 		p.user.ClientKey, p.user.ClientKeyData = file.ClientKey, given(s.ClientKey, file.ClientKeyData)
 	}
 	if s.Exec == nil {

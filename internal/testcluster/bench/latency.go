@@ -57,7 +57,8 @@ func (b *bench) latency() {
 		data := b.workspaceAt(kubeconfig, "k8sreach", `data "k8sreach_endpoint"`+ours)
 		resources := b.workspaceAt(kubeconfig, "k8sreach", `resource "k8sreach_wait"`+ours)
 		peer := b.workspaceAt(kubeconfig, "kubernetes",
-			fmt.Sprintf("data \"kubernetes_%s_v1\" \"each\" {\n  count = %d\n  metadata {\n%s}\n}", strings.ToLower(kind), planSize, object))
+			fmt.Sprintf("data \"kubernetes_%s_v1\" \"each\" {\n  count = %d\n  metadata {\n%s}\n}",
+				strings.ToLower(kind), planSize, object))
 		_, err := resources.Run("apply", "-auto-approve")
 		check(err)
 
