@@ -16,6 +16,7 @@ linters:
     - forcetypeassert
     - gocritic
     - gosec
+    - lll
     - misspell
     - nilerr
     - nolintlint
@@ -26,6 +27,9 @@ linters:
   settings:
     exhaustive:
       default-signifies-exhaustive: true
+    lll:
+      line-length: 140
+      tab-width: 1
     nolintlint:
       require-explanation: true
       require-specific: true
@@ -52,68 +56,146 @@ linters:
           deny:
             - {pkg: github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster, desc: it is for tests}
             - {pkg: github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest, desc: it is for tests}
-        leaves:
+        rules-are-pure:
           list-mode: lax
-          files: ["**/internal/message/*.go", "**/internal/textfile/*.go", "!$test"]
+          files: ["**/internal/controller/*.go", "**/internal/kind/*.go", "**/internal/resolve/*.go", "!$test"]
+          deny:
+            - {pkg: time$, desc: rules read no clock}
+            - {pkg: net$, desc: rules use no network}
+            - {pkg: os$, desc: rules read no file}
+        message:
+          list-mode: lax
+          files: ["**/internal/message/*.go", "!$test"]
           deny: &module [{pkg: github.com/k8sreach/, desc: see the import directions in CONTRIBUTING.md}]
-        kube-and-probe:
+        textfile:
           list-mode: lax
-          files: ["**/internal/kube/*.go", "**/internal/probe/*.go", "!$test"]
+          files: ["**/internal/textfile/*.go", "!$test"]
+          deny: *module
+        endpoint:
+          list-mode: lax
+          files: ["**/internal/endpoint/*.go", "!$test"]
+          deny: *module
+          allow:
+            - &message github.com/k8sreach/terraform-provider-k8sreach/internal/message
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/*.go", "!$test"]
           deny: *module
           allow:
             - &endpoint github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint
-            - &message github.com/k8sreach/terraform-provider-k8sreach/internal/message
+            - *message
+        controller:
+          list-mode: lax
+          files: ["**/internal/controller/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *endpoint
+            - &kube github.com/k8sreach/terraform-provider-k8sreach/internal/kube
+            - *message
+        kind:
+          list-mode: lax
+          files: ["**/internal/kind/*.go", "!$test"]
+          deny: *module
+          allow:
+            - &controller github.com/k8sreach/terraform-provider-k8sreach/internal/controller
+            - *endpoint
+            - *kube
+            - *message
+            - &textfile github.com/k8sreach/terraform-provider-k8sreach/internal/textfile
+        resolve:
+          list-mode: lax
+          files: ["**/internal/resolve/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *controller
+            - *endpoint
+            - &kind github.com/k8sreach/terraform-provider-k8sreach/internal/kind
+            - *kube
+            - *message
+        probe:
+          list-mode: lax
+          files: ["**/internal/probe/*.go", "!$test"]
+          deny: *module
+          allow: [*controller, *endpoint, *message]
         cluster:
           list-mode: lax
           files: ["**/internal/cluster/*.go", "!$test"]
           deny: *module
-          allow:
-            - *endpoint
-            - *message
-            - &kube github.com/k8sreach/terraform-provider-k8sreach/internal/kube
-            - github.com/k8sreach/terraform-provider-k8sreach/internal/textfile
-        resolve:
+          allow: [*endpoint, *kube, *message, *textfile]
+        spec:
           list-mode: lax
-          files: ["**/internal/resolve/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/k8sreach/, desc: see the import directions in CONTRIBUTING.md}
-            - {pkg: time$, desc: rules read no clock}
-            - {pkg: net$, desc: rules use no network}
-            - {pkg: net/http, desc: rules use no network}
-          allow: [*endpoint, *kube, *message]
+          files: ["**/internal/spec/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *controller
+            - *endpoint
+            - *kind
+            - *message
+            - &probe github.com/k8sreach/terraform-provider-k8sreach/internal/probe
+            - *textfile
         diagnose:
           list-mode: lax
           files: ["**/internal/diagnose/*.go", "!$test"]
           deny: *module
           allow:
+            - *controller
             - *endpoint
-            - *message
+            - *kind
             - *kube
+            - *message
             - &resolve github.com/k8sreach/terraform-provider-k8sreach/internal/resolve
         wait:
           list-mode: lax
           files: ["**/internal/wait/*.go", "!$test"]
           deny: *module
           allow:
+            - *controller
+            - &diagnose github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose
             - *endpoint
-            - *message
+            - *kind
             - *kube
+            - *message
+            - *probe
             - *resolve
-            - github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose
-            - github.com/k8sreach/terraform-provider-k8sreach/internal/probe
+            - &spec github.com/k8sreach/terraform-provider-k8sreach/internal/spec
+        tunnel:
+          list-mode: lax
+          files: ["**/internal/tunnel/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *endpoint
+            - *kube
+            - *message
+            - *resolve
+            - *spec
+            - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/wait
+            - *diagnose
         provider:
           list-mode: lax
           files: ["**/internal/provider/*.go", "!$test"]
-          deny:
-            - {pkg: github.com/k8sreach/terraform-provider-k8sreach/internal/resolve, desc: the provider only translates}
-            - {pkg: github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose, desc: the provider only translates}
-            - {pkg: github.com/k8sreach/terraform-provider-k8sreach/internal/kube, desc: the provider only translates}
+          deny: *module
+          allow:
+            - &cluster github.com/k8sreach/terraform-provider-k8sreach/internal/cluster
+            - *endpoint
+            - *message
+            - *probe
+            - *spec
+            - &tunnel github.com/k8sreach/terraform-provider-k8sreach/internal/tunnel
+            - *wait
+        cli:
+          list-mode: lax
+          files: ["**/internal/cli/*.go", "!$test"]
+          deny: *module
+          allow: [*cluster, *endpoint, *kind, *message, *probe, *spec, *textfile, *tunnel, *wait]
   exclusions:
     presets: [common-false-positives, std-error-handling]
     rules:
       # Test code runs programs and reads files by design, and needs no secure randomness.
       - path: (_test\.go|internal/testcluster/)
         linters: [gosec]
+      # Tables and manifests read best with a case to a line.
+      - path: (_test\.go|internal/testcluster/|internal/kube/kubetest/)
+        linters: [lll]
 
 formatters:
   enable: [gofmt, goimports]

@@ -243,11 +243,11 @@ func TestNothingOutlivesAWait(t *testing.T) {
 		Network: probe.New(nil, probe.LookupAuto),
 	}
 	request := wait.Request{Wait: spec.Wait{
-		Query: endpoint.Query{Kind: endpoint.Service, Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,
+		Query: endpoint.Query{Kind: "Service", Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,
 		Retry: spec.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
 	}}
 	request.Query.Selector = "!absent"
-	if result := waiter.WaitForAll(t.Context(), request, 1); result.Failure == nil {
+	if result := waiter.WaitForAll(t.Context(), request, wait.Quorum{MinCount: 1}); result.Failure == nil {
 		t.Error("a set with a silent member passed")
 	}
 	for name, ready := range map[string]bool{"good": true, "silent": false, "missing": false} {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 
 	corev1 "k8s.io/api/core/v1"
@@ -16,22 +17,19 @@ import (
 
 const shownEvents = 3
 
-// successReasons are the events by which balancer controllers take back their earlier warnings.
-var successReasons = []string{"EnsuredLoadBalancer", "SuccessfullyReconciled", "IPChanged", "IPAllocated", "nodeAssigned"}
-
 // events returns an object's events, newest first. Selecting by UID leaves out
 // those of an earlier object of the same name. It is false if they cannot be read.
-func (q *inquiry) events(object kube.Object) ([]*corev1.Event, bool) {
-	events, err := kube.Events.Select(q, kube.Ref{Namespace: object.GetNamespace(), Fields: "involvedObject.uid=" + string(object.GetUID())})
+func (d *diagnosis) events(object kube.Object) ([]*corev1.Event, bool) {
+	events, err := kube.Events.Select(d, kube.Ref{Namespace: object.GetNamespace(), Fields: "involvedObject.uid=" + string(object.GetUID())})
 	events = slices.DeleteFunc(events, isRoutine)
 	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return lastSeen(b).Compare(lastSeen(a)) })
 	return events, err == nil
 }
 
-// isRoutine is true for what mends itself: write conflicts, the API server's repairs of a new Service's allocations, and MetalLB's reminders.
+// isRoutine is true for what mends itself: write conflicts, and the API server's repairs of a new Service's allocations.
 func isRoutine(event *corev1.Event) bool {
 	return strings.Contains(event.Message, "the object has been modified") ||
-		slices.Contains([]string{"ClusterIPNotAllocated", "PortNotAllocated", "deprecatedAnnotation"}, event.Reason)
+		slices.Contains([]string{"ClusterIPNotAllocated", "PortNotAllocated"}, event.Reason) || controller.IsReminderEvent(event.Reason)
 }
 
 func lastSeen(event *corev1.Event) time.Time {
@@ -45,11 +43,11 @@ func lastSeen(event *corev1.Event) time.Time {
 	return event.CreationTimestamp.Time
 }
 
-// standingWarnings returns the Warning events that no success has followed, one per reason.
-func standingWarnings(events []*corev1.Event) []*corev1.Event {
+// unresolvedWarnings returns the Warning events that no success has followed, one per reason.
+func unresolvedWarnings(events []*corev1.Event) []*corev1.Event {
 	var warnings []*corev1.Event
 	for _, event := range events {
-		if slices.Contains(successReasons, event.Reason) {
+		if controller.IsSuccessEvent(event.Reason) {
 			break
 		}
 		if event.Type == corev1.EventTypeWarning && withReason(warnings, event.Reason) == nil {
@@ -66,32 +64,32 @@ func withReason(events []*corev1.Event, reasons ...string) *corev1.Event {
 	return nil
 }
 
-// controllerError quotes the newest standing warning.
+// controllerError quotes the newest unresolved warning.
 func controllerError(events []*corev1.Event) *finding {
-	warnings := standingWarnings(events)
+	warnings := unresolvedWarnings(events)
 	if len(warnings) == 0 {
 		return nil
 	}
 	return &finding{
-		cause: fmt.Sprintf("A controller reports an error, %s: %s.", message.Printable(warnings[0].Reason, 60), quote(warnings[0].Message)),
-		next:  "Correct what it names. Controllers retry by themselves, some only every 5 minutes.",
+		cause: say("A controller reports an error, %s: %s.", warnings[0].Reason, quote(warnings[0].Message)),
+		next:  say("Correct what it names. Controllers retry by themselves, some only every 5 minutes."),
 	}
 }
 
 // warningEvents lists the warnings of the objects involved, less any that the cause already quotes.
-func (q *inquiry) warningEvents(cause string) []string {
-	if q.Object == nil || q.Problem.Code.IsAccess() || q.is(endpoint.NoSuchURL) {
+func (d *diagnosis) warningEvents(cause string) []string {
+	if d.Object == nil || d.Problem.Code.IsAccess() || d.is(endpoint.NoSuchURL, endpoint.NoSuchRule) {
 		return nil
 	}
-	objects := append([]kube.Object{q.Object}, q.involved...)
-	if q.Parent != nil {
-		objects = append(objects, q.Parent)
+	objects := append([]kube.Object{d.Object}, d.involved...)
+	if d.Parent != nil {
+		objects = append(objects, d.Parent)
 	}
 	lines := []string{"Warning events:"}
 	for _, object := range objects {
-		events, _ := q.events(object)
-		for _, event := range standingWarnings(events) {
-			if len(lines) <= shownEvents && !strings.Contains(cause, quote(event.Message)) {
+		events, _ := d.events(object)
+		for _, event := range unresolvedWarnings(events) {
+			if len(lines) <= shownEvents && !strings.Contains(cause, quote(event.Message).String()) {
 				text := fmt.Sprintf("%s %s: %s: %s", event.InvolvedObject.Kind, object.GetName(), event.Reason, event.Message)
 				lines = append(lines, "  "+message.Printable(text, 2*listedWidth))
 			}

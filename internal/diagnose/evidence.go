@@ -3,10 +3,11 @@
 package diagnose
 
 import (
-	"fmt"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
@@ -25,13 +26,17 @@ const (
 // Moment is one entry of a timeline.
 type Moment struct {
 	After time.Duration
-	Text  string
+	Text  message.Text
 }
 
 // Evidence is what the wait itself knows.
 type Evidence struct {
 	Query endpoint.Query
 	Site  endpoint.Site
+	// Words name arguments in the report.
+	Words message.Words
+	// DuringPlan is true for a wait that holds up a plan.
+	DuringPlan bool
 	resolve.Resolution
 	Problem *endpoint.Problem
 
@@ -54,8 +59,17 @@ func (e Evidence) Subject() string {
 	if e.Object == nil {
 		return e.Query.Subject()
 	}
-	return fmt.Sprintf("%s %s/%s", e.Query.Kind, e.Object.GetNamespace(), e.Object.GetName())
+	return say("%s %s", e.Query.Kind, kube.NameOf(e.Object)).String()
 }
+
+// Observation is the problem as a sentence.
+func (e Evidence) Observation() string { return sentence(e.Problem.Text.In(e.Words)) }
+
+func (e Evidence) is(codes ...endpoint.Code) bool { return e.Problem.Is(codes...) }
+
+func (e Evidence) lacksRoute() bool { return e.is(endpoint.NoRoute, endpoint.StockNotFound) }
+
+func (e Evidence) hasWrongExposure() bool { return e.is(endpoint.WrongExposure, endpoint.OldExposure) }
 
 // Report is a failure in words.
 type Report struct {

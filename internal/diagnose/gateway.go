@@ -1,8 +1,6 @@
 package diagnose
 
 import (
-	"fmt"
-
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -11,42 +9,42 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
-func gatewayWithoutController(q *inquiry) *finding {
-	gateway, ok := q.Object.(*gatewayv1.Gateway)
+func gatewayWithoutController(d *diagnosis) *finding {
+	gateway, ok := d.Object.(*gatewayv1.Gateway)
 	if !ok {
-		gateway, ok = q.Parent.(*gatewayv1.Gateway)
+		gateway, ok = d.Parent.(*gatewayv1.Gateway)
 	}
-	if !ok || !q.is(endpoint.NoStatus, endpoint.NotAccepted) || q.Problem.Reason != "" || q.Problem.Advice != "" {
+	if !ok || !d.is(endpoint.NoStatus, endpoint.NotAccepted, endpoint.AddressUnassigned) || (d.is(endpoint.NotAccepted) && d.Problem.Reason != "") {
 		return nil
 	}
 	name := string(gateway.Spec.GatewayClassName)
-	class, err := kube.GatewayClasses.Get(q, "", name)
-	events, _ := q.events(gateway)
+	class, err := kube.GatewayClasses.Get(d, "", name)
+	events, _ := d.events(gateway)
 	switch {
 	case class == nil && err == nil:
-		classes, _ := q.Read(kube.Ref{Resource: kube.GatewayClasses.Resource, Sample: true})
+		classes, _ := d.Read(kube.Ref{Resource: kube.GatewayClasses.Resource, Sample: true})
 		return &finding{
-			cause: fmt.Sprintf("There is no GatewayClass %s, so no controller serves the Gateway.%s", quote(name), offer("The cluster has", closestFirst(name, classes))),
-			next:  "Set spec.gatewayClassName to a class that exists, or install a controller.",
+			cause: say("There is no GatewayClass %s, so no controller serves the Gateway.%s", quote(name), offer("The cluster has", closestFirst(name, classes))),
+			next:  say("Set spec.gatewayClassName to a class that exists, or install a controller."),
 		}
 	case class != nil && !meta.IsStatusConditionTrue(class.Status.Conditions, "Accepted"):
 		return &finding{
-			cause: fmt.Sprintf("The GatewayClass %s has not been accepted, so its controller %s is probably not running.", name, class.Spec.ControllerName),
-			next:  "Install that controller, or read its log.",
+			cause: say("The GatewayClass %s has not been accepted, so its controller %s is probably not running.", name, class.Spec.ControllerName),
+			next:  say("Install that controller, or read its log."),
 		}
 	case controllerError(events) != nil:
 		return controllerError(events)
-	case q.is(endpoint.NotAccepted):
-		return &finding{cause: "The controller has not caught up with the latest change.", next: "Check that it is running, and read its log."}
+	case d.is(endpoint.NotAccepted):
+		return &finding{cause: say("The controller has not caught up with the latest change."), next: say("Check that it is running, and read its log.")}
 	}
 	found := &finding{
-		cause: "The controller has published no address. It may still be making a balancer, or not be set up to publish one.",
-		next:  `Raise timeout for a cloud's balancer. Otherwise set ingress_controller to the "namespace/name" of the Gateway's Service, or external_address.`,
+		cause: say("The controller has published no address. It may still be making a balancer, or not be set up to publish one."),
+		next:  say(`Raise {timeout} for a cloud's balancer. Otherwise set {ingress_controller} to the "namespace/name" of the Gateway's Service, or {external_address}.`),
 	}
 	for _, condition := range gateway.Status.Conditions {
 		if condition.Status == metav1.ConditionFalse && condition.ObservedGeneration == gateway.Generation {
-			found.cause = fmt.Sprintf("The Gateway has %s=False (%s): %s.", condition.Type, condition.Reason, quote(condition.Message))
-			found.next = "Correct what it names, or raise timeout if the controller is still at work."
+			found.cause = say("The Gateway has %s=False (%s): %s.", condition.Type, condition.Reason, quote(condition.Message))
+			found.next = say("Correct what it names, or raise {timeout} if the controller is still at work.")
 		}
 	}
 	return found
@@ -55,39 +53,55 @@ func gatewayWithoutController(q *inquiry) *finding {
 // remedies are by the reason of a Gateway API condition.
 var remedies = map[string]finding{
 	"NotAllowedByListeners": {
-		cause: "The Gateway does not admit this route. By default a listener takes routes from its own namespace only.",
-		next:  "Widen allowedRoutes on an HTTP or HTTPS listener, or move the route.",
+		cause: say("The Gateway does not admit this route. By default a listener takes routes from its own namespace only."),
+		next:  say("Widen allowedRoutes on an HTTP or HTTPS listener, or move the route."),
 	},
 	"NoMatchingListenerHostname": {
-		cause: "None of the route's hostnames falls under a listener's hostname. A wildcard does not cover its bare domain.",
-		next:  "Change the route's hostnames or the listener's.",
+		cause: say("None of the route's hostnames falls under a listener's hostname. A wildcard does not cover its bare domain."),
+		next:  say("Change the route's hostnames or the listener's."),
 	},
-	"NoMatchingParent": {cause: "The parentRef names a listener that the Gateway does not have.", next: "Correct its sectionName or port."},
-	"BackendNotFound":  {cause: "A backendRef names a Service that does not exist.", next: "Create the Service, or correct the backendRef."},
+	"NoMatchingParent": {cause: say("The parentRef names a listener that the Gateway does not have."), next: say("Correct its sectionName or port.")},
+	"BackendNotFound":  {cause: say("A backendRef names a Service that does not exist."), next: say("Create the Service, or correct the backendRef.")},
 	"RefNotPermitted": {
-		cause: "A reference crosses namespaces without permission.",
-		next:  "Create a ReferenceGrant in the namespace that is referred to.",
+		cause: say("A reference crosses namespaces without permission."),
+		next:  say("Create a ReferenceGrant in the namespace that is referred to."),
 	},
-	"InvalidKind":      {cause: "A backendRef has a kind that the controller does not support.", next: "Refer to a Service."},
-	"UnsupportedValue": {cause: "The route uses a feature that this controller does not support.", next: "Remove what the message names."},
+	"InvalidKind":      {cause: say("A backendRef has a kind that the controller does not support."), next: say("Refer to a Service.")},
+	"UnsupportedValue": {cause: say("The route uses a feature that this controller does not support."), next: say("Remove what the message names.")},
 }
 
-func conditionalRule(q *inquiry) *finding {
-	if !q.is(endpoint.NoRoute) || !q.Conditional {
+func gatewayWithoutRoutes(d *diagnosis) *finding {
+	gateway, ok := d.Object.(*gatewayv1.Gateway)
+	if !ok || !d.is(endpoint.Refused, endpoint.TimedOut, endpoint.Closed) || !d.Route.Frontend.Profile.ListensOnlyWithRoutes {
+		return nil
+	}
+	for _, listener := range gateway.Status.Listeners {
+		if string(listener.Name) == d.Route.Listener && listener.AttachedRoutes > 0 {
+			return nil
+		}
+	}
+	return &finding{
+		cause: say("No route is attached to the listener %s, and %s opens a listener's port only for a route.", d.Route.Listener, d.Route.Frontend.Profile.Name),
+		next:  say(`Wait for the route instead, or set {until="address"} to get the address now.`),
+	}
+}
+
+func conditionalRule(d *diagnosis) *finding {
+	if !d.lacksRoute() || !d.Route.Match.Inexact {
 		return nil
 	}
 	return &finding{
-		cause: "The rule matches only requests with a certain header, query or method, which the probe may lack.",
-		next:  `Send the header with probe.headers or the query with probe.path. For a method other than GET, set until = "backends".`,
+		cause: say("The rule matches only requests with a certain header, query or method, which the probe may lack."),
+		next:  say(`Send the header with {probe.headers} or the query with {probe.path}. For a method other than GET, set {until="backends"}.`),
 	}
 }
 
-func rejectedRoute(q *inquiry) *finding {
-	if !q.is(endpoint.NotAccepted) || q.Problem.Reason == "" || q.Query.Kind == endpoint.KnativeService {
+func rejectedRoute(d *diagnosis) *finding {
+	if !d.is(endpoint.NotAccepted) || d.Problem.Reason == "" {
 		return nil
 	}
-	if remedy, ok := remedies[q.Problem.Reason]; ok {
+	if remedy, ok := remedies[d.Problem.Reason]; ok {
 		return &remedy
 	}
-	return &finding{next: "Correct what the condition names. If that is unclear, the controller's log says more."}
+	return &finding{next: say("Correct what the condition names. If that is unclear, the controller's log says more.")}
 }

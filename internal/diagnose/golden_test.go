@@ -26,7 +26,11 @@ type story struct {
 	// Failing maps resources to the cause with which reading them fails.
 	Failing map[string]endpoint.Code
 	// Problem is what a probe or the exposure guard saw, if the API showed nothing wrong.
-	Problem          *endpoint.Problem
+	Problem struct {
+		Code                  endpoint.Code
+		Text, Advice, Excerpt string
+		Repeat                []string
+	}
 	Expect, Exposure endpoint.Exposure
 	OpenPorts        []string
 	Timeline         []string
@@ -62,7 +66,7 @@ func explainFixture(t *testing.T, path string) Report {
 		t.Fatal(err)
 	}
 	header, manifests, _ := strings.Cut(string(data), "\n---\n")
-	s := story{Query: endpoint.Query{Kind: endpoint.Service, Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1}}
+	s := story{Query: endpoint.Query{Kind: "Service", Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1}}
 	if err := yaml.UnmarshalStrict([]byte(header), &s); err != nil {
 		t.Fatal(err)
 	}
@@ -76,7 +80,13 @@ func explainFixture(t *testing.T, path string) Report {
 		Until: endpoint.StageReachable, Waited: 10 * time.Minute, Stuck: 9 * time.Minute, Expect: s.Expect, Exposure: s.Exposure, OpenPorts: s.OpenPorts,
 	}
 	e.Resolution = resolve.Resolve(objects, e.Query, e.Site)
-	switch e.Problem = cmp.Or(e.NoAddress, e.NotReady, s.Problem); e.Problem {
+	probed := endpoint.Problemf(s.Problem.Code, "%s", s.Problem.Text)
+	probed.Excerpt, probed.Repeat = s.Problem.Excerpt, s.Problem.Repeat
+	if s.Problem.Advice != "" {
+		probed = probed.Advise("%s", s.Problem.Advice)
+	}
+	e.Problem = cmp.Or(e.NoAddress, e.NotReady, probed)
+	switch e.Problem {
 	case e.NoAddress:
 	case e.NotReady:
 		e.Stage = endpoint.StageAddress
@@ -84,7 +94,7 @@ func explainFixture(t *testing.T, path string) Report {
 		e.Stage = endpoint.StageBackends
 	}
 	for i, text := range s.Timeline {
-		e.Timeline = append(e.Timeline, Moment{After: time.Duration(i) * 20 * time.Second, Text: text})
+		e.Timeline = append(e.Timeline, Moment{After: time.Duration(i) * 20 * time.Second, Text: say("%s", text)})
 	}
 	return Explain(objects, e)
 }

@@ -2,90 +2,90 @@ package diagnose
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 const shownNames = 4
 
-func missingKind(q *inquiry) *finding {
-	if !q.is(endpoint.KindMissing) {
+func missingKind(d *diagnosis) *finding {
+	if !d.is(endpoint.KindMissing) {
 		return nil
 	}
-	found := &finding{
-		cause: "The Gateway API's CRDs are not installed, or are older than version 1.0.",
-		next:  "Install the standard channel of the Gateway API, and a controller for it.",
-	}
-	if q.Query.Kind == endpoint.KnativeService {
-		found = &finding{cause: "Knative Serving's CRDs are not installed.", next: "Install Knative Serving, or check that this is the right cluster."}
-	}
-	found.cause += q.otherKinds()
-	return found
+	install := kind.Find(d.Query.Kind).Install
+	return &finding{cause: say("%s%s", install.Cause, d.otherKinds()), next: install.Next}
 }
 
-func missingObject(q *inquiry) *finding {
-	if !q.is(endpoint.ObjectMissing) {
+func missingObject(d *diagnosis) *finding {
+	if !d.is(endpoint.ObjectMissing) {
 		return nil
 	}
-	query, resource := q.Query, kube.ResourceOf(q.Query.Kind)
-	found := &finding{cause: "It has not been created yet, or has another name.", next: "Check kind, name and namespace, and whatever should create it."}
+	query, resource := d.Query, kind.Find(d.Query.Kind).Resource
+	found := &finding{cause: say("It has not been created yet, or has another name."), next: say("Check kind, name and namespace, and whatever should create it.")}
 	if query.Name == "" {
 		found = &finding{
-			cause:   "What it should match has not been created yet, or has other labels.",
-			next:    "Compare the selector with the labels that are there:",
-			command: q.kubectl(query.Namespace, "get", resource.String(), "--show-labels"),
+			cause:   say("What it should match has not been created yet, or has other labels."),
+			next:    say("Compare the selector with the labels that are there:"),
+			command: d.kubectl(query.Namespace, "get", resource.String(), "--show-labels"),
 		}
 	}
-	if namespace, err := kube.Namespaces.Get(q, "", query.Namespace); namespace == nil && err == nil {
-		found.cause, found.command = fmt.Sprintf("The namespace %s does not exist.", query.Namespace), ""
-		found.next = "Check namespace, and that this is the right cluster."
-		all, _ := q.Read(kube.Ref{Resource: kube.Namespaces.Resource, Sample: true})
-		found.cause += offer("Similar namespaces", similar(query.Namespace, all))
+	if namespace, err := kube.Namespaces.Get(d, "", query.Namespace); namespace == nil && err == nil && resource.Namespaced {
+		found.cause, found.command = say("The namespace %s does not exist.", query.Namespace), ""
+		found.next = say("Check namespace, and that this is the right cluster.")
+		all, _ := d.Read(kube.Ref{Resource: kube.Namespaces.Resource, Sample: true})
+		found.cause = say("%s%s", found.cause, offer("Similar namespaces", similar(query.Namespace, all)))
 	}
 
 	if query.Name == "" {
-		matching, _ := q.Read(kube.Ref{Resource: resource, Labels: query.Selector, Sample: true})
+		matching, _ := d.Read(kube.Ref{Resource: resource, Labels: query.Selector, Sample: true})
 		matching = slices.DeleteFunc(slices.Clone(matching), func(o kube.Object) bool { return o.GetNamespace() == query.Namespace })
-		found.cause += offer("Matches in other namespaces", matching)
+		found.cause = say("%s%s", found.cause, offer("Matches in other namespaces", matching))
 		return found
 	}
 	// Samples keep this cheap in a large cluster, where the exact name is still found in any namespace.
 	var nearby []kube.Object
 	for _, ref := range []kube.Ref{{Fields: "metadata.name=" + query.Name}, {Namespace: query.Namespace}, {}} {
 		ref.Resource, ref.Sample = resource, true
-		objects, _ := q.Read(ref)
+		objects, _ := d.Read(ref)
 		nearby = append(nearby, objects...)
 	}
-	found.cause += offer("Similar names", similar(query.Name, nearby)) + q.otherKinds()
+	found.cause = say("%s%s%s", found.cause, offer("Similar names", similar(query.Name, nearby)), d.otherKinds())
 	return found
 }
 
 // otherKinds points out an object that has the name but is not of the kind.
-func (q *inquiry) otherKinds() string {
-	for _, kind := range []endpoint.Kind{endpoint.KnativeService, endpoint.HTTPRoute, endpoint.Ingress, endpoint.Gateway, endpoint.Service} {
-		if kind == q.Query.Kind || q.Query.Name == "" {
-			continue
-		}
-		// Read past the inquiry: being refused a kind that nobody asked for is no news.
-		if objects, _ := q.reader.Read(kube.Ref{Resource: kube.ResourceOf(kind), Namespace: q.Query.Namespace, Key: q.Query.Name}); len(objects) > 0 {
-			return fmt.Sprintf(" There is an object of that name with kind = %q.", kind)
+func (d *diagnosis) otherKinds() message.Text {
+	// Later kinds come first, because they tend to make a Service of the same name.
+	var others []*kind.Kind
+	var refs []kube.Ref
+	for _, other := range slices.Backward(kind.All) {
+		if other.Name != d.Query.Kind && d.Query.Name != "" && other.Has(kind.Named|kind.Addressed) {
+			others, refs = append(others, other), append(refs, kube.Ref{Resource: other.Resource, Namespace: d.Query.Namespace, Key: d.Query.Name})
 		}
 	}
-	return ""
+	d.Prefetch(refs...)
+	for i, ref := range refs {
+		// Being refused a kind that nobody asked for is no news, so it is not noted.
+		if objects, _ := d.reader.Read(ref); len(objects) > 0 {
+			return say(" There is an object of that name with {kind=%q}.", others[i].Name)
+		}
+	}
+	return message.Text{}
 }
 
 // similar returns the objects whose names are close to name, closest first.
 func similar(name string, objects []kube.Object) []kube.Object {
-	seen := map[string]bool{}
+	seen := map[endpoint.ObjectName]bool{}
 	return slices.DeleteFunc(closestFirst(name, objects), func(object kube.Object) bool {
-		other, repeated := object.GetName(), seen[nameOf(object)]
-		seen[nameOf(object)] = true
+		other, repeated := object.GetName(), seen[kube.NameOf(object)]
+		seen[kube.NameOf(object)] = true
 		// Helm puts the release's name before a chart's, and operators add suffixes.
 		contains := min(len(name), len(other)) >= 3 && (strings.Contains(other, name) || strings.Contains(name, other))
 		return repeated || (!contains && distance(name, object) > min(2, (len(name)+1)/2))
@@ -100,41 +100,37 @@ func closestFirst(name string, objects []kube.Object) []kube.Object {
 	return slices.SortedStableFunc(slices.Values(objects), func(a, b kube.Object) int { return cmp.Compare(distance(name, a), distance(name, b)) })
 }
 
-func offer(heading string, objects []kube.Object) string {
+func offer(heading string, objects []kube.Object) message.Text {
 	if len(objects) == 0 {
-		return ""
+		return message.Text{}
 	}
-	var names []string
+	var names []endpoint.ObjectName
 	for _, object := range objects[:min(len(objects), shownNames)] {
-		names = append(names, strings.TrimPrefix(nameOf(object), "/"))
+		names = append(names, kube.NameOf(object))
 	}
-	return fmt.Sprintf(" %s: %s.", heading, strings.Join(names, ", "))
+	return say(" %s: %s.", heading, message.List(names))
 }
 
-func beingDeleted(q *inquiry) *finding {
-	if !q.is(endpoint.Deleting) {
+func beingDeleted(d *diagnosis) *finding {
+	if !d.is(endpoint.Deleting) {
 		return nil
 	}
-	found := &finding{cause: "It was deleted and has not been created again.", next: "Create it again once it is gone."}
-	if finalizers := q.Object.GetFinalizers(); len(finalizers) > 0 {
-		found.cause = "It was deleted, and stays until these finalizers are done: " + endpoint.Enumerate(finalizers) + "."
-		found.next += " If it never goes, read the log of the controller that owns the finalizer."
+	found := &finding{cause: say("It was deleted and has not been created again."), next: say("Create it again once it is gone.")}
+	if finalizers := d.Object.GetFinalizers(); len(finalizers) > 0 {
+		found.cause = say("It was deleted, and stays until these finalizers are done: %s.", message.List(finalizers))
+		found.next = say("%s If it never goes, read the log of the controller that owns the finalizer.", found.next)
 	}
 	return found
 }
 
-func missingBackend(q *inquiry) *finding {
-	if !q.is(endpoint.BackendMissing) {
+func missingBackend(d *diagnosis) *finding {
+	backend := d.Problem.Object
+	if !d.is(endpoint.BackendMissing) || backend.Name == "" {
 		return nil
 	}
-	for _, backend := range q.Backends {
-		if service, err := kube.Services.Get(q, backend.Namespace, backend.Name); service == nil && err == nil {
-			nearby, _ := q.Read(kube.Ref{Resource: kube.Services.Resource, Namespace: backend.Namespace, Sample: true})
-			return &finding{
-				cause: "The backend has not been created yet, or has another name." + offer("Similar names", similar(backend.Name, nearby)),
-				next:  "Create the Service, or correct the rule's backend.",
-			}
-		}
+	nearby, _ := d.Read(kube.Ref{Resource: kube.Services.Resource, Namespace: backend.Namespace, Sample: true})
+	return &finding{
+		cause: say("The backend has not been created yet, or has another name.%s", offer("Similar names", similar(backend.Name, nearby))),
+		next:  say("Create the Service, or correct the rule's backend."),
 	}
-	return nil
 }

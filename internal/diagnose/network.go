@@ -1,101 +1,133 @@
 package diagnose
 
 import (
-	"fmt"
-	"strings"
-
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
-const skipProbes = `If this machine is not meant to reach it, set until = "backends". Otherwise run from inside that network, or set the provider's probe_proxy_url.`
+// skipProbes is the next step for an endpoint that this machine cannot reach.
+func (d *diagnosis) skipProbes() message.Text {
+	const others = `If this machine is not meant to reach it, set {until="backends"}. ` +
+		`Otherwise run from inside that network, or set {provider.probe_proxy_url}.`
+	switch {
+	case d.Until == endpoint.StageLive || d.Groups[0].Via == endpoint.ViaObjectURL:
+	case d.balancer() != nil:
+		return say(`Set {probe.through="api_server"} to probe its pods through the API server. ` + others)
+	case !d.Route.Frontend.Profile.IsCloudBalancer():
+		return say(`Set {probe.through="api_server"}, with {ingress_controller} as the "namespace/name" of the controller's Service, ` +
+			`to probe its pods through the API server. ` + others)
+	}
+	return say(others)
+}
 
 // silentNetwork explains an address from which no server spoke.
-func silentNetwork(q *inquiry) *finding {
-	if !q.is(endpoint.NameNotFound, endpoint.Unroutable, endpoint.TimedOut, endpoint.Refused, endpoint.Closed, endpoint.NoReply) || len(q.Entrances) == 0 {
+func silentNetwork(d *diagnosis) *finding {
+	if !d.is(endpoint.NameNotFound, endpoint.LookupFailed, endpoint.Unroutable, endpoint.TimedOut, endpoint.Refused, endpoint.Closed, endpoint.NoReply) ||
+		len(d.Groups) == 0 || d.Query.ThroughAPI {
 		return nil
 	}
-	entrance, service := q.Entrances[0], q.balancer()
-	unreached := q.is(endpoint.Unroutable, endpoint.TimedOut)
+	group, service := d.Groups[0], d.balancer()
+	unreached := d.is(endpoint.Unroutable, endpoint.TimedOut)
 	switch {
-	case len(q.OpenPorts) > 0:
+	case len(d.OpenPorts) > 0:
 		return &finding{
-			cause: fmt.Sprintf("Port %d was chosen by default and may be the wrong one. These do answer: %s.", entrance.URL.Port, strings.Join(q.OpenPorts, ", ")),
-			next:  "Set service_port.",
+			cause: say("Port %d was chosen by default and may be the wrong one. These do answer: %s.", group.URL.Port, message.List(d.OpenPorts)),
+			next:  say("Set {service_port}."),
 		}
-	case entrance.Via == endpoint.ViaCluster && !q.Site.InCluster && (unreached || q.is(endpoint.NameNotFound)):
-		return &finding{cause: "That is an in-cluster address, and Terraform does not run in a pod of this cluster.", next: skipProbes}
-	case q.is(endpoint.NameNotFound):
-		return q.unresolvedName(entrance)
+	case group.Via == endpoint.ViaCluster && !d.Site.InCluster && (unreached || d.is(endpoint.NameNotFound, endpoint.LookupFailed)):
+		return &finding{cause: say("That is an in-cluster address, and Terraform does not run in a pod of this cluster."), next: d.skipProbes()}
+	case d.is(endpoint.NameNotFound):
+		return d.unresolvedName(group)
 	case unreached && service != nil && len(service.Spec.LoadBalancerSourceRanges) > 0:
 		return &finding{
-			cause: fmt.Sprintf("Service %s admits only the loadBalancerSourceRanges %s, which may not include this machine.",
-				nameOf(service), message.Printable(endpoint.Enumerate(service.Spec.LoadBalancerSourceRanges), 200)),
-			next: `Add this machine's outgoing address to them, or set until = "backends".`,
+			cause: say("Service %s admits only the loadBalancerSourceRanges %s, which may not include this machine.",
+				kube.NameOf(service), message.List(service.Spec.LoadBalancerSourceRanges)),
+			next: say(`Add this machine's outgoing address to them, or set {until="backends"}.`),
 		}
-	case unreached && q.Exposure == endpoint.Internal:
-		return &finding{cause: "That is a private address, and this machine probably has no route to it.", next: skipProbes}
+	case unreached && d.Exposure == endpoint.Internal:
+		return &finding{cause: say("That is a private address, and this machine probably has no route to it."), next: d.skipProbes()}
 	case unreached:
 		return &finding{
-			cause: "A firewall or security group probably drops the traffic, or a new balancer is not serving yet.",
-			next:  `Allow this machine to reach the port, or raise timeout. If it is not meant to reach it, set until = "backends".`,
+			cause: say("A firewall or security group probably drops the traffic, or a new balancer is not serving yet."),
+			next:  say(`Allow this machine to reach the port, or raise {timeout}. If it is not meant to reach it, set {until="backends"}.`),
 		}
-	case q.is(endpoint.NoReply) && q.Query.Kind == endpoint.KnativeService:
-		return &finding{cause: "Knative is probably holding the request while it starts a pod from zero.", next: "Raise probe.timeout above the cold start's length, and timeout with it."}
 	}
 	return nil
 }
 
-func (q *inquiry) unresolvedName(entrance endpoint.Entrance) *finding {
+func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
+	setting, hasOwnName := d.balancerSettings().StatusHostname()
 	switch {
-	case q.Problem.Advice != "":
-		return nil
-	case q.Stage == endpoint.StageReachable && entrance.Via == endpoint.ViaCluster:
-		return &finding{cause: "The cluster's domain may not be " + q.Site.ClusterDomain + ".", next: "Set the provider's cluster_domain."}
-	case q.Stage == endpoint.StageReachable:
+	case hasOwnName && d.Stage < endpoint.StageReachable:
 		return &finding{
-			cause: "The endpoint answers, but its DNS record does not exist yet, or this machine's resolver still remembers that it did not.",
-			next:  `Make this wait depend on the record. Set the provider's dns_lookup = "authoritative" to keep early lookups out of the resolver's cache.`,
+			cause: say("%s puts that name into the status in place of the balancer's address. "+
+				"The name waits for its DNS record, and the record waits for this address.", setting),
+			next: say("Remove the annotation until the record exists, or create the record from the cloud's own balancer resource."),
 		}
-	case entrance.Via == endpoint.ViaObjectURL && q.Query.Kind == endpoint.KnativeService:
+	case d.Stage == endpoint.StageReachable && group.Via == endpoint.ViaCluster:
+		return &finding{cause: say("The cluster's domain may not be %s.", d.Site.ClusterDomain), next: say("Set {provider.cluster_domain}.")}
+	case d.Stage == endpoint.StageReachable:
 		return &finding{
-			cause: "The URL's own host was dialled, because Knative's gateway was not found: " + q.FrontMissing + ".",
-			next:  `Set ingress_controller to the gateway's "namespace/name", or create the DNS record first.`,
+			cause: say("The endpoint answers, but its DNS record does not exist yet, or this machine's resolver still remembers that it did not."),
+			next:  say(`Make this wait depend on the record. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the resolver's cache.`),
 		}
-	case entrance.Addresses[0].IsCloudBalancerName():
-		return &finding{cause: "The balancer is probably still being made. Clouds publish its name minutes before it resolves.", next: "Raise timeout."}
+	case controller.IsBalancerName(group.Addresses[0]):
+		return &finding{cause: say("The balancer is probably still being made. Clouds publish its name minutes before it resolves."), next: say("Raise {timeout}.")}
 	}
-	return &finding{cause: "The name may not have been created yet, or be in a private zone that this machine cannot see.", next: skipProbes}
+	return &finding{cause: say("The name may not have been created yet, or be in a private zone that this machine cannot see."), next: d.skipProbes()}
 }
+
+// proxyProtocol explains a server that hangs up on, or cannot read, a probe that came without the balancer's PROXY header.
+func proxyProtocol(d *diagnosis) *finding {
+	setting, asks := d.balancerSettings().ProxyProtocol()
+	if !asks || !d.is(endpoint.Closed, endpoint.NoReply, endpoint.WrongProtocol, endpoint.TLSFailed) || len(d.Groups) == 0 {
+		return nil
+	}
+	if d.Groups[0].Via == endpoint.ViaLoadBalancer && !d.Query.ThroughAPI && !d.Site.InCluster {
+		return &finding{
+			cause: say("%s has the balancer send the PROXY protocol. Either the pods do not expect it, or the balancer has no healthy target yet.", setting),
+			next:  say("Check that the balancer and the pods agree on the PROXY protocol, then the balancer's target health."),
+		}
+	}
+	return &finding{
+		cause: say("%s asks for the PROXY protocol, so the pods probably expect a header that only the balancer sends, and this probe bypassed it.", setting),
+		next:  say(`Probe the balancer's own address from outside the cluster, or set {until="backends"}.`),
+	}
+}
+
+var noRoute = finding{cause: say("Either the controller has not loaded the route, or the application has no page at this path.")}
 
 // plainCauses need no evidence beyond the observation.
 var plainCauses = map[endpoint.Code]finding{
 	endpoint.Refused: {
-		cause: "Nothing listens there yet. The balancer may still be starting, or the pods may listen on another port or only on localhost.",
-		next:  "Compare the Service's targetPort with what the application listens on.",
+		cause: say("Nothing listens there yet. The balancer may still be starting, or the pods may listen on another port or only on localhost."),
+		next:  say("Compare the Service's targetPort with what the application listens on."),
 	},
 	endpoint.Closed: {
-		cause: "A balancer or proxy probably has no healthy target behind this port yet.",
-		next:  "Check its target health, and the Service's targetPort.",
+		cause: say("A balancer or proxy probably has no healthy target behind this port yet."),
+		next:  say("Check its target health, and the Service's targetPort."),
 	},
 	endpoint.NoReply: {
-		cause: "The server may be slow, or speak another protocol than the URL's scheme.",
-		next:  "Raise probe.timeout, or set url_scheme or probe.protocol.",
+		cause: say("The server may be slow, or speak another protocol than the URL's scheme."),
+		next:  say("Raise {probe.timeout}, or set {url_scheme} or {probe.protocol}."),
 	},
 	endpoint.NameElsewhere: {
-		cause: "The DNS record probably has an old value, or a resolver still holds one.",
-		next:  "Correct the record, or raise timeout above its TTL. If a CDN stands in front, set probe.behind_cdn = true.",
+		cause: say("The DNS record probably has an old value, or a resolver still holds one."),
+		next:  say("Correct the record, or raise {timeout} above its TTL. If a CDN stands in front, set {probe.behind_cdn=true}."),
 	},
-	endpoint.NoRoute: {cause: "Either the controller has not loaded the route, or the application has no page at this path."},
+	endpoint.NoRoute:       noRoute,
+	endpoint.StockNotFound: noRoute,
 	endpoint.NotYetStable: {
-		cause: "It has not passed for long enough. If the timeline shows failures in between, one of several replicas may be failing.",
-		next:  "Raise timeout, or ask for less in retry.",
+		cause: say("It has not passed for long enough. If the timeline shows failures in between, one of several replicas may be failing."),
+		next:  say("Raise {timeout}, or ask for less in {retry.successes} and {retry.stable_for}."),
 	},
 }
 
-func plainCause(q *inquiry) *finding {
-	if found, ok := plainCauses[q.Problem.Code]; ok {
+func plainCause(d *diagnosis) *finding {
+	if found, ok := plainCauses[d.Problem.Code]; ok {
 		return &found
 	}
 	return nil

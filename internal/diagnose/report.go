@@ -6,10 +6,9 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Terraform wraps paragraphs but leaves indented lines alone, so those are kept short.
@@ -17,61 +16,88 @@ const listedWidth = 110
 
 // Explain writes the message for a failed wait.
 func Explain(reader kube.Reader, evidence Evidence) Report {
-	q := &inquiry{Evidence: evidence, reader: reader}
-	found := q.conclude()
-
-	stuck := fmt.Sprintf("Cluster %s. Stuck before the stage %q", q.Site.Cluster(), min(q.Stage+1, q.Until))
-	if q.Stuck = message.Rounded(q.Stuck); q.Stuck > 0 {
-		stuck += fmt.Sprintf(" for %s", q.Stuck)
-	}
-	if q.is(endpoint.WrongExposure) {
-		stuck = fmt.Sprintf("Cluster %s. No address is handed on", q.Site.Cluster())
-	}
-	paragraphs := []string{stuck + ".\nLast observation: " + sentence(q.Problem.Text)}
-	if seen := slices.Concat(q.timeline(), q.warningEvents(found.cause)); len(seen) > 0 {
-		paragraphs = append(paragraphs, strings.Join(seen, "\n"))
-	}
-	if conclusion := slices.Concat(found.lines(), q.notes()); len(conclusion) > 0 {
-		paragraphs = append(paragraphs, strings.Join(conclusion, "\n"))
+	d := &diagnosis{Evidence: evidence, reader: reader}
+	found := d.conclude()
+	cause := found.cause.In(d.Words)
+	var paragraphs []string
+	for _, lines := range [][]string{
+		slices.Concat([]string{d.position().String(), "Last observation: " + d.Observation()}, d.answer()),
+		slices.Concat(d.timeline(), d.warningEvents(cause)),
+		slices.Concat(found.lines(d.Words), d.repeat(), d.notes()),
+	} {
+		if len(lines) > 0 {
+			paragraphs = append(paragraphs, strings.Join(lines, "\n"))
+		}
 	}
 	return Report{
-		Summary: q.Subject() + " " + q.verdict(),
+		Summary: d.Subject() + " " + d.verdict(),
 		Detail:  strings.Join(paragraphs, "\n\n"),
-		Reason:  strings.TrimSpace(sentence(q.Problem.Text) + " " + found.cause),
+		Reason:  strings.TrimSpace(d.Observation() + " " + cause),
 	}
 }
 
 // Unconnected writes the message for provider settings that lead to no cluster.
-func Unconnected(query endpoint.Query, err error) Report {
-	text := "The provider cannot connect: " + err.Error() + "."
+func Unconnected(query endpoint.Query, err error, words message.Words) Report {
+	text := say("The provider cannot connect: %s.", err).In(words)
 	return Report{Summary: "Cannot look for " + query.Subject(), Detail: text, Reason: text}
 }
 
-func (e Evidence) verdict() string {
-	if e.Problem != nil && e.Problem.Code == endpoint.WrongExposure {
-		return fmt.Sprintf("is %s, not %s", e.Exposure, e.Expect)
+// Cleartext is the warning for credentials that anyone on the way can read.
+func Cleartext(site endpoint.Site) message.Text {
+	return say("The cluster's credentials were sent unencrypted to %s. Use its https:// address.", site.Server)
+}
+
+func (e Evidence) position() message.Text {
+	stage, stuck := min(e.Stage+1, e.Until), message.Rounded(e.Stuck)
+	switch {
+	case e.hasWrongExposure() || e.is(endpoint.Moved):
+		return say("Cluster %s. No address is handed on.", e.Site.Cluster())
+	case stuck > 0:
+		return say("Cluster %s. Stuck before the stage %q for %s.", e.Site.Cluster(), stage, stuck)
 	}
+	return say("Cluster %s. Stuck before the stage %q.", e.Site.Cluster(), stage)
+}
+
+func (e Evidence) verdict() string {
 	waited := message.Rounded(e.Waited)
 	switch {
+	case e.hasWrongExposure():
+		return fmt.Sprintf("is %s, not %s", e.Exposure, e.Expect)
 	case e.Ending == Interrupted:
 		return fmt.Sprintf("was not ready when interrupted after %s", waited)
 	case e.Ending == OutOfAttempts:
 		return "is not ready after " + message.Count(e.Attempts, "attempt")
-	case e.Ending == GaveUp && e.Problem != nil && e.Problem.Code == endpoint.NoSuchURL:
+	case e.Ending != GaveUp:
+		return fmt.Sprintf("is not ready after %s", waited)
+	case e.is(endpoint.NoSuchURL, endpoint.NoSuchRule):
 		return "has no URL that fits"
-	case e.Ending == GaveUp:
-		return fmt.Sprintf("is not ready; gave up after %s", waited)
+	case e.is(endpoint.Moved):
+		return "has moved since the plan"
 	}
-	return fmt.Sprintf("is not ready after %s", waited)
+	return fmt.Sprintf("is not ready; gave up after %s", waited)
 }
 
-func (f finding) lines() []string {
-	var lines []string
-	if f.cause != "" {
-		lines = append(lines, "Likely cause: "+f.cause)
+func (e Evidence) answer() []string {
+	if e.Problem.Excerpt == "" {
+		return nil
 	}
-	if f.next != "" {
-		lines = append(lines, "Next step: "+f.next)
+	return []string{say("The answer: %s", e.Problem.Excerpt).String()}
+}
+
+func (e Evidence) repeat() []string {
+	if len(e.Problem.Repeat) == 0 {
+		return nil
+	}
+	return []string{"To repeat the request, less any headers, query or keys of yours:", "  " + message.Command(e.Problem.Repeat...)}
+}
+
+func (f finding) lines(words message.Words) []string {
+	var lines []string
+	if !f.cause.IsZero() {
+		lines = append(lines, "Likely cause: "+f.cause.In(words))
+	}
+	if !f.next.IsZero() {
+		lines = append(lines, "Next step: "+f.next.In(words))
 	}
 	if f.command != "" {
 		lines = append(lines, "  "+f.command)
@@ -80,44 +106,56 @@ func (f finding) lines() []string {
 }
 
 // timeline is left out when it would only repeat the last observation.
-func (q *inquiry) timeline() []string {
-	if len(q.Timeline) < 2 {
+func (e Evidence) timeline() []string {
+	if len(e.Timeline) < 2 {
 		return nil
 	}
 	lines := []string{"Timeline:"}
-	for _, moment := range q.Timeline {
-		lines = append(lines, fmt.Sprintf("  %6s  %s", message.Rounded(moment.After), message.Printable(moment.Text, listedWidth)))
+	for _, moment := range e.Timeline {
+		lines = append(lines, fmt.Sprintf("  %6s  %s", message.Rounded(moment.After), message.Printable(moment.Text.In(e.Words), listedWidth)))
 	}
 	return lines
 }
 
-func (q *inquiry) notes() []string {
-	var notes []string
-	if q.is(endpoint.BalancerPending, endpoint.WrongExposure) {
-		notes = q.Settings.Remarks()
+func (d *diagnosis) notes() []string {
+	var notes []message.Text
+	if d.is(endpoint.BalancerPending) || d.hasWrongExposure() {
+		notes = d.Settings.Remarks()
 	}
-	if q.is(endpoint.BalancerPending) {
-		if misplaced := q.misplacedRequest(); misplaced != "" {
-			notes = append(notes, misplaced)
-		}
+	if d.is(endpoint.BalancerPending) {
+		notes = append(notes, d.misplacedRequest())
 	}
-	if q.Ending == GaveUp && q.is(endpoint.ObjectMissing, endpoint.KindMissing) {
-		notes = append(notes, "Data sources and ephemerals hold up plans, so they give up on a missing object after a minute unless timeout is set. "+
-			"If this same apply creates the object, use the resource k8sreach_wait.")
+	switch {
+	case d.Ending != GaveUp:
+	case d.is(endpoint.ObjectMissing, endpoint.KindMissing):
+		notes = append(notes, say("Data sources and ephemerals hold up plans, so they give up on a missing object after a minute "+
+			"unless {timeout} is set. If this same apply creates the object, use the resource k8sreach_wait."))
+	case d.is(endpoint.NoSuchRule) && d.DuringPlan:
+		notes = append(notes, say("If this same apply adds the rule, use the resource k8sreach_wait, which waits for it when {timeout} is set."))
+	case d.is(endpoint.NoSuchRule):
+		notes = append(notes, say("If the rule is still to be added, set {timeout}, and it is waited for."))
 	}
-	if q.IgnoredProxyVariable != "" && q.is(endpoint.TimedOut, endpoint.Unroutable, endpoint.Refused, endpoint.NameNotFound) {
-		notes = append(notes, q.IgnoredProxyVariable+" is set, but probes ignore it. To use a proxy, set the provider's probe_proxy_url.")
+	if d.IgnoredProxyVariable != "" && !d.Query.ThroughAPI &&
+		d.is(endpoint.TimedOut, endpoint.Unroutable, endpoint.Refused, endpoint.NameNotFound, endpoint.LookupFailed) {
+		notes = append(notes, say("%s is set, but probes ignore it. To use a proxy, set {provider.probe_proxy_url}.", d.IgnoredProxyVariable))
 	}
-	if q.Unchecked != nil && !q.is(endpoint.Forbidden) {
-		q.hidden = append(q.hidden, q.Unchecked.Verb+" "+q.Unchecked.Ref.Resource.String())
+	if d.Site.Cleartext {
+		notes = append(notes, Cleartext(d.Site))
 	}
-	if slices.Sort(q.hidden); len(q.hidden) > 0 {
-		notes = append(notes, "Some evidence is missing, as RBAC does not allow: "+strings.Join(slices.Compact(q.hidden), ", ")+".")
+	hidden := slices.Clone(d.hidden)
+	if d.Unchecked != nil && !d.is(endpoint.Forbidden) {
+		hidden = append(hidden, d.Unchecked.Verb+" "+d.Unchecked.Ref.Resource.String())
 	}
-	for i, note := range notes {
-		notes[i] = "Note: " + note
+	slices.Sort(hidden)
+	if len(hidden) > 0 {
+		notes = append(notes, say("Some evidence is missing, as RBAC does not allow: %s.", message.List(slices.Compact(hidden))))
 	}
-	return notes
+
+	var lines []string
+	for _, note := range slices.DeleteFunc(notes, message.Text.IsZero) {
+		lines = append(lines, "Note: "+note.In(d.Words))
+	}
+	return lines
 }
 
 // sentence ends a clause with a full stop. Its first word is capitalised only if it is a plain word, not a name.

@@ -1,40 +1,43 @@
 package diagnose
 
 import (
-	"cmp"
-	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
+
+// rules are tried in order, and the first finding stands. Each returns nil where it does not apply.
+var rules = []func(*diagnosis) *finding{
+	missingKind, missingObject, beingDeleted,
+	wrongExposure, pendingBalancer,
+	ingressWithoutController, missingBackend,
+	knativeRevision, knativeNetwork, gatewayWithoutController, gatewayWithoutRoutes, rejectedRoute, conditionalRule,
+	unreadyBackends,
+	proxyProtocol, silentNetwork, plainCause,
+}
 
 // finding is a rule's conclusion.
 type finding struct {
 	// cause is a sentence. It says "probably" or "may" wherever the evidence does not settle it.
-	cause string
+	cause message.Text
 	// next replaces the problem's own advice, unless it is empty.
-	next string
+	next message.Text
 	// command is for the user to run; the provider never does.
 	command string
 }
 
-// rules are tried in order, and the first finding stands. Each returns nil where it does not apply.
-var rules = []func(*inquiry) *finding{
-	missingKind, missingObject, beingDeleted,
-	wrongExposure, pendingBalancer,
-	ingressWithoutController, missingBackend,
-	knativeRevision, gatewayWithoutController, rejectedRoute, conditionalRule,
-	unreadyBackends,
-	silentNetwork, plainCause,
+func findingOf(hint *controller.Hint) *finding {
+	if hint == nil {
+		return nil
+	}
+	return &finding{cause: hint.Cause, next: hint.Next}
 }
 
-// inquiry is one diagnosis in progress.
-type inquiry struct {
+// diagnosis is one in progress.
+type diagnosis struct {
 	Evidence
 	reader kube.Reader
 	// hidden lists the reads that RBAC refused.
@@ -44,58 +47,49 @@ type inquiry struct {
 }
 
 // Read implements kube.Reader, noting what could not be checked.
-func (q *inquiry) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
-	objects, err := q.reader.Read(ref)
+func (d *diagnosis) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
+	objects, err := d.reader.Read(ref)
 	if err.Has(endpoint.Forbidden) {
-		if request := err.Verb + " " + ref.Resource.String(); !slices.Contains(q.hidden, request) {
-			q.hidden = append(q.hidden, request)
+		if request := err.Verb + " " + ref.Resource.String(); !slices.Contains(d.hidden, request) {
+			d.hidden = append(d.hidden, request)
 		}
 	}
 	return objects, err
 }
 
-func (q *inquiry) Prefetch(refs ...kube.Ref) { q.reader.Prefetch(refs...) }
+// Prefetch implements kube.Reader.
+func (d *diagnosis) Prefetch(refs ...kube.Ref) { d.reader.Prefetch(refs...) }
 
-func (q *inquiry) is(causes ...endpoint.Code) bool { return slices.Contains(causes, q.Problem.Code) }
-
-func (q *inquiry) conclude() finding {
+func (d *diagnosis) conclude() finding {
 	var found finding
 	for _, rule := range rules {
-		if f := rule(q); f != nil {
+		if f := rule(d); f != nil {
 			found = *f
 			break
 		}
 	}
-	found.next = cmp.Or(found.next, q.Problem.Advice)
+	found.next = message.Or(found.next, d.Problem.Advice)
 	return found
 }
 
 // LikelyCause returns the cause alone, or "" if the observation says it all.
 func LikelyCause(reader kube.Reader, evidence Evidence) string {
-	return (&inquiry{Evidence: evidence, reader: reader}).conclude().cause
+	return (&diagnosis{Evidence: evidence, reader: reader}).conclude().cause.In(evidence.Words)
 }
 
-var shellSafe = regexp.MustCompile(`^[\w./:=@,+-]+$`)
-
-// kubectl writes a command for this cluster. Arguments are quoted, since they come from the cluster or a kubeconfig.
-func (q *inquiry) kubectl(namespace string, args ...string) string {
+// kubectl writes a command for this cluster.
+func (d *diagnosis) kubectl(namespace string, args ...string) string {
+	command := []string{"kubectl"}
+	if d.Site.Context != "" {
+		command = append(command, "--context", d.Site.Context)
+	}
 	if namespace != "" {
-		args = append([]string{"-n", namespace}, args...)
+		command = append(command, "-n", namespace)
 	}
-	if q.Site.Context != "" {
-		args = append([]string{"--context", q.Site.Context}, args...)
-	}
-	for i, arg := range args {
-		if !shellSafe.MatchString(arg) {
-			args[i] = "'" + strings.ReplaceAll(message.Printable(arg, 300), "'", `'\''`) + "'"
-		}
-	}
-	return "kubectl " + strings.Join(args, " ")
+	return message.Command(append(command, args...)...)
 }
+
+func say(format string, values ...any) message.Text { return message.Textf(format, values...) }
 
 // quote makes a controller's words part of a sentence.
-func quote(text string) string { return `"` + message.Printable(text, 300) + `"` }
-
-func nameOf(object kube.Object) string {
-	return fmt.Sprintf("%s/%s", object.GetNamespace(), object.GetName())
-}
+func quote(text string) message.Text { return say(`"%s"`, text) }

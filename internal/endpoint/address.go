@@ -98,13 +98,16 @@ func (a Address) InClusterDomain(domain string) bool {
 	})
 }
 
-// awsMetadataIPv6 is unique-local, but serves what the link-local metadata address does.
-var awsMetadataIPv6 = netip.MustParseAddr("fd00:ec2::254")
+// metadataAddresses are where clouds serve instance metadata outside the link-local ranges.
+var metadataAddresses = []netip.Addr{
+	netip.MustParseAddr("fd00:ec2::254"), netip.MustParseAddr("fd20:ce::254"), netip.MustParseAddr("fd00:c1::a9fe:a9fe"),
+	netip.MustParseAddr("100.100.100.200"), netip.MustParseAddr("168.63.129.16"), netip.MustParseAddr("192.0.0.192"),
+}
 
 // Dialable is false for addresses that name no endpoint. Whoever can write an
 // object's status must not be able to aim probes at a cloud's metadata service.
 func (a Address) Dialable() bool {
-	return !a.IsIP() || a.ip.IsLoopback() || (a.ip.IsGlobalUnicast() && a.ip != awsMetadataIPv6)
+	return !a.IsIP() || a.ip.IsLoopback() || (a.ip.IsGlobalUnicast() && !slices.Contains(metadataAddresses, a.ip))
 }
 
 // Compare orders IPv4 before IPv6 before hostnames, and public before internal.
@@ -136,4 +139,9 @@ func Strings(addresses []Address) []string {
 		texts[i] = address.String()
 	}
 	return texts
+}
+
+// Overlap reports whether two lists share an address.
+func Overlap(a, b []Address) bool {
+	return slices.ContainsFunc(a, func(address Address) bool { return slices.Contains(b, address) })
 }

@@ -1,14 +1,15 @@
 package endpoint
 
 import (
-	"fmt"
-	"time"
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// Code classifies a problem. Its value reads as a heading in a list of stragglers.
+// Code classifies a problem. It alone steers retries and diagnosis. Its value reads as a heading in a list of a set's members.
 type Code string
 
-// Causes found in the API.
+// Codes of problems that the API shows.
 const (
 	BadConnection  Code = "provider settings unusable"
 	APIUnavailable Code = "API server unavailable"
@@ -18,20 +19,33 @@ const (
 	ObjectMissing  Code = "not found"
 	Deleting       Code = "being deleted"
 	// NoSuchURL means that the object, as specified, has no URL that fits the query.
-	NoSuchURL       Code = "no URL fits the arguments"
-	BalancerPending Code = "load balancer pending"
-	NoStatus        Code = "no address published"
-	NoNodes         Code = "no usable node"
-	NoUsableAddress Code = "no usable address"
-	WrongExposure   Code = "wrong exposure"
-	NotAccepted     Code = "conditions not met"
-	BackendMissing  Code = "backend missing"
-	NoBackends      Code = "too few ready backends"
+	NoSuchURL Code = "no URL fits the arguments"
+	// NoSuchRule is NoSuchURL for a rule or listener, which another part of the apply may still add.
+	NoSuchRule        Code = "no rule fits the arguments"
+	BalancerPending   Code = "load balancer pending"
+	NoStatus          Code = "no address published"
+	ControllerMissing Code = "controller's Service not found"
+	NoNodes           Code = "no usable node"
+	NoUsableAddress   Code = "no usable address"
+	WrongExposure     Code = "wrong exposure"
+	// OldExposure is WrongExposure while the object asks for the right one: the address may be on its way out.
+	OldExposure   Code = "exposure not changed yet"
+	Moved         Code = "moved since the plan"
+	ParentMissing Code = "parent not found"
+	NotAccepted   Code = "conditions not met"
+	// AddressUnassigned is a condition that only says that the object has no address of its own.
+	AddressUnassigned Code = "address not assigned"
+	BackendMissing    Code = "backend missing"
+	NoBackends        Code = "too few ready backends"
+	RollingOut        Code = "rollout not finished"
+	RolloutFailed     Code = "rollout failed"
 )
 
-// Causes found on the network.
+// Codes of problems that the network shows.
 const (
-	NameNotFound   Code = "name does not resolve"
+	NameNotFound Code = "name does not resolve"
+	// LookupFailed is a name that this machine could not ask about.
+	LookupFailed   Code = "name cannot be looked up"
 	NameElsewhere  Code = "name resolves elsewhere"
 	ProxyFailed    Code = "probe proxy failed"
 	Unroutable     Code = "no route to the address"
@@ -43,52 +57,57 @@ const (
 	TLSFailed      Code = "TLS handshake failed"
 	BadCertificate Code = "certificate not valid"
 	NoRoute        Code = "controller has no route"
-	Indistinct     Code = "every host gets the same answer"
-	WrongStatus    Code = "wrong status"
-	WrongBody      Code = "wrong body"
-	NotYetStable   Code = "not yet stable"
-	Unfinished     Code = "still being checked"
+	// StockNotFound is a controller's "no route" page that many applications send too.
+	StockNotFound Code = "no route, or no such page"
+	Indistinct    Code = "every host gets the same answer"
+	RedirectLoop  Code = "redirect loop"
+	WrongStatus   Code = "wrong status"
+	WrongBody     Code = "wrong body"
+	Starting      Code = "server not accepting clients"
+	NotYetStable  Code = "not yet stable"
+	Unfinished    Code = "still being checked"
 )
+
+// IsAccess reports a code that says nothing about the object, only that it could not be read.
+func (c Code) IsAccess() bool {
+	return c == BadConnection || c == APIUnavailable || c == Unauthorized || c == Forbidden
+}
 
 // Problem is an observation that keeps an endpoint from its next stage.
 type Problem struct {
 	Code Code
 	// Text is what was seen, as a clause without a full stop.
-	Text string
+	Text message.Text
+	// Advice is the next step, unless a diagnosis finds a better one.
+	Advice message.Text
 	// Reason is the reason of the Kubernetes condition behind the problem, if there is one.
 	Reason string
-	// Service is the one that lacks backends, for the cause NoBackends.
-	Service ObjectName
-	// Advice is the next step, where the observer already knows it.
-	Advice string
-	// Final problems end the wait once they have lasted for Patience.
-	Final    bool
-	Patience time.Duration
+	// Object is the one at fault where that is not the one waited for, such as a Service that lacks backends.
+	Object ObjectName
+	// Excerpt is the start of what a server answered. It may change with every request, and is never stored.
+	Excerpt string
+	// Repeat is a command that sends the same request, without its secrets.
+	Repeat []string
 }
 
-// Pending returns a problem that waiting may mend.
-func Pending(cause Code, format string, args ...any) *Problem {
-	return &Problem{Code: cause, Text: fmt.Sprintf(format, args...)}
+// Problemf returns a problem. The format may have message.Text's markup.
+func Problemf(code Code, format string, values ...any) *Problem {
+	return &Problem{Code: code, Text: message.Textf(format, values...)}
 }
 
-// Final returns a problem that waiting cannot mend.
-func Final(cause Code, format string, args ...any) *Problem {
-	return Pending(cause, format, args...).GiveUpAfter(0)
+// Advise returns the problem with a next step.
+func (p Problem) Advise(format string, values ...any) *Problem {
+	p.Advice = message.Textf(format, values...)
+	return &p
 }
 
-// GiveUpAfter makes the problem final once it has lasted for patience.
-func (p *Problem) GiveUpAfter(patience time.Duration) *Problem {
-	p.Final, p.Patience = true, patience
-	return p
-}
+// Is reports whether there is a problem, with one of the codes.
+func (p *Problem) Is(codes ...Code) bool { return p != nil && slices.Contains(codes, p.Code) }
 
-// Advise adds the next step.
-func (p *Problem) Advise(format string, args ...any) *Problem {
-	p.Advice = fmt.Sprintf(format, args...)
-	return p
-}
-
-// IsAccess reports a cause that says nothing about the object, only that it could not be read.
-func (c Code) IsAccess() bool {
-	return c == BadConnection || c == APIUnavailable || c == Unauthorized || c == Forbidden
+// Same reports whether two problems, which may be nil, are the same observation.
+func (p *Problem) Same(other *Problem) bool {
+	if p == nil || other == nil {
+		return p == other
+	}
+	return p.Code == other.Code && p.Text.Same(other.Text)
 }

@@ -1,20 +1,14 @@
 // Package endpoint holds the plain types that the other packages share:
-// addresses, URLs, DNS record sets, problems and the tables of cloud facts.
+// queries, addresses, URLs, DNS record sets and problems.
 package endpoint
 
-import "fmt"
-
-// Kind is a kind of object that can be waited for.
-type Kind string
-
-// The supported kinds.
-const (
-	Service        Kind = "Service"
-	Ingress        Kind = "Ingress"
-	Gateway        Kind = "Gateway"
-	HTTPRoute      Kind = "HTTPRoute"
-	KnativeService Kind = "KnativeService"
+import (
+	"fmt"
+	"strings"
 )
+
+// Kind is the name of a kind of object that can be waited for.
+type Kind string
 
 // Stage is how far an endpoint has come. Each includes those before it.
 type Stage int
@@ -67,6 +61,15 @@ type Query struct {
 	// ProbeScheme is the scheme that the probe settings imply, used when the port gives no hint.
 	ProbeScheme string
 	MinBackends int
+	// Rollout also wants the workloads behind the backends to have rolled out.
+	Rollout bool
+
+	// ProbePort is another port of the Service, to probe instead of the URL's.
+	ProbePort string
+	// AllRules wants every rule to pass, not only the chosen one.
+	AllRules bool
+	// ThroughAPI wants pods to probe by port-forward, instead of addresses to dial.
+	ThroughAPI bool
 
 	// Keep lists nodes that were handed out before, so that new nodes do not push them out.
 	Keep []Address
@@ -74,7 +77,14 @@ type Query struct {
 
 // Subject names what the query looks for, for messages.
 func (q Query) Subject() string {
-	if q.Name == "" {
+	switch {
+	case q.Name == "" && q.Selector == "":
+		return string(q.Kind)
+	case q.Namespace == "" && q.Name != "":
+		return fmt.Sprintf("%s %s", q.Kind, q.Name)
+	case q.Namespace == "":
+		return fmt.Sprintf("%s matching %q", q.Kind, q.Selector)
+	case q.Name == "":
 		return fmt.Sprintf("%s matching %q in namespace %s", q.Kind, q.Selector, q.Namespace)
 	}
 	return fmt.Sprintf("%s %s/%s", q.Kind, q.Namespace, q.Name)
@@ -83,7 +93,7 @@ func (q Query) Subject() string {
 // ObjectName identifies an object of a known kind.
 type ObjectName struct{ Namespace, Name string }
 
-func (n ObjectName) String() string { return n.Namespace + "/" + n.Name }
+func (n ObjectName) String() string { return strings.TrimPrefix(n.Namespace+"/"+n.Name, "/") }
 
 // Site describes the cluster, and where this process runs relative to it.
 type Site struct {

@@ -101,3 +101,14 @@ func ParseURL(text string) URL {
 	port, _ := strconv.Atoi(parsed.Port())
 	return URL{Scheme: parsed.Scheme, Host: parsed.Hostname(), Port: cmp.Or(port, DefaultPort(parsed.Scheme)), Path: parsed.EscapedPath()}
 }
+
+// Secured returns the scheme that runs the same protocol over TLS.
+func Secured(scheme string) string {
+	switch {
+	case UsesTLS(scheme):
+		return scheme
+	case scheme == "http", scheme == "ws", scheme == "grpc":
+		return scheme + "s"
+	}
+	return "tls"
+}

@@ -1,26 +1,36 @@
 // Package kind describes what each kind of object offers, whatever a wait asks of it.
+// A kind is one file and one line of the registry.
 package kind
 
 import (
 	"slices"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
-
-// Kind is a kind of object that can be waited for.
-type Kind struct {
-	Name    endpoint.Kind
-	Aliases []string
-	Traits  Traits
-}
 
 // All is the registry. The first is the default.
 var All = []*Kind{
-	{Name: "Service", Aliases: []string{"svc"}, Traits: Named | Addressed | Ports | OwnPorts | Backends},
-	{Name: "Ingress", Aliases: []string{"ing"}, Traits: Named | Addressed | Ports | Hosts | Paths | Controller | Backends},
-	{Name: "Gateway", Aliases: []string{"gtw"}, Traits: Named | Addressed | Hosts | Listeners | Controller},
-	{Name: "HTTPRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends},
-	{Name: "KnativeService", Aliases: []string{"ksvc"}, Traits: Named | Addressed | Controller | Backends},
+	service,
+	ingress,
+	gateway,
+	httpRoute,
+	knativeService,
+}
+
+// Kind is a kind of object that can be waited for.
+type Kind struct {
+	Name     endpoint.Kind
+	Aliases  []string
+	Traits   Traits
+	Resource *kube.Resource
+	// Describe lists an object's routes, best first. It reads through the reader and nothing else.
+	Describe func(kube.Reader, kube.Object) Description
+	// Related are reads that Describe or the gates are likely to need, and that can start before the object has come.
+	Related func(object endpoint.ObjectName) []kube.Ref
+	// Install explains a missing CRD.
+	Install controller.Hint
 }
 
 // Find returns the kind with a name, or nil if this version has none.
@@ -33,3 +43,11 @@ func Find(name endpoint.Kind) *Kind {
 
 // Has reports whether the kind has all of the traits.
 func (k *Kind) Has(traits Traits) bool { return k.Traits&traits == traits }
+
+// describing lets a kind's function take its own type, which is the one that its Resource decodes into.
+func describing[T kube.Object](describe func(kube.Reader, T) Description) func(kube.Reader, kube.Object) Description {
+	return func(reader kube.Reader, object kube.Object) Description {
+		typed, _ := object.(T)
+		return describe(reader, typed)
+	}
+}

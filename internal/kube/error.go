@@ -1,14 +1,9 @@
 package kube
 
 import (
-	"time"
-
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
-
-// refusalPatience gives new grants and new credentials time to take effect.
-const refusalPatience = 15 * time.Second
 
 // Error is a failed read.
 type Error struct {
@@ -17,12 +12,12 @@ type Error struct {
 	Verb   string
 	Ref    Ref
 	Detail message.Text
-	// Advice is the next step for the cause Unauthorized, which has many sources.
+	// Advice is the next step where the code alone does not tell it.
 	Advice message.Text
 }
 
-// Has reports whether there is an error with the given cause.
-func (e *Error) Has(cause endpoint.Code) bool { return e != nil && e.Code == cause }
+// Has reports whether there is an error with the given code.
+func (e *Error) Has(code endpoint.Code) bool { return e != nil && e.Code == code }
 
 // Request names the refused request in RBAC's terms.
 func (e *Error) Request() string {
@@ -36,21 +31,28 @@ func (e *Error) Request() string {
 	return request
 }
 
-// Problem says what the error means for a wait.
+// Problem says what the error means for a wait. It is nil for no error.
 func (e *Error) Problem() *endpoint.Problem {
-	switch e.Code {
-	case endpoint.Forbidden:
-		return endpoint.Pending(e.Code, "RBAC does not allow %s to %s", e.Detail, e.Request()).
-			GiveUpAfter(refusalPatience).
-			Advise("Grant get, list and watch on %s to that user.", e.Ref.Resource)
-	case endpoint.Unauthorized:
-		return endpoint.Pending(e.Code, "%s", e.Detail).GiveUpAfter(refusalPatience).Advise("%s", e.Advice)
-	case endpoint.KindMissing:
-		return endpoint.Pending(e.Code, "the cluster does not serve %s/%s", e.Ref.Resource, e.Ref.Resource.Version)
-	case endpoint.BadConnection:
-		return endpoint.Final(e.Code, "%s", e.Detail)
-	default:
-		return endpoint.Pending(e.Code, "cannot %s: %s", e.Request(), e.Detail).
-			Advise("Check that the cluster is up and that this machine can reach its API server.")
+	switch {
+	case e == nil:
+		return nil
+	case e.Code == endpoint.Forbidden:
+		problem := endpoint.Problemf(e.Code, "RBAC does not allow %s to %s", e.Detail, e.Request())
+		problem.Advice = message.Or(e.Advice, message.Textf("Grant get, list and watch on %s to that user.", e.Ref.Resource))
+		return problem
+	case e.Code == endpoint.KindMissing:
+		return endpoint.Problemf(e.Code, "the cluster does not serve %s/%s", e.Ref.Resource, e.Ref.Resource.Version)
+	case e.Code == endpoint.APIUnavailable:
+		return endpoint.Problemf(e.Code, "cannot %s: %s", e.Request(), e.Detail).
+			Advise("%s", message.Or(e.Advice, message.Textf("Check that the cluster is up and that this machine can reach its API server.")))
 	}
+	return &endpoint.Problem{Code: e.Code, Text: e.Detail, Advice: e.Advice}
+}
+
+// UnlessForbidden drops a refusal, for a read that a wait can do without.
+func (e *Error) UnlessForbidden() *Error {
+	if e.Has(endpoint.Forbidden) {
+		return nil
+	}
+	return e
 }

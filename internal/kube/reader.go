@@ -3,7 +3,11 @@
 package kube
 
 import (
+	"slices"
+
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 // Object is any Kubernetes object. Readers share objects, so nobody may change one.
@@ -51,7 +55,7 @@ type View interface {
 	Session() Session
 	// Follow keeps the view current from now on. Until then, each Ref is read once.
 	Follow()
-	// Close ends all of the view's requests and waits for them.
+	// Close ends the view, and must be called. What other views may share lingers for a moment.
 	Close()
 }
 
@@ -92,4 +96,14 @@ func (t Type[T]) Select(r Reader, ref Ref) ([]T, *Error) {
 		}
 	}
 	return typed, err
+}
+
+// NameOf returns an object's namespace and name.
+func NameOf(object Object) endpoint.ObjectName {
+	return endpoint.ObjectName{Namespace: object.GetNamespace(), Name: object.GetName()}
+}
+
+// Filter returns a new slice of the items to keep, since what a Reader returns is shared.
+func Filter[T any](items []T, keep func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

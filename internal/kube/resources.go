@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,8 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 // Resource describes one type of the API.
@@ -82,23 +79,6 @@ var (
 	Revisions       = Define[Revision]("serving.knative.dev/v1", "Revision", "revisions", Namespaced)
 	PodAutoscalers  = Define[PodAutoscaler]("autoscaling.internal.knative.dev/v1alpha1", "PodAutoscaler", "podautoscalers", Namespaced)
 )
-
-// ResourceOf returns the resource that holds a kind.
-func ResourceOf(kind endpoint.Kind) *Resource {
-	switch kind {
-	case endpoint.Service:
-		return Services.Resource
-	case endpoint.Ingress:
-		return Ingresses.Resource
-	case endpoint.Gateway:
-		return Gateways.Resource
-	case endpoint.HTTPRoute:
-		return HTTPRoutes.Resource
-	case endpoint.KnativeService:
-		return KnativeServices.Resource
-	}
-	panic(fmt.Sprintf("no resource for kind %q", kind))
-}
 
 // Owners returns a type for reading an owner's metadata.
 func Owners(owner metav1.OwnerReference) Type[*metav1.PartialObjectMetadata] {

@@ -88,8 +88,11 @@ func (t Text) String() string { return t.In(Terraform) }
 
 var markup = regexp.MustCompile(`\{([a-z_.]+)(?:=([^{}]+))?\}`)
 
-// In renders the text as one line, in a front end's words.
+// In renders the text as one line, in a front end's words. Nil stands for Terraform's.
 func (t Text) In(words Words) string {
+	if words == nil {
+		words = Terraform
+	}
 	format := markup.ReplaceAllStringFunc(t.format, func(marked string) string {
 		parts := markup.FindStringSubmatch(marked)
 		return words(parts[1], parts[2])

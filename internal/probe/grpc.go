@@ -20,13 +20,13 @@ import (
 func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 	conn, problem := a.connect(ctx, "h2")
 	if problem != nil {
-		return verdict(problem)
+		return problem
 	}
 	defer conn.Close()
 	watched := &watchedConn{Conn: conn}
 
 	// The connection is already open, and inside TLS where it should be.
-	client, err := grpc.NewClient("passthrough:///"+a.dialled(),
+	client, err := grpc.NewClient("passthrough:///probe",
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return watched, nil }),
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		grpc.WithAuthority(a.authority()), grpc.WithDisableRetry(), grpc.WithNoProxy(),
@@ -36,9 +36,9 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 	}
 	defer client.Close()
 
-	headers := metadata.MD{}
+	headers := metadata.New(a.Headers)
 	for name, values := range a.options.Headers {
-		headers.Append(name, values...)
+		headers.Set(name, values...)
 	}
 	health, err := healthv1.NewHealthClient(client).Check(metadata.NewOutgoingContext(ctx, headers), &healthv1.HealthCheckRequest{})
 	failure := status.Convert(err)
@@ -46,10 +46,10 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 	case err == nil && health.GetStatus() == healthv1.HealthCheckResponse_SERVING:
 		return nil
 	case err == nil:
-		return endpoint.Pending(endpoint.WrongStatus, "the gRPC health check at %s says %s", a.dialled(), health.GetStatus()).
+		return endpoint.Problemf(endpoint.WrongStatus, "the gRPC health check at %s says %s", a.dialled(), health.GetStatus()).
 			Advise("Read the application's log.")
 	case strings.Contains(failure.Message(), "unexpected HTTP status code") || strings.Contains(failure.Message(), "unexpected content-type"):
-		return endpoint.Pending(endpoint.WrongStatus, "%s answered the gRPC health check with plain HTTP", a.dialled()).
+		return endpoint.Problemf(endpoint.WrongStatus, "%s answered the gRPC health check with plain HTTP", a.dialled()).
 			Advise("A proxy answers so while it has no route or backend. Otherwise check that the port speaks gRPC.")
 	case ctx.Err() != nil, code == codes.DeadlineExceeded, strings.HasPrefix(failure.Message(), "connection error"), code == codes.Unavailable && watched.err.Load() != nil:
 		if cause := watched.err.Load(); cause != nil {
@@ -58,12 +58,12 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 		if code == codes.DeadlineExceeded {
 			err = context.DeadlineExceeded
 		}
-		return verdict(a.brokenOff(ctx, rootCause(conn, err), "gRPC response"))
-	case a.Lenient && (code == codes.Unimplemented || code == codes.NotFound || code == codes.Unauthenticated || code == codes.PermissionDenied):
+		return a.brokenOff(ctx, rootCause(conn, err), "gRPC response")
+	case a.Expect == AnyServer && (code == codes.Unimplemented || code == codes.NotFound || code == codes.Unauthenticated || code == codes.PermissionDenied):
 		return nil
 	default:
-		return endpoint.Pending(endpoint.WrongStatus, "the gRPC health check at %s failed with %s", a.dialled(), code).
-			Advise(`Check that the server offers grpc.health.v1.Health, or set probe.protocol = "tcp".`)
+		return endpoint.Problemf(endpoint.WrongStatus, "the gRPC health check at %s failed with %s", a.dialled(), code).
+			Advise(`Check that the server offers grpc.health.v1.Health, or set {probe.protocol="tcp"}.`)
 	}
 }
 

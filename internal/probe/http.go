@@ -3,195 +3,116 @@ package probe
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"io"
-	"maps"
-	"net"
 	"net/http"
-	"regexp"
+	"net/http/cookiejar"
+	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
-
-const (
-	maxBodyBytes   = 1 << 20
-	maxHeaderBytes = 256 << 10
-	// An error page is small and comes with its headers. These bound the look at one.
-	errorPageBytes = 16 << 10
-	errorPageTime  = 500 * time.Millisecond
-)
-
-// reply is what an HTTP request got.
-type reply struct {
-	status int
-	header http.Header
-	body   []byte
-}
 
 func (a *attempt) http(ctx context.Context) *endpoint.Problem {
-	path := joinPath(a.URL.Path, a.options.Path)
-	got, problem := a.get(ctx, path)
+	a.cookies, _ = cookiejar.New(nil)
+	first, problem := a.get(ctx, a.firstPath())
 	if problem != nil {
-		return verdict(problem)
+		return first.withEvidence(problem)
 	}
-	// The query is left out of messages, since it may hold a key.
-	shown, _, _ := strings.Cut(path, "?")
-	request := fmt.Sprintf("GET %s://%s%s", a.httpScheme(), a.authority(), shown)
-	if a.serverName() != a.Address.String() {
-		request += " at " + a.Address.String()
+	own, problem := first.overHTTPS(ctx)
+	if problem == nil {
+		problem = own.judge(ctx)
 	}
-	listed := slices.ContainsFunc(a.options.Status, func(s Status) bool { return s.matches(got.status) })
+	if problem == nil && a.result.Tolerated == nil && a.followsRedirects() {
+		problem = own.follow(ctx)
+	}
+	// This comes last, because a wait puts up with it after a while.
+	if problem == nil && a.Expect == OwnRoute && a.options.Body == nil && own.status != http.StatusNotFound && own.isSameForEveryHost(ctx) {
+		return endpoint.Problemf(endpoint.Indistinct, "%s answered %s, but so does a host that has no rule", own.request(), own.reply)
+	}
+	return problem
+}
 
-	if a.Routed && (!listed || got.status != http.StatusNotFound) {
-		if problem := a.missingRoute(ctx, request, path, got); problem != nil {
-			return problem
+// firstPath joins the URL's path, the probe's, and the query that the rule needs.
+func (a *attempt) firstPath() string {
+	path := cmp.Or(a.URL.Path, "/")
+	if a.options.Path != "" {
+		path = strings.TrimSuffix(a.URL.Path, "/") + a.options.Path
+	}
+	_, query, hasQuery := strings.Cut(path, "?")
+	given, _ := url.ParseQuery(query)
+	needed := url.Values{}
+	for name, value := range a.Query {
+		if !given.Has(name) {
+			needed.Set(name, value)
 		}
 	}
 	switch {
-	case !a.overTLS && !listed && saysUseHTTPS(got):
-		return endpoint.Pending(endpoint.WrongProtocol, "%s answered that this port wants HTTPS", request).Advise(`Set url_scheme = "https".`)
-	case len(a.options.Status) > 0 && !listed:
-		return endpoint.Pending(endpoint.WrongStatus, "%s answered %s, but probe.status wants %s", request, got, listStatuses(a.options.Status)).
-			Advise("Check probe.path and probe.status, then the application's log. Redirects are not followed.")
-	case !listed && got.status >= http.StatusInternalServerError:
-		return serverError(request, got)
-	case a.options.Body != nil && !a.options.Body.Match(got.body):
-		return endpoint.Pending(endpoint.WrongBody, "%s answered %s, but its body does not match probe.body_regex", request, got).
-			Advise("Fetch the URL and compare. Only the first MiB is searched.")
-	case a.Suspicious && a.options.Body == nil && got.status != http.StatusNotFound && a.answersEveryHostAlike(ctx, path, got):
-		return endpoint.Pending(endpoint.Indistinct, "%s answered %s, but so does a host that has no rule", request, got)
+	case len(needed) == 0:
+		return path
+	case hasQuery:
+		return path + "&" + needed.Encode()
 	}
-	return nil
+	return path + "?" + needed.Encode()
 }
 
-func (r reply) String() string {
-	return strings.TrimSpace(fmt.Sprintf("%d %s", r.status, http.StatusText(r.status)))
+func (o Options) lists(status int) bool {
+	return slices.ContainsFunc(o.Status, func(s Status) bool { return s.matches(status) })
 }
 
-func serverError(request string, got reply) *endpoint.Problem {
-	problem := endpoint.Pending(endpoint.WrongStatus, "%s answered %s", request, got)
-	// Only known phrases are quoted: an error page may echo the probe's headers.
-	for _, phrase := range []string{"no available server", "no healthy upstream"} {
-		if strings.Contains(string(got.body), phrase) {
-			problem.Text += fmt.Sprintf(" (%q)", phrase)
-			return problem.Advise("That is how a proxy says that it has no healthy backend. Check the pods and the proxy's health check.")
-		}
+// judge applies the expectation and the options to one answer.
+func (e exchange) judge(ctx context.Context) *endpoint.Problem {
+	listed := e.options.lists(e.status)
+	var problem *endpoint.Problem
+	if e.Expect.isRoute() && (!listed || e.status != http.StatusNotFound) {
+		problem = e.missingRoute(ctx)
 	}
-	if got.status >= http.StatusBadGateway && got.status <= http.StatusGatewayTimeout {
+	switch {
+	case problem != nil:
+	case !e.overTLS && !listed && e.saysUseHTTPS():
+		problem = endpoint.Problemf(endpoint.WrongProtocol, "%s answered that this port wants HTTPS", e.request()).Advise(`Set {url_scheme="https"}.`)
+	case len(e.options.Status) > 0 && !listed:
+		problem = endpoint.Problemf(endpoint.WrongStatus, "%s answered %s, but {probe.status} wants %s", e.request(), e.reply, e.options.statuses()).
+			Advise("%sCheck {probe.path} and {probe.status}, then the application's log. Redirects are not followed.", e.lead())
+	case !listed && e.status >= http.StatusInternalServerError:
+		problem = e.serverError()
+	case e.options.Body != nil && e.cutOff:
+		problem = endpoint.Problemf(endpoint.WrongBody, "%s answered %s, but its body ended early, after %s",
+			e.request(), e.reply, message.Count(len(e.body), "byte")).Advise("Read the application's log. For a stream, leave $ out of {probe.body_regex}.")
+	case e.options.Body != nil && !e.options.Body.Match(e.body):
+		problem = endpoint.Problemf(endpoint.WrongBody, "%s answered %s, but its body does not match {probe.body_regex}", e.request(), e.reply).
+			Advise("%sFetch the URL and compare. Only the first MiB is searched.", e.lead())
+	case e.status == http.StatusNotFound && !listed && e.options.Body == nil:
+		e.warnOfNotFound()
+	}
+	return e.withEvidence(problem)
+}
+
+func (e exchange) warnOfNotFound() {
+	switch {
+	case e.options.Path != "":
+		e.warn("%s answered 404, which passes like any status below 500. Check {probe.path}, and set {probe.status=[200]} to require a page.", e.request())
+	case e.Expect == CatchAllRoute && !e.page().IsFromBackend():
+		e.warn("%s answered 404. Under a rule for every host, an unknown controller's own 404 cannot be told from the application's. "+
+			"Set {probe.path} to a page that it serves, with {probe.status=[200]}.", e.request())
+	}
+}
+
+func (e exchange) serverError() *endpoint.Problem {
+	// Only known phrases are part of the observation: an error page may echo the probe's headers.
+	if phrase := e.page().NoBackendPhrase(); phrase != "" {
+		return endpoint.Problemf(endpoint.WrongStatus, "%s answered %s (%q)", e.request(), e.reply, phrase).
+			Advise("That is how a proxy says that it has no healthy backend. Check the pods and the proxy's health check.")
+	}
+	problem := endpoint.Problemf(endpoint.WrongStatus, "%s answered %s", e.request(), e.reply)
+	if e.lead().IsZero() && e.status >= http.StatusBadGateway && e.status <= http.StatusGatewayTimeout {
 		return problem.Advise("A proxy often answers so when it cannot reach the pods. Check the Service's targetPort and the application's log.")
 	}
-	return problem.Advise("Read the application's log, or set probe.path to a health check.")
+	return problem.Advise("%sRead the application's log, or set {probe.path} to a health check.", e.lead())
 }
 
-func saysUseHTTPS(got reply) bool {
-	body := string(got.body)
-	return got.status == http.StatusBadRequest &&
+func (r reply) saysUseHTTPS() bool {
+	body := string(r.body)
+	return r.status == http.StatusBadRequest &&
 		(strings.Contains(body, "HTTP request to an HTTPS server") || strings.Contains(body, "HTTP request was sent to HTTPS port"))
-}
-
-func listStatuses(statuses []Status) string {
-	texts := make([]string, len(statuses))
-	for i, status := range statuses {
-		texts[i] = status.String()
-	}
-	return strings.Join(texts, " or ")
-}
-
-func joinPath(base, extra string) string {
-	if extra == "" {
-		return cmp.Or(base, "/")
-	}
-	return strings.TrimSuffix(base, "/") + extra
-}
-
-func (a *attempt) httpScheme() string {
-	if a.overTLS {
-		return "https"
-	}
-	return "http"
-}
-
-func (a *attempt) authority() string {
-	return endpoint.URL{Scheme: a.httpScheme(), Host: a.serverName(), Port: a.URL.Port}.Authority()
-}
-
-// get makes one request on a connection of its own.
-func (a *attempt) get(ctx context.Context, path string) (reply, *endpoint.Problem) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	conn, problem := a.connect(ctx, "h2", "http/1.1")
-	if problem != nil {
-		return reply{}, problem
-	}
-	defer conn.Close()
-
-	dial := func(context.Context, string, string) (net.Conn, error) { return conn, nil }
-	transport := &http.Transport{
-		DialContext: dial, DialTLSContext: dial, Protocols: new(http.Protocols),
-		DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes,
-	}
-	h2c := a.H2C && !a.overTLS
-	transport.Protocols.SetHTTP1(!h2c)
-	transport.Protocols.SetHTTP2(!h2c)
-	transport.Protocols.SetUnencryptedHTTP2(h2c)
-	// A client connection makes exactly one try, where a Transport might redial.
-	client, err := transport.NewClientConn(ctx, a.httpScheme(), a.dialled())
-	if err != nil {
-		return reply{}, a.brokenOff(ctx, rootCause(conn, err), "HTTP response")
-	}
-	defer client.Close()
-
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.httpScheme()+"://"+a.authority()+path, nil)
-	if err != nil {
-		return reply{}, endpoint.Final(endpoint.NoSuchURL, "the URL and probe.path do not make a valid request")
-	}
-	request.Header.Set("User-Agent", "terraform-provider-k8sreach")
-	request.Header.Set("Accept", "*/*")
-	maps.Copy(request.Header, a.options.Headers)
-	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-
-	response, err := client.RoundTrip(request)
-	if err != nil {
-		if strings.Contains(err.Error(), "headers exceeded") || strings.Contains(err.Error(), "header list") {
-			return reply{}, endpoint.Pending(endpoint.WrongProtocol, "%s sent more than %d KiB of headers", a.dialled(), maxHeaderBytes>>10).
-				Advise(`Set probe.path to a simpler page, or probe.protocol = "tcp".`)
-		}
-		return reply{}, a.brokenOff(ctx, rootCause(conn, err), "HTTP response")
-	}
-	defer response.Body.Close()
-	return reply{status: response.StatusCode, header: response.Header, body: a.readBody(response, cancel)}, nil
-}
-
-// looksAhead finds the anchors whose match depends on what follows.
-var looksAhead = regexp.MustCompile(`\$|\\[zbB]`)
-
-// readBody reads no more than the verdict needs, so a stream that never ends is still an answer.
-func (a *attempt) readBody(response *http.Response, stop func()) []byte {
-	pattern := a.options.Body
-	if pattern == nil {
-		if response.StatusCode < http.StatusBadRequest && !a.readsPages {
-			return nil
-		}
-		defer time.AfterFunc(errorPageTime, stop).Stop()
-		body, _ := io.ReadAll(io.LimitReader(response.Body, errorPageBytes))
-		return body
-	}
-	var body []byte
-	limited, chunk := io.LimitReader(response.Body, maxBodyBytes), make([]byte, 64<<10)
-	for checked := 0; ; {
-		n, err := limited.Read(chunk)
-		body = append(body, chunk[:n]...)
-		if err != nil {
-			return body
-		}
-		// Growing steps keep the work linear.
-		if len(body) > checked+checked/4 && !looksAhead.MatchString(pattern.String()) {
-			if checked = len(body); pattern.Match(body) {
-				return body
-			}
-		}
-	}
 }

@@ -7,7 +7,9 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -20,6 +22,11 @@ const (
 	LookupSystem        LookupMode = "system"
 	LookupAuthoritative LookupMode = "authoritative"
 )
+
+// lookupLimit outlasts the 5 s that a system resolver gives each silent server before it asks the next.
+const lookupLimit = 30 * time.Second
+
+var networks = map[endpoint.Family]string{"": "ip", endpoint.IPv4: "ip4", endpoint.IPv6: "ip6"}
 
 // Resolver looks names up. A caching resolver that is asked for a name too
 // early goes on denying it to everyone for the zone's negative TTL, so where
@@ -45,30 +52,33 @@ func newResolver(mode LookupMode) *Resolver {
 }
 
 // Lookup returns the dialable IP addresses of a hostname, in order of preference.
-func (r *Resolver) Lookup(ctx context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+// It asks only for the family, so that a resolver which drops the other's queries costs nothing.
+func (r *Resolver) Lookup(ctx context.Context, name endpoint.Address, family endpoint.Family) ([]endpoint.Address, *endpoint.Problem) {
 	if name.IsLoopback() {
 		return endpoint.ParseAddresses("127.0.0.1", "::1"), nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
+	defer cancel()
 	if r.needsCare(name) && !r.isDefinedLocally(ctx, name) {
-		if problem := r.askZone(ctx, name.String()); problem != nil {
+		if problem := r.askZone(ctx, name.String(), family); problem != nil {
 			return nil, problem
 		}
 	}
 
 	text := name.String()
-	if name.IsCloudBalancerName() {
+	if controller.IsBalancerName(name) {
 		text += "." // no search domains
 	}
-	ips, err := r.system.LookupNetIP(ctx, "ip", text)
+	ips, err := r.system.LookupNetIP(ctx, networks[family], text)
 	r.mu.Lock()
 	r.exists[name] = err == nil
 	r.mu.Unlock()
 	if err != nil {
-		return nil, lookupFailure(name, err)
+		return nil, lookupFailure(name, family, err)
 	}
 	addresses := dialable(ips)
 	if len(addresses) == 0 {
-		return nil, endpoint.Pending(endpoint.NoUsableAddress, "%s resolves only to %s, which is never dialled", name, ips[0].Unmap()).
+		return nil, endpoint.Problemf(endpoint.NoUsableAddress, "%s resolves only to %s, which is never dialled", name, ips[0].Unmap()).
 			Advise("Correct the name's DNS record.")
 	}
 	return addresses, nil
@@ -86,7 +96,7 @@ func (r *Resolver) CanonicalName(ctx context.Context, name endpoint.Address) end
 func (r *Resolver) needsCare(name endpoint.Address) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return !r.exists[name] && (r.mode == LookupAuthoritative || (r.mode == LookupAuto && name.IsCloudBalancerName()))
+	return !r.exists[name] && (r.mode == LookupAuthoritative || (r.mode == LookupAuto && controller.IsBalancerName(name)))
 }
 
 func dialable(ips []netip.Addr) []endpoint.Address {
@@ -100,10 +110,15 @@ func dialable(ips []netip.Addr) []endpoint.Address {
 	return slices.Compact(addresses)
 }
 
-func lookupFailure(name endpoint.Address, err error) *endpoint.Problem {
-	if failed, ok := errors.AsType[*net.DNSError](err); ok && failed.IsNotFound {
-		return endpoint.Pending(endpoint.NameNotFound, "the name %s does not resolve", name)
+func lookupFailure(name endpoint.Address, family endpoint.Family, err error) *endpoint.Problem {
+	failed, ok := errors.AsType[*net.DNSError](err)
+	notFound := !ok || failed.IsNotFound
+	if notFound && family != "" {
+		return endpoint.Problemf(endpoint.NameNotFound, "the name %s has no %s address", name, family)
 	}
-	return endpoint.Pending(endpoint.NameNotFound, "the name %s does not resolve: this machine's resolver failed or did not answer", name).
+	if notFound {
+		return endpoint.Problemf(endpoint.NameNotFound, "the name %s does not resolve", name)
+	}
+	return endpoint.Problemf(endpoint.LookupFailed, "the name %s does not resolve: this machine's resolver failed or did not answer", name).
 		Advise("Check this machine's DNS settings.")
 }

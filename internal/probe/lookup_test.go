@@ -38,10 +38,10 @@ func internet(t *testing.T, mode LookupMode) (r *Resolver, system, zone *dnsserv
 
 func expectLookup(t *testing.T, r *Resolver, name, want string) {
 	t.Helper()
-	ips, problem := r.Lookup(t.Context(), endpoint.ParseAddresses(name)[0])
+	ips, problem := r.Lookup(t.Context(), endpoint.ParseAddresses(name)[0], "")
 	got := strings.Join(endpoint.Strings(ips), ",")
 	if problem != nil {
-		got = problem.Text
+		got = problem.Text.String()
 	}
 	if !strings.Contains(got, want) {
 		t.Errorf("%s: got %q, want %q", name, got, want)
@@ -73,7 +73,7 @@ func TestEveryServerMustHaveTheName(t *testing.T) {
 	r, _, zone := internet(t, LookupAuto)
 	zone.Add(elb + ". A 203.0.113.7")
 	lagging := serveDNS(t, "127.0.0.1:0")
-	known := r.serversOf(t.Context(), "us-east-1.elb.amazonaws.com")
+	known := r.serversOf(t.Context(), "us-east-1.elb.amazonaws.com", "")
 	r.narrowServers("us-east-1.elb.amazonaws.com", append(known, netip.MustParseAddrPort(lagging.Address)))
 	expectLookup(t, r, elb, "1 of its zone's 2 servers do not have it yet")
 }

@@ -1,5 +1,3 @@
-// Package probe makes one name lookup or one TCP, TLS, HTTP or gRPC attempt,
-// on a fresh connection, and says why it failed. It never retries.
 package probe
 
 import (
@@ -45,6 +43,8 @@ type Options struct {
 	AllAddresses bool
 	BehindCDN    bool
 	Timeout      time.Duration
+	// Hold, unless it is 0, is how long a silent connection must stay open.
+	Hold time.Duration
 }
 
 // AsksForHTTP reports whether the settings only make sense over HTTP.
@@ -73,6 +73,12 @@ func (o Options) Scheme() string {
 // HasSecrets reports whether the probe presents anything that an impostor must not get.
 func (o Options) HasSecrets() bool { return len(o.Headers) > 0 || o.ClientCertificate != nil }
 
+// UsesTLS reports whether a probe of a URL with this scheme starts with a handshake.
+func (o Options) UsesTLS(scheme string) bool {
+	_, overTLS := o.protocolFor(Target{URL: endpoint.URL{Scheme: scheme}})
+	return overTLS
+}
+
 // Verifies reports whether the certificate is checked.
 func (o Options) Verifies(live bool) bool {
 	if o.VerifyTLS != nil {
@@ -81,13 +87,16 @@ func (o Options) Verifies(live bool) bool {
 	return live || o.RootCAs != nil || o.HasSecrets()
 }
 
-// protocolFor returns what to speak to a URL of the given scheme, and whether inside TLS.
-func (o Options) protocolFor(scheme string) (protocol Protocol, overTLS bool) {
+// protocolFor returns what to speak to a target, and whether inside TLS.
+func (o Options) protocolFor(target Target) (protocol Protocol, overTLS bool) {
+	scheme := target.URL.Scheme
 	isWeb := endpoint.DefaultPort(scheme) != 0
 	overTLS = endpoint.UsesTLS(scheme) || o.Protocol == TLS || (!isWeb && o.asksForTLS())
 	switch {
 	case o.Protocol != "":
 		return o.Protocol, overTLS && o.Protocol != TCP
+	case target.Expect == OpenPort && !o.AsksForHTTP() && !o.asksForTLS():
+		return TCP, false
 	case (scheme == "grpc" || scheme == "grpcs") && o.Path == "" && len(o.Status) == 0 && o.Body == nil:
 		return GRPC, overTLS
 	case isWeb || o.AsksForHTTP():
@@ -122,6 +131,14 @@ func (s Status) String() string {
 		return strconv.Itoa(s.low)
 	}
 	return fmt.Sprintf("%dxx", s.low/100)
+}
+
+func (o Options) statuses() string {
+	texts := make([]string, len(o.Status))
+	for i, status := range o.Status {
+		texts[i] = status.String()
+	}
+	return strings.Join(texts, " or ")
 }
 
 func (s Status) matches(code int) bool { return s.low <= code && code <= s.high }

@@ -37,6 +37,10 @@ type check struct {
 }
 
 func (c check) probe(t testing.TB, prober *Prober) *endpoint.Problem {
+	return c.result(t, prober).Problem
+}
+
+func (c check) result(t testing.TB, prober *Prober) Result {
 	at := netip.MustParseAddrPort(c.server.String())
 	c.target.Address = endpoint.AddressOf(at.Addr())
 	c.target.URL.Scheme, c.target.URL.Host, c.target.URL.Port = cmp.Or(c.scheme, "http"), "shop.test", int(at.Port())
@@ -49,7 +53,7 @@ func run(t *testing.T, prober *Prober, checks map[string]check) {
 	for name, c := range checks {
 		got := ""
 		if problem := c.probe(t, prober); problem != nil {
-			got = string(problem.Code) + ": " + problem.Text
+			got = string(problem.Code) + ": " + problem.Text.String()
 		}
 		if !strings.Contains(got, c.want) || (got == "") != (c.want == "") {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
@@ -192,16 +196,16 @@ func TestTheControllers404(t *testing.T) {
 		w.Header().Set("X-Envoy-Upstream-Service-Time", "1")
 		answer(404, "")(w, r)
 	}
-	routed, catchAll := Target{Routed: true}, Target{Routed: true, CatchAll: true}
-	const noRoute = "controller has no route"
+	routed, catchAll := Target{Expect: Route}, Target{Expect: CatchAllRoute}
+	const noRoute = "no route"
 	checks := map[string]check{
 		"an unknown controller":      {server: controller(custom, nil), target: routed, options: Options{Headers: http.Header{"X-Key": {"k"}}}, want: noRoute},
 		"with a path":                {server: controller(custom, nil), target: routed, options: Options{Path: "/api"}, want: noRoute},
 		"a path that is in the page": {server: controller(nginx, nil), target: routed, options: Options{Path: "/c"}, want: noRoute},
 		"the application's":          {server: controller(nginx, http.NotFound), target: routed},
 		"from behind Envoy":          {server: controller(answer(404, ""), envoyProxied), target: routed},
-		"a default backend":          {server: controller(answer(200, "fallback"), nil), target: Target{Suspicious: true}, want: "so does a host that has no rule"},
-		"and the route beside it":    {server: controller(answer(200, "fallback"), answer(200, "shop")), target: Target{Suspicious: true}},
+		"a default backend":          {server: controller(answer(200, "fallback"), nil), target: Target{Expect: OwnRoute}, want: "so does a host that has no rule"},
+		"and the route beside it":    {server: controller(answer(200, "fallback"), answer(200, "shop")), target: Target{Expect: OwnRoute}},
 		"asked for":                  {server: controller(nginx, nil), target: routed, options: Options{Status: statuses("404")}},
 		"catch-all application":      {server: controller(custom, nil), target: catchAll},
 		"nginx's own /healthz":       {server: controller(nginx, nil), target: routed, options: Options{Path: "/healthz"}, want: "controller's own health check"},
@@ -212,14 +216,14 @@ func TestTheControllers404(t *testing.T) {
 	}
 	run(t, direct, checks)
 
-	if problem := (check{server: controller(http.NotFound, http.NotFound), target: routed}).probe(t, direct); problem == nil || !problem.Final || problem.Patience != time.Minute {
-		t.Errorf("Go's stock 404 gives %+v, want a minute's patience", problem)
+	if problem := (check{server: controller(http.NotFound, http.NotFound), target: routed}).probe(t, direct); !problem.Is(endpoint.StockNotFound) {
+		t.Errorf("Go's stock 404 gives %+v", problem)
 	}
 }
 
 func TestTLS(t *testing.T) {
 	with := func(config *tls.Config) net.Addr { return serveHTTP(t, config, answer(200, "")) }
-	good, verify, trusting := with(presenting(ca.Issue("shop.test"))), Target{Verify: true}, Options{RootCAs: ca.Pool()}
+	good, verify, trusting := with(presenting(ca.Issue("shop.test"))), Target{Stage: endpoint.StageLive}, Options{RootCAs: ca.Pool()}
 	mutual := presenting(ca.Issue("shop.test"))
 	mutual.ClientAuth, mutual.ClientCAs = tls.RequireAndVerifyClientCert, ca.Pool()
 	client := ca.Issue("client").TLS()
@@ -231,11 +235,11 @@ func TestTLS(t *testing.T) {
 		"wrong name":                 {server: with(presenting(ca.Issue("other.test"))), target: verify, options: trusting, want: "a certificate for other.test, not for shop.test"},
 		"expired":                    {server: with(presenting(ca.IssueUntil(time.Now().Add(-time.Hour), "shop.test"))), target: verify, options: trusting, want: "that expired on"},
 		"placeholder":                {server: with(presenting(ca.Issue("Kubernetes Ingress Controller Fake Certificate"))), target: verify, want: "placeholder certificate of ingress-nginx"},
-		"client certificate":         {server: with(mutual), options: Options{ClientCertificate: &client}},
-		"an alert is an answer":      {server: strict, target: Target{Lenient: true}},
+		"client certificate":         {server: with(mutual), options: Options{ClientCertificate: &client, RootCAs: ca.Pool()}},
+		"an alert is an answer":      {server: strict, target: Target{Expect: AnyServer}},
 		"but not without leniency":   {server: strict, want: "TLS handshake failed"},
-		"nor when it must verify":    {server: strict, target: Target{Lenient: true, Verify: true}, want: "TLS handshake failed"},
-		"a demand for a certificate": {server: with(mutual), target: Target{Lenient: true}},
+		"nor when it must verify":    {server: strict, target: Target{Expect: AnyServer, Stage: endpoint.StageLive}, want: "TLS handshake failed"},
+		"a demand for a certificate": {server: with(mutual), target: Target{Expect: AnyServer}},
 		"which a probe block minds":  {server: with(mutual), want: "certificate required"},
 		"plain HTTP":                 {server: serveHTTP(t, nil, answer(200, "")), want: "wrong protocol"},
 	}
@@ -262,11 +266,11 @@ func TestGRPC(t *testing.T) {
 		t.Cleanup(server.Stop)
 		return listener.Addr()
 	}
-	serving, lenient := healthv1.HealthCheckResponse_SERVING, Target{Lenient: true}
+	serving, lenient := healthv1.HealthCheckResponse_SERVING, Target{Expect: AnyServer}
 	secure := presenting(ca.Issue("shop.test"))
 	run(t, direct, map[string]check{
 		"serving":           {server: serve(serving), scheme: "grpc"},
-		"over TLS":          {server: serve(serving, grpc.Creds(credentials.NewTLS(secure))), scheme: "https", target: Target{Verify: true}, options: Options{Protocol: GRPC, RootCAs: ca.Pool()}},
+		"over TLS":          {server: serve(serving, grpc.Creds(credentials.NewTLS(secure))), scheme: "https", target: Target{Stage: endpoint.StageLive}, options: Options{Protocol: GRPC, RootCAs: ca.Pool()}},
 		"not serving":       {server: serve(healthv1.HealthCheckResponse_NOT_SERVING), scheme: "grpc", target: lenient, want: "says NOT_SERVING"},
 		"no health service": {server: serve(0), scheme: "grpc", target: lenient},
 		"one was asked for": {server: serve(0), scheme: "tcp", options: Options{Protocol: GRPC}, want: "failed with Unimplemented"},

@@ -13,7 +13,9 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 
 	"golang.org/x/net/proxy"
@@ -29,6 +31,27 @@ func ParseProxy(text string) (*url.URL, error) {
 	}
 	parsed.Host = net.JoinHostPort(parsed.Hostname(), cmp.Or(parsed.Port(), proxyPorts[parsed.Scheme]))
 	return parsed, nil
+}
+
+// proxyDialer dials through an HTTP CONNECT or SOCKS5 proxy.
+type proxyDialer struct{ url *url.URL }
+
+func (proxyDialer) Name(address endpoint.Address, port int) string {
+	return directDialer{}.Name(address, port)
+}
+
+func (d proxyDialer) Dial(ctx context.Context, address endpoint.Address, port int) (net.Conn, *endpoint.Problem) {
+	started, name := time.Now(), d.Name(address, port)
+	conn, err := dialThrough(ctx, d.url, name)
+	if err == nil {
+		return conn, nil
+	}
+	why := message.Textf("%s", withoutAddresses(err))
+	if ctx.Err() != nil {
+		why = message.Textf("no answer within %s", since(started))
+	}
+	return nil, endpoint.Problemf(endpoint.ProxyFailed, "the proxy %s did not connect to %s: %s", d.url.Host, name, why).
+		Advise("Check {probe_proxy_url}, and that the proxy may reach this address and port.")
 }
 
 func dialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, error) {
@@ -70,7 +93,7 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, target string) error {
 		return err
 	}
 	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("it answered %s", message.Printable(response.Status, 60))
+		return fmt.Errorf("it answered %s", response.Status)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -20,15 +21,15 @@ const (
 func (a *attempt) stream(ctx context.Context) *endpoint.Problem {
 	conn, problem := a.connect(ctx)
 	if problem != nil {
-		return verdict(problem)
+		return problem
 	}
 	defer conn.Close()
 
-	listen := min(minListen+3*time.Since(a.started), maxListen, a.options.Timeout/2)
+	listen := cmp.Or(a.options.Hold, min(minListen+3*time.Since(a.started), maxListen, a.options.Timeout/2))
 	_ = conn.SetReadDeadline(time.Now().Add(listen))
 	_, err := conn.Read(make([]byte, 1))
 	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil
 	}
-	return verdict(a.brokenOff(ctx, err, "greeting"))
+	return a.brokenOff(ctx, err, "greeting")
 }

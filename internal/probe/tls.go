@@ -6,12 +6,12 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -26,12 +26,13 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn, protocols []stri
 		// Go's own check would discard the certificate, which a failure has to name.
 		InsecureSkipVerify: true, //nolint:gosec // VerifyConnection does it.
 		VerifyConnection: func(state tls.ConnectionState) error {
-			if a.Verify {
-				if rejected = a.verify(state.PeerCertificates); rejected != nil {
-					return errors.New(rejected.Text)
-				}
+			if a.verify {
+				rejected = a.checkChain(state.PeerCertificates)
 			}
-			verified = true
+			verified = rejected == nil
+			if !verified {
+				return errors.New("the certificate was rejected")
+			}
 			return nil
 		},
 	}
@@ -62,21 +63,24 @@ func (c failsOnRead) Write(p []byte) (int, error) {
 // alertIn returns the text of a TLS alert that the server sent.
 func alertIn(err error) (string, bool) {
 	_, alert, ok := strings.Cut(err.Error(), "remote error: tls: ")
-	return message.Printable(strings.TrimRight(alert, `"`), 60), ok
+	return strings.TrimRight(alert, `"`), ok
 }
 
+// clientRejected ends an attempt that expects any server with a pass: only a server sends a TLS alert.
+var clientRejected = &endpoint.Problem{}
+
 func (a *attempt) alerted(alert string, verified bool) *endpoint.Problem {
-	if a.Lenient && (verified || !a.Verify) {
-		return answered
+	if a.Expect == AnyServer && (verified || !a.verify) {
+		return clientRejected
 	}
-	problem := endpoint.Pending(endpoint.TLSFailed, "%s ended the TLS handshake for %s with the alert %q", a.dialled(), a.serverName(), alert)
+	problem := endpoint.Problemf(endpoint.TLSFailed, "%s ended the TLS handshake for %s with the alert %q", a.dialled(), a.serverName(), alert)
 	if strings.Contains(alert, "certificate") {
-		return problem.Advise("Set probe.client_certificate and probe.client_key to a pair that the server accepts.")
+		return problem.Advise("Set {probe.client_certificate} and {probe.client_key} to a pair that the server accepts.")
 	}
 	return problem.Advise("Check that the server has a certificate for %s.", a.serverName())
 }
 
-func (a *attempt) verify(chain []*x509.Certificate) *endpoint.Problem {
+func (a *attempt) checkChain(chain []*x509.Certificate) *endpoint.Problem {
 	leaf, name := chain[0], a.serverName()
 	intermediates := x509.NewCertPool()
 	for _, certificate := range chain[1:] {
@@ -87,39 +91,29 @@ func (a *attempt) verify(chain []*x509.Certificate) *endpoint.Problem {
 		return nil
 	}
 	presents := func(format string, args ...any) *endpoint.Problem {
-		return endpoint.Pending(endpoint.BadCertificate, "%s presents %s", a.dialled(), fmt.Sprintf(format, args...))
+		return endpoint.Problemf(endpoint.BadCertificate, "%s presents %s", a.dialled(), message.Textf(format, args...))
 	}
-	switch controller := placeholderOf(leaf); {
-	case controller != "":
-		return presents("the placeholder certificate of %s (%q), not one for %s", controller, leaf.Subject.CommonName, name).
-			Advise("The controller has no certificate for this host. Check that the TLS Secret exists and is valid; with cert-manager, describe the Certificate.")
+	switch profile := controller.PlaceholderOf(leaf.Subject.CommonName); {
+	case profile != controller.Unknown:
+		return presents("the placeholder certificate of %s (%q), not one for %s", profile.Name, leaf.Subject.CommonName, name).
+			Advise("The controller has no certificate for this host. Check that the TLS Secret exists and is valid; " +
+				"with cert-manager, describe the Certificate.")
 	case leaf.VerifyHostname(name) != nil:
 		return presents("a certificate for %s, not for %s", namesOf(leaf), name).
-			Advise("Add %s to the certificate, or set probe.verify_tls = false.", name)
+			Advise("Add %s to the certificate, or set {probe.verify_tls=false}.", name)
 	case time.Now().After(leaf.NotAfter):
 		return presents("a certificate for %s that expired on %s", namesOf(leaf), leaf.NotAfter.UTC().Format(time.DateOnly)).
 			Advise("Renew the certificate.")
 	}
 	return presents("a certificate for %s, issued by %q, that does not verify: %s",
-		namesOf(leaf), message.Printable(leaf.Issuer.CommonName, 60), message.Printable(strings.TrimPrefix(err.Error(), "x509: "), 100)).
-		Advise("For a private CA, set probe.ca_certificate. Otherwise check that the server sends its whole chain.")
+		namesOf(leaf), leaf.Issuer.CommonName, strings.TrimPrefix(err.Error(), "x509: ")).
+		Advise("For a private CA, set {probe.ca_certificate}. Otherwise check that the server sends its whole chain.")
 }
 
-// placeholderOf names the controller that makes this certificate for hosts that have none.
-func placeholderOf(certificate *x509.Certificate) string {
-	switch certificate.Subject.CommonName {
-	case "Kubernetes Ingress Controller Fake Certificate":
-		return "ingress-nginx"
-	case "TRAEFIK DEFAULT CERT":
-		return "Traefik"
-	}
-	return ""
-}
-
-func namesOf(certificate *x509.Certificate) string {
+func namesOf(certificate *x509.Certificate) message.Text {
 	names := slices.Clone(certificate.DNSNames)
 	for _, ip := range certificate.IPAddresses {
 		names = append(names, ip.String())
 	}
-	return message.Printable(cmp.Or(endpoint.Enumerate(names), certificate.Subject.CommonName, "no name"), 150)
+	return message.Or(message.List(names), message.Textf("%s", cmp.Or(certificate.Subject.CommonName, "no name")))
 }

@@ -38,7 +38,7 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	if diags.HasError() {
 		return
 	}
-	result := d.current().WaitForAll(ctx, logged(ctx, wait.Request{Wait: config.Wait, DuringPlan: true}), config.MinCount)
+	result := d.current().WaitForAll(ctx, logged(ctx, wait.Request{Wait: config.Wait, DuringPlan: true}), wait.Quorum{MinCount: config.MinCount})
 	report(result.Failure, config.OnlyWarn, diags)
 	warnOfMembers(result.Members, diags)
 

@@ -2,7 +2,6 @@ package resolve
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,121 +10,143 @@ import (
 	"k8s.io/utils/ptr"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// Backend is a port of a Service that receives the endpoint's traffic.
-type Backend struct {
-	Namespace, Name string
-	// Port is a name or a number.
-	Port string
-}
-
-func (b Backend) String() string { return fmt.Sprintf("Service %s/%s", b.Namespace, b.Name) }
-
-func (b Backend) lacks(format string, args ...any) *endpoint.Problem {
-	problem := endpoint.Pending(endpoint.NoBackends, format, args...)
-	problem.Service = endpoint.ObjectName{Namespace: b.Namespace, Name: b.Name}
+func lacking(backend kind.Backend, format string, values ...any) *endpoint.Problem {
+	problem := endpoint.Problemf(endpoint.NoBackends, format, values...)
+	problem.Object = backend.ObjectName
 	return problem
 }
 
-func (s servicePorts) backend() Backend {
-	return Backend{Namespace: s.Namespace, Name: s.Name, Port: portKey(s.chosen)}
+// counted returns the backends whose endpoints the query wants counted.
+func (in inputs) counted(route kind.Route) []kind.Backend {
+	return kube.Filter(route.Backends, func(b kind.Backend) bool {
+		return in.query.MinBackends > 1 || (in.query.MinBackends == 1 && !b.MayIdle)
+	})
 }
 
-// countBackends wants one ready endpoint in every backend, since each gets a
-// share of the traffic, and min_backends in all.
-func (r *resolver) countBackends() *endpoint.Problem {
-	if r.query.MinBackends == 0 {
-		return nil
-	}
-	total, complete := 0, len(r.Backends) > 0
-	for _, backend := range r.Backends {
-		ready, countable, problem := r.countBackend(backend)
-		switch {
-		case problem != nil:
-			return problem
-		case countable && ready == 0:
-			return backend.lacks("%s has no ready endpoint for port %s", backend, backend.Port)
+// countBackends wants one ready endpoint in every backend, since each gets a share of the traffic, and min_backends in all.
+func (in inputs) countBackends(route kind.Route) Gates {
+	var gates Gates
+	backends := in.counted(route)
+	total, complete := 0, len(backends) > 0
+	for _, backend := range backends {
+		ready, countable, gate := in.endpointsOf(route, backend)
+		if backend.MayIdle && len(ready) == 0 && (gate.NotReady == nil || gate.NotReady.Is(endpoint.BackendMissing)) {
+			countable, gate.NotReady = false, nil
 		}
-		total, complete = total+ready, complete && countable
+		if countable && len(ready) == 0 {
+			gate.NotReady = lacking(backend, "%s has no ready endpoint for port %s", backend, backend.Port)
+		}
+		if len(ready) > 0 && !slices.ContainsFunc(ready, func(e readyEndpoint) bool { return e.serving }) {
+			gate.Warnings = []message.Text{message.Textf("No pod of %s passes its readiness probe; its endpoints count as ready only because of "+
+				"publishNotReadyAddresses. Wait for a Service without that, or set {probe.path} to a health check.", backend)}
+		}
+		for _, one := range ready {
+			gate.Endpoints = append(gate.Endpoints, one.address)
+		}
+		gates, total, complete = gates.and(gate), total+countPods(ready), complete && countable
 	}
-	if complete && total < r.query.MinBackends {
-		return tooFewBackends(total, r.query.MinBackends)
+	if gates.NotReady == nil && complete && total < in.query.MinBackends {
+		gates.NotReady = endpoint.Problemf(endpoint.NoBackends, "only %d of the %d backends that {min_backends} asks for are ready",
+			total, in.query.MinBackends)
 	}
-	return nil
+	return gates
 }
 
-func tooFewBackends(ready, wanted int) *endpoint.Problem {
-	return endpoint.Pending(endpoint.NoBackends, "only %d of the %d backends that min_backends asks for are ready", ready, wanted)
+// countPods allows for a dual-stack pod being listed once per family.
+func countPods(ready []readyEndpoint) (count int) {
+	perFamily := map[discoveryv1.AddressType]int{}
+	for _, one := range ready {
+		perFamily[one.family]++
+		count = max(count, perFamily[one.family])
+	}
+	return count
 }
 
-func (r *resolver) countBackend(backend Backend) (ready int, countable bool, problem *endpoint.Problem) {
-	var err *kube.Error
-	service, isOwn := r.Object.(*corev1.Service)
-	if !isOwn {
-		service, err = kube.Services.Get(r.reader, backend.Namespace, backend.Name)
+// backendService returns the Service of one of a route's backends, or nil if it does not exist.
+func (in inputs) backendService(route kind.Route, backend kind.Backend) (*corev1.Service, *kube.Error) {
+	if route.Frontend.Service != nil {
+		return route.Frontend.Service, nil
 	}
+	return kube.Services.Get(in.reader, backend.Namespace, backend.Name)
+}
+
+func (in inputs) endpointsOf(route kind.Route, backend kind.Backend) (ready []readyEndpoint, countable bool, _ Gates) {
+	service, err := in.backendService(route, backend)
 	switch {
 	case err != nil:
-		return 0, false, r.uncounted(err)
+		return nil, false, unreadable(err)
 	case service == nil:
-		return 0, false, endpoint.Pending(endpoint.BackendMissing, "the backend %s does not exist", backend)
+		problem := endpoint.Problemf(endpoint.BackendMissing, "the backend %s does not exist", backend)
+		problem.Object = backend.ObjectName
+		return nil, false, Gates{NotReady: problem}
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
-		return 0, false, nil
+		return nil, false, Gates{}
 	}
-	port, found := findPort(service, backend.Port)
+	port, found := kube.FindPort(service, backend.Port)
+	if !found {
+		// Some controllers accept a rule that names the pods' port. The probe shows whether this one does.
+		port, found = kube.FindTargetPort(service, backend.Port)
+	}
 	if !found && len(service.Spec.Ports) > 0 {
-		return 0, false, endpoint.Pending(endpoint.BackendMissing, "the backend %s has no port %s; its ports are %s", backend, backend.Port, listPorts(service)).
-			Advise("Change the rule to use one of those ports.")
+		return nil, false, Gates{NotReady: endpoint.Problemf(endpoint.BackendMissing, "the backend %s has no port %s; its ports are %s",
+			backend, backend.Port, kube.ListPorts(service)).Advise("Change the rule to use one of those ports.")}
 	}
-	endpoints, err := r.readyEndpoints(servicePorts{service, port})
-	if err != nil {
-		return 0, false, r.uncounted(err)
-	}
-	// A dual-stack pod is listed once per family.
-	perFamily := map[discoveryv1.AddressType]int{}
-	for _, one := range endpoints {
-		perFamily[one.family]++
-		ready = max(ready, perFamily[one.family])
-	}
-	return ready, true, nil
+	ready, err = in.readyEndpoints(portOf{service, port})
+	return ready, err == nil, unreadable(err)
 }
 
-// uncounted leaves a refusal to the wait, which knows whether a probe can stand in.
-func (r *resolver) uncounted(err *kube.Error) *endpoint.Problem {
+// unreadable leaves a refusal to the wait, which knows whether a probe can stand in.
+func unreadable(err *kube.Error) Gates {
 	if err.Has(endpoint.Forbidden) {
-		r.Unchecked = err
-		return nil
+		return Gates{Unchecked: err}
 	}
-	return err.Problem()
+	return Gates{NotReady: err.Problem()}
 }
 
 type readyEndpoint struct {
 	address, node string
-	port          int
-	family        discoveryv1.AddressType
+	// pod is empty for an endpoint that is no pod.
+	pod     string
+	port    int
+	family  discoveryv1.AddressType
+	serving bool
 }
 
-// readyEndpoints returns the ready endpoints of the chosen port, in order and without repeats.
-func (r *resolver) readyEndpoints(s servicePorts) ([]readyEndpoint, *kube.Error) {
-	endpointSlices, err := kube.EndpointSlices.Select(r.reader, kube.Ref{Namespace: s.Namespace, Key: s.Name})
+// readyEndpoints returns the ready endpoints of a port, in order and without repeats.
+func (in inputs) readyEndpoints(p portOf) ([]readyEndpoint, *kube.Error) {
+	service := p.Service
+	endpointSlices, err := kube.EndpointSlices.Select(in.reader, kube.EndpointSlices.Named(service.Namespace, service.Name))
 	var ready []readyEndpoint
 	for _, slice := range endpointSlices {
 		// The slices of an earlier Service of this name linger until they are collected.
-		if owner := metav1.GetControllerOfNoCopy(slice); owner != nil && owner.Kind == "Service" && owner.UID != s.UID {
+		if owner := metav1.GetControllerOfNoCopy(slice); owner != nil && owner.Kind == "Service" && owner.UID != service.UID {
 			continue
 		}
-		port := int(s.chosen.Port)
-		if i := slices.IndexFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.Deref(p.Name, "") == s.chosen.Name }); i >= 0 {
-			port = int(ptr.Deref(slice.Ports[i].Port, s.chosen.Port))
-		} else if len(s.Spec.Ports) > 0 {
+		port := int(p.Port)
+		i := slices.IndexFunc(slice.Ports, func(listed discoveryv1.EndpointPort) bool { return ptr.Deref(listed.Name, "") == p.ServicePort.Name })
+		if i >= 0 {
+			port = int(ptr.Deref(slice.Ports[i].Port, p.Port))
+		} else if len(service.Spec.Ports) > 0 {
 			continue
 		}
 		for _, one := range slice.Endpoints {
-			if ptr.Deref(one.Conditions.Ready, true) && len(one.Addresses) > 0 {
-				ready = append(ready, readyEndpoint{one.Addresses[0], ptr.Deref(one.NodeName, ""), port, slice.AddressType})
+			// publishNotReadyAddresses keeps even a terminating endpoint ready.
+			if !ptr.Deref(one.Conditions.Ready, true) || ptr.Deref(one.Conditions.Terminating, false) || len(one.Addresses) == 0 {
+				continue
 			}
+			found := readyEndpoint{
+				address: one.Addresses[0], node: ptr.Deref(one.NodeName, ""), port: port, family: slice.AddressType,
+				serving: ptr.Deref(one.Conditions.Serving, true),
+			}
+			if one.TargetRef != nil && one.TargetRef.Kind == "Pod" {
+				found.pod = one.TargetRef.Name
+			}
+			ready = append(ready, found)
 		}
 	}
 	slices.SortFunc(ready, func(a, b readyEndpoint) int {

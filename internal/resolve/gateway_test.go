@@ -5,10 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
-
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 const (
@@ -45,7 +41,7 @@ func TestGateway(t *testing.T) {
 		return gateway("web", secure, published+`conditions: [{type: Accepted, status: "False", reason: `+reason+`, observedGeneration: 2}],
   listeners: [{name: secure, conditions: [{type: ResolvedRefs, status: "False", reason: InvalidCertificateRef, observedGeneration: 2}]}]`)
 	}
-	check(t, endpoint.Gateway, map[string]row{
+	check(t, "Gateway", map[string]row{
 		"HTTPS first": {objects: given(ready), want: "load_balancer https://203.0.113.7"},
 		"by port":     {objects: given(ready), query: query{Listener: "5432"}, want: "load_balancer tcp://203.0.113.7:5432"},
 		"by scheme":   {objects: given(ready), query: query{Scheme: "http"}, want: "load_balancer http://203.0.113.7"},
@@ -76,7 +72,7 @@ func TestHTTPRoute(t *testing.T) {
 	selective := gateway("infra/edge", "{name: a, protocol: HTTP, port: 80, allowedRoutes: {namespaces: {from: Selector, selector: {matchLabels: {team: shop}}}}}", published+programmed)
 	toInfra := route("shop.test", "{}", "{name: edge, namespace: infra}")
 	split := route("shop.test", "{backendRefs: [{name: a, port: 80}, {name: b, port: 80}, {name: c, port: 80, weight: 0}]}", toEdge)
-	check(t, endpoint.HTTPRoute, map[string]row{
+	check(t, "HTTPRoute", map[string]row{
 		"HTTPS first":       {objects: given(web, edge), want: shop},
 		"sectionName":       {objects: given(route("shop.test", "{}", "{name: edge, sectionName: plain}"), edge), want: "load_balancer http://shop.test at 203.0.113.7"},
 		"no such section":   {objects: given(route("", "{}", "{name: edge, port: 81}"), edge), want: "pending: no listener of Gateway shop/edge has the sectionName and port..."},
@@ -113,23 +109,8 @@ func TestARouteKeepsItsGatewaysApart(t *testing.T) {
 		route("shop.test, admin.test", "{}", "{name: public}", "{name: private}"),
 		gateway("public", "{name: a, protocol: HTTP, port: 80, hostname: shop.test}", published+programmed),
 		gateway("private", "{name: a, protocol: HTTP, port: 80, hostname: admin.test}", "addresses: [{value: 10.0.0.7}], "+programmed),
-	)}.resolve(endpoint.HTTPRoute)
+	)}.resolve("HTTPRoute")
 	if checkURLs(t, got, "shop.test/=http://shop.test"); !slices.Equal(got.Names, []string{"shop.test"}) {
 		t.Errorf("names are %v", got.Names)
-	}
-}
-
-func TestSharedHosts(t *testing.T) {
-	for _, c := range [][3]string{
-		{"", "", ""}, {"", "a.test", "a.test"}, {"a.test", "", "a.test"}, {"*.test", "a.b.test other.org test", "a.b.test"},
-		{"a.test", "*.test", "a.test"}, {"*.b.test", "*.test", "*.b.test"}, {"*.test", "*.b.test", "*.b.test"}, {"*.test", "*.test", "*.test"},
-	} {
-		var hosts []gatewayv1.Hostname
-		for host := range strings.FieldsSeq(c[1]) {
-			hosts = append(hosts, gatewayv1.Hostname(host))
-		}
-		if got := sharedHosts(c[0], hosts); !slices.Equal(got, []string{c[2]}) {
-			t.Errorf("%q and %q share %q, want %q", c[0], c[1], got, c[2])
-		}
 	}
 }

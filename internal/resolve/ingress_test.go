@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
@@ -48,31 +49,9 @@ func TestIngressRules(t *testing.T) {
 			rows[fmt.Sprintf("%+v", one)] = row{objects: given(web, app), query: one, want: "load_balancer http://" + want + " at 203.0.113.7"}
 		}
 	}
-	check(t, endpoint.Ingress, rows)
-	checkURLs(t, row{objects: given(web)}.resolve(endpoint.Ingress),
+	check(t, "Ingress", rows)
+	checkURLs(t, row{objects: given(web)}.resolve("Ingress"),
 		"/=http://203.0.113.7", "blue.apps.test/own=http://blue.apps.test/own", "shop.test/admin/*=http://shop.test/admin/", "shop.test/api=http://shop.test/api")
-}
-
-func TestLiteralPrefix(t *testing.T) {
-	for pattern, want := range map[string]string{
-		"/skypilot/default/demo-1/8081(/|$)(.*)": "/skypilot/default/demo-1/8081",
-		"/*":                                     "/", "/api/*": "/api/", "/api/.*": "/api/", "/api/?(.*)": "/api", "^/v1.2/api$": "/v1.2/api", `/v1\.2/\d+`: "/v1.2/",
-		"/users/[0-9]+": "/users/", "/~/kong/(a|b)": "/kong/", "/~alice": "/~alice", "/a{2}": "/a", `/trailing\`: "/trailing", "": "",
-	} {
-		if got := literalPrefix(pattern); got != want {
-			t.Errorf("%s: got %q, want %q", pattern, got, want)
-		}
-	}
-}
-
-func TestFillsPattern(t *testing.T) {
-	for c, want := range map[[2]string]bool{
-		{"/api/v1", "/api/v[0-9]+"}: true, {"/api/vx", "/api/v[0-9]+"}: false, {"/api/a", "/api/*"}: true, {"/apia", "/api/*"}: false, {"/api/a", "/api"}: false,
-	} {
-		if fillsPattern(c[0], c[1]) != want {
-			t.Errorf("%v: want %v", c, want)
-		}
-	}
 }
 
 func TestIngressListeners(t *testing.T) {
@@ -100,11 +79,11 @@ func TestIngressListeners(t *testing.T) {
 		rows[fmt.Sprint(c)] = row{objects: given(ingress(c[0], c[1]+shopRule, ip)), query: query{Scheme: c[2]}, want: "load_balancer " + c[3] + " at 203.0.113.7"}
 	}
 	rows["bad listen-ports"] = row{objects: given(ingress(alb+"alb.ingress.kubernetes.io/listen-ports: eighty", shopRule, ip)), want: "final: the annotation alb.ingress..."}
-	check(t, endpoint.Ingress, rows)
+	check(t, "Ingress", rows)
 
-	managed := row{objects: given(ingress("networking.gke.io/managed-certificates: shop", shopRule, ip))}.resolve(endpoint.Ingress)
-	if managed.Certificate != CertificateManaged || managed.Entrances[0].PlainPort != 80 {
-		t.Errorf("a managed certificate gives %+v", managed.Plan)
+	managed := row{objects: given(ingress("networking.gke.io/managed-certificates: shop", shopRule, ip))}.resolve("Ingress")
+	if managed.Rules[0].Certificate != controller.CertificateManagedByCloud || managed.Groups[0].PlainPort != 80 {
+		t.Errorf("a managed certificate gives %+v", managed.Target)
 	}
 }
 
@@ -123,7 +102,7 @@ func TestIngressFallbacks(t *testing.T) {
 	const nodes, localhost = "node_port http://10.0.0.1:30100/app", "localhost http://localhost:30100/app"
 	const inside = "cluster http://controller.nginx.svc.cluster.local/app at 10.96.0.10"
 	const pending = "pending: the load balancer of the controller's Service nginx/controller has no address yet"
-	check(t, endpoint.Ingress, map[string]row{
+	check(t, "Ingress", map[string]row{
 		"a good status is all": {objects: cluster(ip, "", "type: NodePort"), site: workstation, want: "load_balancer http://203.0.113.7/app"},
 		"the whole order": {
 			objects: cluster("{hostname: localhost}", "skypilot.co/external-ip: 203.0.113.9", "type: NodePort, externalIPs: [203.0.113.8]"), site: workstation,
@@ -141,9 +120,9 @@ func TestIngressFallbacks(t *testing.T) {
 		"from a pod, public":                {objects: cluster(ip, "", "type: LoadBalancer", ip), site: pod, want: "load_balancer http://203.0.113.7/app"},
 		"for pods":                          {objects: cluster(ip, "", "type: LoadBalancer", ip), query: query{From: endpoint.FromCluster}, want: inside},
 		"override": {
-			objects: cluster("", "", "type: NodePort"), query: query{ExternalAddress: at("nat.test")}, want: "override http://nat.test:30100/app; override http://nat.test/app",
+			objects: cluster("", "", "type: NodePort"), query: query{ExternalAddress: address("nat.test")}, want: "override http://nat.test:30100/app; override http://nat.test/app",
 		},
-		"override with a port": {objects: cluster("", "", "type: NodePort"), query: query{ExternalAddress: at("nat.test"), ExternalPort: 81}, want: "override http://nat.test:81/app"},
+		"override with a port": {objects: cluster("", "", "type: NodePort"), query: query{ExternalAddress: address("nat.test"), ExternalPort: 81}, want: "override http://nat.test:81/app"},
 		"TLS at the balancer": {
 			objects: cluster(ip, "service.beta.kubernetes.io/aws-load-balancer-ssl-cert: arn", "type: LoadBalancer", ip), want: "load_balancer https://203.0.113.7/app",
 		},
@@ -174,13 +153,13 @@ func TestFindingTheController(t *testing.T) {
 		{"projectcontour.io/edge/contour", "c-envoy", given(chart("c", "contour"), chart("c-envoy", envoy), chart("c-envoy-metrics", envoy))},
 		{"ingress.k8s.aws/alb", "", given(chart("x", "ingress-nginx"))},
 	} {
-		got := row{objects: append(c.services, class(c.controller), ingress("", "ingressClassName: main, "+shopRule))}.resolve(endpoint.Ingress)
+		got := row{objects: append(c.services, class(c.controller), ingress("", "ingressClassName: main, "+shopRule))}.resolve("Ingress")
 		name := ""
-		if got.Front != nil {
-			name = got.Front.Name
+		if got.Controller.Service != nil {
+			name = got.Controller.Service.Name
 		}
 		if name != c.want {
-			t.Errorf("%s: found %q (%s), want %q", c.controller, name, got.FrontMissing, c.want)
+			t.Errorf("%s: found %q (%s), want %q", c.controller, name, got.Controller.Missing, c.want)
 		}
 	}
 }

@@ -3,8 +3,6 @@ package resolve
 import (
 	"strings"
 	"testing"
-
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 func TestKnativeService(t *testing.T) {
@@ -17,7 +15,7 @@ func TestKnativeService(t *testing.T) {
 	kourier, istio := gateway("kourier-system/kourier", ip), gateway("istio-system/istio-ingressgateway", "{ip: 203.0.113.8}")
 	const viaKourier, own = "load_balancer https://web.test at 203.0.113.7", "object_url https://web.test at web.test"
 	local := with("https://web.test", "http://web.shop.svc.cluster.local")
-	check(t, endpoint.KnativeService, map[string]row{
+	check(t, "KnativeService", map[string]row{
 		"Kourier":         {objects: given(ready, kourier), want: viaKourier},
 		"Istio":           {objects: given(ready, istio), want: "load_balancer https://web.test at 203.0.113.8"},
 		"Contour":         {objects: given(ready, gateway("contour-external/envoy", ip)), want: viaKourier},

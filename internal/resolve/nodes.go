@@ -13,65 +13,64 @@ import (
 // maxNodeAddresses bounds what is dialled and returned, however large the cluster.
 const maxNodeAddresses = 8
 
-// nodeAddresses returns the addresses of nodes that serve the Service's node port.
-func (r *resolver) nodeAddresses(s servicePorts) ([]endpoint.Address, *endpoint.Problem) {
-	all, err := kube.Nodes.List(r.reader, "", "")
+// onNodes returns the group at the nodes that serve the port.
+func (in inputs) onNodes(port portOf, group endpoint.Group) outside {
+	all, err := kube.Nodes.List(in.reader, "", "")
 	if err != nil {
-		return nil, err.Problem()
+		return outside{problem: err.Problem()}
 	}
-	nodes := filter(all, isReady)
+	nodes := kube.Filter(all, isReady)
 	if len(nodes) == 0 {
-		return nil, endpoint.Pending(endpoint.NoNodes, "no node is Ready (the cluster has %d)", len(all)).
-			Advise("Look at the nodes' conditions with kubectl describe nodes.")
+		return outside{problem: endpoint.Problemf(endpoint.NoNodes, "no node is Ready (the cluster has %d)", len(all)).
+			Advise("Look at the nodes' conditions with kubectl describe nodes.")}
 	}
-	if s.Spec.ExternalTrafficPolicy == corev1.ServiceExternalTrafficPolicyLocal {
-		var problem *endpoint.Problem
-		if nodes, problem = r.withBackend(s, nodes); problem != nil {
-			return nil, problem
-		}
+	nodes, gate := in.withBackend(port, nodes)
+	if gate.NotReady != nil {
+		return outside{problem: gate.NotReady}
 	}
-	if preferred := filter(nodes, takesTraffic); len(preferred) > 0 {
+	if preferred := kube.Filter(nodes, takesTraffic); len(preferred) > 0 {
 		nodes = preferred
 	}
 
 	var unwanted []endpoint.Address
 	for _, addressType := range []corev1.NodeAddressType{corev1.NodeExternalIP, corev1.NodeExternalDNS, corev1.NodeInternalIP} {
-		addresses := filter(r.published(addressesOf(nodes, addressType)...), s.hasFamilyOf)
-		if wanted := r.someOf(addresses); len(wanted) > 0 {
-			r.Dropped = append(r.Dropped, unwanted[:min(len(unwanted), maxNodeAddresses)]...)
-			return wanted, nil
+		addresses := kube.Filter(in.published(addressesOf(nodes, addressType)...), port.hasFamilyOf)
+		if groups := at(group, endpoint.ViaNodePort, in.someOf(addresses)); len(groups) > 0 {
+			return outside{groups: groups, dropped: unwanted[:min(len(unwanted), maxNodeAddresses)], unchecked: gate.Unchecked}
 		}
 		unwanted = append(unwanted, addresses...)
 	}
 	if len(unwanted) > 0 {
-		return nil, FilteredOut(r.query, unwanted)
+		return outside{problem: FilteredOut(in.query, unwanted)}
 	}
-	return nil, endpoint.Pending(endpoint.NoNodes, "no Ready node publishes an address").Advise("Set external_address.")
+	return outside{problem: endpoint.Problemf(endpoint.NoNodes, "no Ready node publishes an address").Advise("Set {external_address}.")}
 }
 
 // hasFamilyOf is false for the family in which a single-stack Service has no node port.
-func (s servicePorts) hasFamilyOf(address endpoint.Address) bool {
-	families := s.Spec.IPFamilies
+func (p portOf) hasFamilyOf(address endpoint.Address) bool {
+	families := p.Spec.IPFamilies
 	return len(families) != 1 || !address.IsIP() || address.IP().Is4() == (families[0] == corev1.IPv4Protocol)
 }
 
 // withBackend keeps the nodes that do not drop traffic under externalTrafficPolicy: Local.
-func (r *resolver) withBackend(s servicePorts, nodes []*corev1.Node) ([]*corev1.Node, *endpoint.Problem) {
-	ready, err := r.readyEndpoints(s)
-	if err.Has(endpoint.Forbidden) {
-		r.Unchecked = err
-		return nodes, nil
-	} else if err != nil {
-		return nil, err.Problem()
+func (in inputs) withBackend(port portOf, nodes []*corev1.Node) ([]*corev1.Node, Gates) {
+	if port.Spec.ExternalTrafficPolicy != corev1.ServiceExternalTrafficPolicyLocal {
+		return nodes, Gates{}
+	}
+	ready, err := in.readyEndpoints(port)
+	if err != nil {
+		return nodes, unreadable(err)
 	}
 	serving := map[string]bool{}
 	for _, backend := range ready {
 		serving[backend.node] = true
 	}
-	if nodes = filter(nodes, func(node *corev1.Node) bool { return serving[node.Name] }); len(nodes) == 0 {
-		return nil, s.backend().lacks("no Ready node has a ready backend of %s, whose externalTrafficPolicy is Local", s.backend())
+	nodes = kube.Filter(nodes, func(node *corev1.Node) bool { return serving[node.Name] })
+	if len(nodes) == 0 {
+		backend := port.backend()
+		return nil, Gates{NotReady: lacking(backend, "no Ready node has a ready backend of %s, whose externalTrafficPolicy is Local", backend)}
 	}
-	return nodes, nil
+	return nodes, Gates{}
 }
 
 // NodeIPs returns the IP addresses of all nodes.
@@ -94,10 +93,10 @@ func addressesOf(nodes []*corev1.Node, types ...corev1.NodeAddressType) []string
 
 // someOf returns a bounded number of the wanted addresses. Those handed out
 // before keep their places, so that a new node does not change a DNS record.
-func (r *resolver) someOf(addresses []endpoint.Address) []endpoint.Address {
-	addresses = filter(addresses, r.wants)
-	wasKept := func(a endpoint.Address) bool { return slices.Contains(r.query.Keep, a) }
-	addresses = append(filter(addresses, wasKept), slices.DeleteFunc(addresses, wasKept)...)
+func (in inputs) someOf(addresses []endpoint.Address) []endpoint.Address {
+	addresses = kube.Filter(addresses, in.wants)
+	wasKept := func(a endpoint.Address) bool { return slices.Contains(in.query.Keep, a) }
+	addresses = append(kube.Filter(addresses, wasKept), slices.DeleteFunc(addresses, wasKept)...)
 	addresses = addresses[:min(len(addresses), maxNodeAddresses)]
 	slices.SortFunc(addresses, endpoint.Address.Compare)
 	return addresses
@@ -117,9 +116,4 @@ func takesTraffic(node *corev1.Node) bool {
 		}
 	}
 	return !node.Spec.Unschedulable && node.DeletionTimestamp == nil
-}
-
-// filter returns a new slice of the items to keep.
-func filter[T any](items []T, keep func(T) bool) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }

@@ -2,149 +2,99 @@ package resolve
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/utils/ptr"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-func (r *resolver) choosePort(service *corev1.Service) (corev1.ServicePort, *endpoint.Problem) {
-	wanted := r.query.ServicePort
+// selectPort picks among the routes of a Service.
+func (in inputs) selectPort(routes []kind.Route) (selection, *endpoint.Problem) {
+	q, frontend := in.query, routes[0].Frontend
+	service := frontend.Service
 	if len(service.Spec.Ports) == 0 {
-		// ExternalName and headless Services need not list their ports.
-		number, _ := strconv.ParseInt(wanted, 10, 32)
-		if port := cmp.Or(int32(number), int32(endpoint.DefaultPort(r.query.Scheme))); port != 0 { //nolint:gosec // 80 or 443.
-			return corev1.ServicePort{Port: port, TargetPort: intstr.FromInt32(port)}, nil
+		number, _ := strconv.ParseInt(q.ServicePort, 10, 32)
+		port := cmp.Or(int32(number), int32(endpoint.DefaultPort(q.Scheme))) //nolint:gosec // 80 or 443.
+		if port == 0 {
+			return selection{}, endpoint.Problemf(endpoint.NoSuchURL, "the Service lists no ports").Advise("Set {service_port} to a number.")
 		}
-		return corev1.ServicePort{}, endpoint.Final(endpoint.NoSuchURL, "the Service lists no ports").Advise("Set service_port to a number.")
+		routes = []kind.Route{kind.PortRoute(frontend, corev1.ServicePort{Port: port, TargetPort: intstr.FromInt32(port)})}
 	}
-	if wanted == "" {
-		return slices.MinFunc(service.Spec.Ports, func(a, b corev1.ServicePort) int {
-			return cmp.Compare(r.portRank(service, a), r.portRank(service, b))
-		}), nil
+
+	chosen := routes[max(0, slices.IndexFunc(routes, func(r kind.Route) bool {
+		return suits(q.Scheme, controller.SchemeAtBalancer(service.Annotations, r.Port, r.URL.Scheme))
+	}))]
+	chosen, problem := namedPort(routes, chosen, q.ServicePort, message.Textf("{service_port}"))
+	if problem != nil {
+		return selection{}, problem
 	}
-	if port, ok := findPort(service, wanted); ok {
-		return port, nil
+	probed, problem := namedPort(routes, chosen, q.ProbePort, message.Textf("{probe.port}"))
+	if problem != nil {
+		return selection{}, problem
 	}
-	return corev1.ServicePort{}, endpoint.Final(endpoint.NoSuchURL, "the Service has no port %q; its ports are %s", wanted, listPorts(service)).
-		Advise("Set service_port to one of those names or numbers.")
+	rule := Rule{Host: q.RuleHost, H2C: ptr.Deref(probed.Port.AppProtocol, "") == "kubernetes.io/h2c"}
+	if probed.Key != chosen.Key {
+		rule.Key = probed.Key
+	}
+	s := selection{route: chosen, byKey: routes, probed: []kind.Route{probed}, rules: []Rule{rule}}
+	if q.RuleHost != "" {
+		s.names = []string{q.RuleHost}
+	}
+	return s, nil
 }
 
-func (r *resolver) portRank(service *corev1.Service, port corev1.ServicePort) int {
-	scheme := withCloudTLS(service.Annotations, port, portScheme(port, ""))
+// namedPort returns the route of the port that an argument names, or the fallback if it is not set.
+func namedPort(routes []kind.Route, fallback kind.Route, wanted string, argument message.Text) (kind.Route, *endpoint.Problem) {
+	// TCP ports come first, so a number that UDP shares means TCP.
+	i := slices.IndexFunc(routes, func(r kind.Route) bool { return kube.IsPort(r.Port, wanted) })
 	switch {
-	case suits(r.query.Scheme, scheme):
-		return -1
-	case !isTCP(port):
-		return 3
-	case scheme == "https":
-		return 0
-	case scheme == "http":
-		return 1
+	case wanted == "":
+		return fallback, nil
+	case i >= 0:
+		return routes[i], nil
 	}
-	return 2
+	service := fallback.Frontend.Service
+	problem := endpoint.Problemf(endpoint.NoSuchURL, "the Service has no port %q; its ports are %s", wanted, kube.ListPorts(service))
+	if port, ok := kube.FindTargetPort(service, wanted); ok {
+		return fallback, problem.Advise("%s is the targetPort of the port %s. Set %s to %q.", wanted, kube.PortLabel(port), argument, kube.PortKey(port))
+	}
+	return fallback, problem.Advise("Set %s to one of those names or numbers.", argument)
 }
 
-// suits reports whether url_scheme asks for what a port or listener speaks, so that "http" does not land on the HTTPS one.
-func suits(wanted, spoken string) bool {
-	return wanted == spoken || (endpoint.DefaultPort(wanted) != 0 && endpoint.DefaultPort(wanted) == endpoint.DefaultPort(spoken))
-}
+// portNumber gives the number by which a port is reached, or 0 if it is not.
+type portNumber func(corev1.ServicePort) int
 
-// findPort finds a port by name or number. Where TCP and UDP share a number, it means TCP.
-func findPort(service *corev1.Service, wanted string) (found corev1.ServicePort, ok bool) {
-	for _, port := range service.Spec.Ports {
-		if isPort(port, wanted) && (!ok || !isTCP(found)) {
-			found, ok = port, true
+func servicePort(port corev1.ServicePort) int { return int(port.Port) }
+func nodePort(port corev1.ServicePort) int    { return int(port.NodePort) }
+
+// portsGroup returns the URLs of all of a Service's ports, without addresses. balancer has the annotations by which a cloud ends TLS.
+func (in inputs) portsGroup(s selection, number portNumber, balancer map[string]string) endpoint.Group {
+	q := in.query
+	group := endpoint.Group{URLs: map[string]endpoint.URL{}, HostHeader: q.RuleHost, Ports: map[int]int{}}
+	for _, route := range s.byKey {
+		url := endpoint.URL{Scheme: route.URL.Scheme, Host: q.RuleHost, Port: number(route.Port)}
+		if route.Key == s.probed[0].Key && url.Scheme == "tcp" {
+			url.Scheme = cmp.Or(q.ProbeScheme, url.Scheme)
+		}
+		url.Scheme = controller.SchemeAtBalancer(balancer, route.Port, url.Scheme)
+		if route.Key == s.route.Key {
+			url.Scheme = cmp.Or(q.Scheme, url.Scheme)
+			group.URL = url
+		}
+		if url.Port != 0 {
+			group.URLs[route.Key] = url
+		}
+		if url.Port != 0 && kube.IsTCP(route.Port) {
+			group.Ports[int(route.Port.Port)] = url.Port
 		}
 	}
-	return found, ok
-}
-
-func isPort(port corev1.ServicePort, nameOrNumber string) bool {
-	return nameOrNumber != "" && (port.Name == nameOrNumber || strconv.Itoa(int(port.Port)) == nameOrNumber)
-}
-
-func isTCP(port corev1.ServicePort) bool {
-	return port.Protocol == "" || port.Protocol == corev1.ProtocolTCP
-}
-
-func listPorts(service *corev1.Service) string {
-	var ports []string
-	for _, port := range service.Spec.Ports {
-		if port.Name == "" {
-			ports = append(ports, portKey(port))
-		} else {
-			ports = append(ports, fmt.Sprintf("%s (%d)", port.Name, port.Port))
-		}
-	}
-	return cmp.Or(endpoint.Enumerate(ports), "none")
-}
-
-// schemesByHint translates an appProtocol, or a word of a port's name.
-var schemesByHint = map[string]string{
-	"https": "https", "websecure": "https", "http": "http", "http2": "http", "h2c": "http", "web": "http",
-	"grpc": "grpc", "grpcs": "grpcs", "ws": "ws", "wss": "wss", "tls": "tls", "tcp": "tcp",
-}
-
-var schemesByNumber = map[int32]string{80: "http", 8000: "http", 8080: "http", 443: "https", 8443: "https"}
-
-// portScheme infers what a port speaks. fallback is for a TCP port that gives no hint.
-func portScheme(port corev1.ServicePort, fallback string) string {
-	if !isTCP(port) {
-		return strings.ToLower(string(port.Protocol))
-	}
-	appProtocol := strings.ToLower(ptr.Deref(port.AppProtocol, ""))
-	scheme := cmp.Or(schemesByHint[appProtocol[strings.LastIndex(appProtocol, "/")+1:]], nameScheme(port.Name))
-	switch byNumber := schemesByNumber[port.Port]; {
-	case scheme == "":
-		return cmp.Or(byNumber, fallback, "tcp")
-	case scheme == "tcp":
-		return cmp.Or(fallback, "tcp")
-	case scheme == "tls" && byNumber == "https":
-		return "https"
-	}
-	return scheme
-}
-
-// nameScheme reads names such as "https", "http-web" and "metrics-https".
-func nameScheme(name string) string {
-	words := strings.Split(name, "-")
-	if strings.HasPrefix(name, "grpc-web") {
-		return "http"
-	}
-	scheme := ""
-	for _, word := range words {
-		// "web" and "tcp" are too common in names to outrank another word or a port's number.
-		if hint := schemesByHint[word]; scheme == "" && word != "web" && word != "tcp" {
-			scheme = hint
-		}
-	}
-	if slices.Contains(words, "tls") {
-		return secured(scheme)
-	}
-	return scheme
-}
-
-// secured returns the scheme that runs the same protocol over TLS.
-func secured(scheme string) string {
-	switch {
-	case endpoint.UsesTLS(scheme):
-		return scheme
-	case scheme == "http", scheme == "ws", scheme == "grpc":
-		return scheme + "s"
-	}
-	return "tls"
-}
-
-func portKey(port corev1.ServicePort) string {
-	if port.Name != "" {
-		return port.Name
-	}
-	return strconv.Itoa(int(port.Port))
+	return group
 }

@@ -100,18 +100,18 @@ func TestAnyClusterGivesSoundResults(t *testing.T) {
 		shuffled := r
 		shuffled.objects = s.build(rapid.Permutation(s.addresses).Draw(t, "order"), rapid.Permutation(s.nodeIPs).Draw(t, "nodeOrder"))
 
-		for _, kind := range []endpoint.Kind{endpoint.Service, endpoint.Ingress, endpoint.Gateway, endpoint.HTTPRoute, endpoint.KnativeService} {
+		for _, kind := range []endpoint.Kind{"Service", "Ingress", "Gateway", "HTTPRoute", "KnativeService"} {
 			got := r.resolve(kind)
-			if (got.NoAddress == nil) == (len(got.Entrances) == 0) {
-				t.Fatalf("%s: %d entrances with the problem %v", kind, len(got.Entrances), got.NoAddress)
+			if (got.NoAddress == nil) == (len(got.Groups) == 0) {
+				t.Fatalf("%s: %d groups with the problem %v", kind, len(got.Groups), got.NoAddress)
 			}
-			if other := shuffled.resolve(kind); !reflect.DeepEqual(got.Plan, other.Plan) {
+			if other := shuffled.resolve(kind); !reflect.DeepEqual(got.Target, other.Target) {
 				t.Fatalf("%s depends on list order:\n%s\n%s", kind, summary(got), summary(other))
 			}
-			for _, entrance := range got.Entrances {
-				for _, address := range entrance.Addresses {
+			for _, group := range got.Groups {
+				for _, address := range group.Addresses {
 					results++
-					checkEndpoint(t, r, got.Endpoint(entrance, address))
+					checkEndpoint(t, r, got.Endpoint(group, address))
 				}
 			}
 		}

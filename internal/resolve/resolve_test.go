@@ -43,13 +43,13 @@ func (r row) resolve(kind endpoint.Kind) Resolution {
 	return Resolve(objects, q, r.site)
 }
 
-// summary writes each entrance as "via url at addresses", or else the problem.
+// summary writes each group as "via url at addresses", or else the problem.
 func summary(got Resolution) string {
 	if problem := cmp.Or(got.NoAddress, got.NotReady); problem != nil {
-		return map[bool]string{true: "final: ", false: "pending: "}[problem.Final && problem.Patience == 0] + problem.Text
+		return map[bool]string{true: "final: ", false: "pending: "}[problem.Is(endpoint.NoSuchURL, endpoint.NoSuchRule)] + problem.Text.String()
 	}
 	var parts []string
-	for _, e := range got.Entrances {
+	for _, e := range got.Groups {
 		part := fmt.Sprintf("%s %s", e.Via, e.URL.At(e.Addresses[0]))
 		if e.URL.Host != "" || len(e.Addresses) > 1 {
 			part += " at " + strings.Join(endpoint.Strings(e.Addresses), ",")
@@ -70,13 +70,13 @@ func check(t *testing.T, kind endpoint.Kind, rows map[string]row) {
 	}
 }
 
-func at(text string) endpoint.Address { return endpoint.ParseAddresses(text)[0] }
+func address(text string) endpoint.Address { return endpoint.ParseAddresses(text)[0] }
 
 func TestFindingTheObject(t *testing.T) {
 	labelled := func(id string) string { return service(id+", labels: {app: web}", balancer, ip) }
 	const leaving = `, deletionTimestamp: "2026-01-01T00:00:00Z"`
 	byLabel := query{Selector: "app=web"}
-	check(t, endpoint.Service, map[string]row{
+	check(t, "Service", map[string]row{
 		"missing":             {objects: given(labelled("other/web")), want: "pending: the Service was not found"},
 		"being deleted":       {objects: given(labelled("web" + leaving)), want: "pending: the Service is being deleted"},
 		"ambiguous":           {objects: given(labelled("b"), labelled("a")), query: byLabel, want: "final: the selector matches 2 objects: a, b"},

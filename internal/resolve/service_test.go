@@ -58,13 +58,13 @@ func TestPortAndScheme(t *testing.T) {
 		want: "cluster http://web.shop.svc.cluster.local at 10.96.0.10",
 	}
 	rows["no such port"] = row{objects: given(service("web", balancer)), query: query{ServicePort: "8080"}, want: `final: the Service has no port "8080"; its ports are http (80)`}
-	check(t, endpoint.Service, rows)
+	check(t, "Service", rows)
 }
 
 func TestLoadBalancer(t *testing.T) {
 	worker := node("a", "InternalIP=10.0.0.1")
 	mixed := service("web", balancer, "{ip: 10.0.0.9}", `{ip: "2001:db8::1", hostname: lb.test}`, "{}", ip)
-	check(t, endpoint.Service, map[string]row{
+	check(t, "Service", map[string]row{
 		"pending stays pending": {objects: given(service("web", balancer, "{}"), worker), want: "pending: the load balancer has no address yet"},
 		"order":                 {objects: given(mixed), want: "load_balancer http://203.0.113.7 at 203.0.113.7,10.0.0.9,2001:db8::1,lb.test"},
 		"family":                {objects: given(mixed), query: query{Family: endpoint.IPv6}, want: "load_balancer http://[2001:db8::1] at 2001:db8::1,lb.test"},
@@ -82,7 +82,7 @@ func TestLoadBalancer(t *testing.T) {
 			objects: given(service("web", "type: LoadBalancer, ports: [{port: 80}]"), worker), query: query{NodePortFallback: true},
 			want: "pending: the load balancer has no address yet, and the Service has no node ports...",
 		},
-		"override":                            {objects: given(service("web", balancer)), query: query{ExternalAddress: at("nat.test"), ExternalPort: 81}, want: "override http://nat.test:81"},
+		"override":                            {objects: given(service("web", balancer)), query: query{ExternalAddress: address("nat.test"), ExternalPort: 81}, want: "override http://nat.test:81"},
 		"a pod gets the public one":           {objects: given(service("web", balancer, ip)), site: pod, want: "load_balancer http://203.0.113.7"},
 		"a pod may be told of a port-forward": {objects: given(service("web", balancer)), site: foreignPod, query: query{ExternalAddress: endpoint.Localhost}, want: "override http://localhost"},
 		"a pod waits for it":                  {objects: given(service("web", balancer)), site: pod, want: "pending: the load balancer has no address yet"},
@@ -104,7 +104,7 @@ func TestNodePort(t *testing.T) {
 		many = append(many, node(fmt.Sprint("n", i), fmt.Sprint("InternalIP=10.0.1.", i+1)))
 	}
 	const onB = "node_port http://10.0.0.2:30080"
-	check(t, endpoint.Service, map[string]row{
+	check(t, "Service", map[string]row{
 		"not ready":          {objects: given(web, strings.Replace(a, "True", "Unknown", 1), b), want: onB},
 		"none ready":         {objects: given(web, strings.Replace(a, "True", "False", 1)), want: "pending: no node is Ready (the cluster has 1)"},
 		"cordoned":           {objects: given(web, cordoned, b), want: onB},
@@ -128,7 +128,7 @@ func TestNodePort(t *testing.T) {
 func TestInClusterServices(t *testing.T) {
 	clusterIP, inside := service("web", httpPort), query{From: endpoint.FromCluster}
 	alias := service("web", "type: ExternalName, externalName: db.example.com")
-	check(t, endpoint.Service, map[string]row{
+	check(t, "Service", map[string]row{
 		"from outside":           {objects: given(clusterIP), want: "final: a Service of type ClusterIP has no address outside the cluster"},
 		"from another's pod":     {objects: given(clusterIP), site: foreignPod, want: "final: a Service of type ClusterIP..."},
 		"from a pod":             {objects: given(clusterIP), site: pod, want: "cluster http://web.shop.svc.cluster.local at 10.96.0.10"},
@@ -150,7 +150,7 @@ func TestBackends(t *testing.T) {
 	const ready, none = "load_balancer http://203.0.113.7", "pending: Service shop/web has no ready endpoint for port http"
 	v6 := strings.NewReplacer("web-slice", "web-v6", "IPv4", "IPv6").Replace(slice("web", "http", `{addresses: ["fd00::1"]}`))
 	inherited := strings.Replace(slice("web", "http"), "labels:", "ownerReferences: [{kind: Service, name: web, uid: earlier, controller: true}], labels:", 1)
-	check(t, endpoint.Service, map[string]row{
+	check(t, "Service", map[string]row{
 		"unset means ready":    {objects: given(web, slice("web", "http")), query: one, want: ready},
 		"no slice":             {objects: given(web), query: one, want: none},
 		"not ready":            {objects: given(web, slice("web", "http", "{addresses: [10.1.0.1], conditions: {ready: false}}")), query: one, want: none},
@@ -159,22 +159,22 @@ func TestBackends(t *testing.T) {
 		"dual stack is one":    {objects: given(web, slice("web", "http"), v6), query: two, want: "pending: only 1 of the 2 backends..."},
 		"two":                  {objects: given(web, slice("web", "http", "{addresses: [10.1.0.1]}", "{addresses: [10.1.0.2]}")), query: two, want: ready},
 	})
-	if got := (row{objects: given(web), query: one, hidden: "endpointslices"}).resolve(endpoint.Service); got.Unchecked == nil || got.NotReady != nil {
+	if got := (row{objects: given(web), query: one, hidden: "endpointslices"}).resolve("Service"); got.Unchecked == nil || got.NotReady != nil {
 		t.Errorf("hidden slices give %+v", got)
 	}
 }
 
 func TestServiceURLs(t *testing.T) {
 	web := service("web", "type: LoadBalancer, ports: [{name: http, port: 80}, {name: db, port: 5432}]", ip)
-	got := row{objects: given(web), query: query{ServicePort: "db", Scheme: "postgres"}}.resolve(endpoint.Service)
+	got := row{objects: given(web), query: query{ServicePort: "db", Scheme: "postgres"}}.resolve("Service")
 	checkURLs(t, got, "db=postgres://203.0.113.7:5432", "http=http://203.0.113.7")
-	checkURLs(t, row{objects: given(web), query: query{ExternalPort: 8080}}.resolve(endpoint.Service), "http=http://203.0.113.7:8080")
+	checkURLs(t, row{objects: given(web), query: query{ExternalPort: 8080}}.resolve("Service"), "http=http://203.0.113.7:8080")
 }
 
 func checkURLs(t *testing.T, got Resolution, want ...string) {
 	t.Helper()
 	var urls []string
-	for key, url := range got.Entrances[0].At(got.Entrances[0].Addresses[0]).URLs {
+	for key, url := range got.Groups[0].At(got.Groups[0].Addresses[0]).URLs {
 		urls = append(urls, key+"="+url.String())
 	}
 	if slices.Sort(urls); !slices.Equal(urls, want) {

@@ -114,7 +114,7 @@ func TestBadArguments(t *testing.T) {
 		`timeout: 1d`:                         `timeout must be a duration such as "90s"`,
 		`timeout: -1s`:                        "timeout must be at least 0s",
 		`service_port: "70000"`:               "service_port must be a name in lower case, or a number from 1 to 65535",
-		`rule_host: a.test`:                   "rule_host does not apply to the kind Service",
+		`kind: ksvc, rule_host: a.test`:       "rule_host does not apply to the kind KnativeService",
 		`kind: ing, listener: web`:            "listener does not apply to the kind Ingress",
 		`kind: gtw, min_backends: 1`:          "min_backends does not apply to the kind Gateway",
 		`kind: ing, rule_host: "*.a.test"`:    "rule_host must be a hostname",

@@ -1,6 +1,9 @@
 package spec
 
-import "github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+import (
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
 
 // EndpointOutputs are those of WaitOutputs that are absent when there is no endpoint.
 var EndpointOutputs = Outputs[endpoint.Endpoint]{
@@ -37,7 +40,7 @@ var EndpointOutputs = Outputs[endpoint.Endpoint]{
 			return dns{records, e.Names}, ok
 		}),
 	objectOutput("aws_load_balancer", "For a Route 53 alias to `address`; null unless that is an ELB's hostname.",
-		awsOutputs, func(e endpoint.Endpoint) (endpoint.AWSLoadBalancer, bool) { return e.Address.AWSLoadBalancer() }),
+		awsOutputs, func(e endpoint.Endpoint) (controller.AWSLoadBalancer, bool) { return controller.ParseELB(e.Address) }),
 	textOutput("via", "Where the address comes from: `load_balancer`, `external_ip`, `node_port`, `annotation`, `localhost`, "+
 		"`cluster`, `override` or `object_url`.", func(e endpoint.Endpoint) string { return string(e.Via) }),
 	textOutput("exposure", "`public`, `internal` or `unknown`, judged from the addresses.",
@@ -61,11 +64,11 @@ var dnsOutputs = Outputs[dns]{
 	listOutput("names", "The hosts that the object serves, wildcards included.", func(d dns) []string { return d.names }),
 }
 
-var awsOutputs = Outputs[endpoint.AWSLoadBalancer]{
-	textOutput("name", "The balancer's name.", func(b endpoint.AWSLoadBalancer) string { return b.Name }),
-	textOutput("region", "The balancer's region.", func(b endpoint.AWSLoadBalancer) string { return b.Region }),
+var awsOutputs = Outputs[controller.AWSLoadBalancer]{
+	textOutput("name", "The balancer's name.", func(b controller.AWSLoadBalancer) string { return b.Name }),
+	textOutput("region", "The balancer's region.", func(b controller.AWSLoadBalancer) string { return b.Region }),
 	textOutput("zone_id", "The hosted zone of the balancer's hostname; null for a region that this version does not know.",
-		func(b endpoint.AWSLoadBalancer) string { return b.ZoneID }),
+		func(b controller.AWSLoadBalancer) string { return b.ZoneID }),
 }
 
 // StoredEndpoint is the inverse of EndpointOutputs.Of.

@@ -18,7 +18,7 @@ func ingress(annotations, address string) string {
 
 func TestEarlyStagesSendNoTraffic(t *testing.T) {
 	for _, until := range []endpoint.Stage{endpoint.StageAddress, endpoint.StageBackends} {
-		play(t, until.String(), func(s *stage) {
+		play(t, until.String(), func(s *scene) {
 			s.spec.Until = until
 			s.Set(balancer("web", "unresolved.test"), pods)
 			s.expect(0, "stage="+until.String(), "url=http://unresolved.test", "unknown")
@@ -28,11 +28,11 @@ func TestEarlyStagesSendNoTraffic(t *testing.T) {
 }
 
 func TestHiddenSlices(t *testing.T) {
-	play(t, "a probe stands in", func(s *stage) {
+	play(t, "a probe stands in", func(s *scene) {
 		s.Fail("endpointslices", endpoint.Forbidden)
 		s.expect(0, "stage=reachable", "Backends were not counted")
 	})
-	play(t, "backends never passes unchecked", func(s *stage) {
+	play(t, "backends never passes unchecked", func(s *scene) {
 		s.Fail("endpointslices", endpoint.Forbidden)
 		s.spec.Until = endpoint.StageBackends
 		s.expect(15*time.Second, "stage=address", "list endpointslices")
@@ -42,12 +42,12 @@ func TestHiddenSlices(t *testing.T) {
 
 func TestSeveralAddresses(t *testing.T) {
 	// The first address takes slowness to answer, or never does; the second answers from the time up.
-	twoAddresses := func(s *stage, slowness, up time.Duration) {
+	twoAddresses := func(s *scene, slowness, up time.Duration) {
 		s.Set(balancer("web", ipA, ipB), pods)
 		s.answer = func(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
 			if target.Address.String() == ipB {
 				if s.now() < up {
-					return endpoint.Pending(endpoint.Refused, "refused")
+					return endpoint.Problemf(endpoint.Refused, "refused")
 				}
 				return nil
 			}
@@ -59,34 +59,34 @@ func TestSeveralAddresses(t *testing.T) {
 			}
 		}
 	}
-	play(t, "a slightly slower first one still wins", func(s *stage) {
+	play(t, "a slightly slower first one still wins", func(s *scene) {
 		twoAddresses(s, 200*ms, 0)
 		s.expect(200*ms, "url=http://"+ipA)
 	})
-	play(t, "a dead one does not hold up the rest", func(s *stage) {
+	play(t, "a dead one does not hold up the rest", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
 		s.expect(stagger+orderGrace, "url=http://"+ipB)
 	})
-	play(t, "nor their retries", func(s *stage) {
+	play(t, "nor their retries", func(s *scene) {
 		twoAddresses(s, time.Hour, 900*ms)
 		s.expect(time.Second+orderGrace, "url=http://"+ipB)
 	})
-	play(t, "nor further successes", func(s *stage) {
+	play(t, "nor further successes", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
 		s.spec.Retry.Successes = 3
 		s.expect(stagger+orderGrace+200*ms, "url=http://"+ipB)
 	})
-	play(t, "all_addresses", func(s *stage) {
+	play(t, "all_addresses", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
 		s.spec.Probe.AllAddresses, s.spec.Timeout = true, 0
 		s.expect(5*time.Second, ipA+" timed out")
 	})
-	play(t, "the stored one is preferred", func(s *stage) {
+	play(t, "the stored one is preferred", func(s *scene) {
 		twoAddresses(s, 0, 0)
 		s.spec.Previous = &Found{Endpoint: endpoint.Endpoint{Address: endpoint.ParseAddresses(ipB)[0], URL: endpoint.ParseURL("http://" + ipB)}}
 		s.expect(0, "url=http://"+ipB)
 	})
-	play(t, "a listener that comes up between two tries does not change the order", func(s *stage) {
+	play(t, "a listener that comes up between two tries does not change the order", func(s *scene) {
 		s.Set(balancer("web", ipA, ipB), pods)
 		s.failsUnless(func(probe.Target) bool { return len(s.probes) > 1 })
 		s.expect(0, "url=http://"+ipA)
@@ -96,46 +96,46 @@ func TestSeveralAddresses(t *testing.T) {
 func TestExposure(t *testing.T) {
 	const asksInternal = `web, annotations: {service.beta.kubernetes.io/azure-load-balancer-internal: "true"}`
 	names := map[string]string{"public.test": ipA, "private.test": "10.0.0.1"}
-	guarded := func(name string, scene func(*stage)) {
-		play(t, name, func(s *stage) {
+	guarded := func(name string, script func(*scene)) {
+		play(t, name, func(s *scene) {
 			s.spec.Expect, s.names = endpoint.Internal, names
-			scene(s)
+			script(s)
 		})
 	}
-	guarded("fails before backends and probes", func(s *stage) {
+	guarded("fails before backends and probes", func(s *scene) {
 		s.Set(balancer("web", "10.0.0.1", "public.test"))
 		s.expect(0, "is public, not internal", ipA)
 		s.expectProbes(0)
 	})
-	guarded("never passes on unknown", func(s *stage) {
+	guarded("never passes on unknown", func(s *scene) {
 		s.Set(balancer("web", "internal-unresolved.test"), pods)
 		s.spec.Until = endpoint.StageAddress
 		s.expect(10*time.Minute, "expect_exposure cannot be checked")
 	})
-	guarded("waits when the annotation asks for the right one", func(s *stage) {
+	guarded("waits when the annotation asks for the right one", func(s *scene) {
 		s.Set(balancer(asksInternal, ipA), pods)
 		s.at(time.Minute, balancer(asksInternal, "private.test"), pods)
 		s.expect(time.Minute, "url=http://private.test", "internal")
 	})
-	guarded("warns of what a filter hides", func(s *stage) {
+	guarded("warns of what a filter hides", func(s *scene) {
 		s.Set(balancer("web", ipA, "10.0.0.1"), pods)
 		s.spec.Query.Scope = endpoint.Internal
 		s.expect(0, "url=http://10.0.0.1", "also published at "+ipA)
 	})
-	guarded("one public way in is enough to fail", func(s *stage) {
+	guarded("one public way in is enough to fail", func(s *scene) {
 		s.Set(ingress("", "10.0.0.1"), kubetest.Node("a", "InternalIP=10.0.0.1"),
 			kubetest.Service("front", "type: LoadBalancer, ports: [{port: 443}]", "{ip: "+ipA+"}"))
-		s.spec.Query.Kind, s.spec.Query.Controller = endpoint.Ingress, endpoint.ObjectName{Namespace: "shop", Name: "front"}
+		s.spec.Query.Kind, s.spec.Query.Controller = "Ingress", endpoint.ObjectName{Namespace: "shop", Name: "front"}
 		s.expect(0, "is public, not internal")
 	})
-	play(t, "only a public address passes for public", func(s *stage) {
+	play(t, "only a public address passes for public", func(s *scene) {
 		s.Set(balancer("web", ipA, "10.0.0.1"), pods)
 		s.failsUnless(func(target probe.Target) bool { return target.Address.String() != ipA })
 		s.expect(0, "url=http://10.0.0.1", "also has a public one")
 		s.spec.Expect, s.spec.Timeout = endpoint.Public, 0
 		s.expect(0, ipA+" refused")
 	})
-	play(t, "address_scope resolves hostnames", func(s *stage) {
+	play(t, "address_scope resolves hostnames", func(s *scene) {
 		s.Set(balancer("web", "private.test", "public.test"), pods)
 		s.spec.Query.Scope, s.names = endpoint.Public, names
 		if found := s.expect(0, "url=http://public.test").Found; len(found.Addresses) != 1 {
@@ -146,35 +146,35 @@ func TestExposure(t *testing.T) {
 
 func TestCertificateThatWaitsForDNS(t *testing.T) {
 	const managed = "networking.gke.io/managed-certificates: shop"
-	noHTTPSYet := func(s *stage, annotations string) {
+	noHTTPSYet := func(s *scene, annotations string) {
 		s.Set(ingress(annotations, ipA))
-		s.spec.Query.Kind, s.spec.Timeout, s.names = endpoint.Ingress, 0, map[string]string{"shop.test": ipA}
+		s.spec.Query.Kind, s.spec.Timeout, s.names = "Ingress", 0, map[string]string{"shop.test": ipA}
 		s.spec.Probe.Headers = http.Header{"Authorization": {"secret"}}
 		s.answer = func(_ context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
-			if !target.Verify && options.HasSecrets() {
+			if target.URL.Scheme != "https" && options.HasSecrets() {
 				s.t.Errorf("the headers went unprotected to %s", target.URL)
 			}
 			if target.URL.Scheme == "https" {
-				return endpoint.Pending(endpoint.Closed, "closed at once")
+				return endpoint.Problemf(endpoint.Closed, "closed at once")
 			}
 			return nil
 		}
 	}
-	play(t, "the route is verified over HTTP", func(s *stage) {
+	play(t, "the route is verified over HTTP", func(s *scene) {
 		noHTTPSYet(s, managed)
 		s.expect(0, "url=https://shop.test", "may be waiting for the DNS record")
 	})
-	play(t, "but live needs it", func(s *stage) {
+	play(t, "but live needs it", func(s *scene) {
 		noHTTPSYet(s, managed)
 		s.spec.Until = endpoint.StageLive
 		s.expect(0, "stage=reachable", "Closed at once")
 	})
-	play(t, "and so does verify_tls", func(s *stage) {
+	play(t, "and so does verify_tls", func(s *scene) {
 		noHTTPSYet(s, managed)
 		s.spec.Probe.VerifyTLS = new(true)
 		s.expect(0, "stage=backends")
 	})
-	play(t, "and a certificate that nobody manages", func(s *stage) {
+	play(t, "and a certificate that nobody manages", func(s *scene) {
 		noHTTPSYet(s, "")
 		s.expect(0, "stage=backends")
 	})
@@ -191,51 +191,51 @@ func TestLive(t *testing.T) {
 		"the balancer's address":           {record: ipA, want: "stage=live"},
 		"an alias with another of its IPs": {record: "lb.test " + ipB, want: "stage=live"},
 	} {
-		play(t, name, func(s *stage) {
+		play(t, name, func(s *scene) {
 			s.Set(ingress("", "lb.test"))
-			s.spec.Query.Kind, s.spec.Until, s.spec.Timeout, s.spec.Probe.BehindCDN = endpoint.Ingress, endpoint.StageLive, 0, c.cdn
+			s.spec.Query.Kind, s.spec.Until, s.spec.Timeout, s.spec.Probe.BehindCDN = "Ingress", endpoint.StageLive, 0, c.cdn
 			s.names = map[string]string{"lb.test": ipA, "shop.test": c.record}
 			// Only the second probe is the client's, and must verify.
-			s.failsUnless(func(target probe.Target) bool { return target.Verify == (len(s.probes) == 2) })
+			s.failsUnless(func(target probe.Target) bool { return (target.Stage == endpoint.StageLive) == (len(s.probes) == 2) })
 			s.expect(0, c.want)
 		})
 	}
 }
 
 func TestLiveMindsAStaleRecordBesideTheNewOne(t *testing.T) {
-	play(t, "", func(s *stage) {
+	play(t, "", func(s *scene) {
 		s.Set(ingress("", ipA))
-		s.spec.Query.Kind, s.spec.Until, s.spec.Timeout = endpoint.Ingress, endpoint.StageLive, 0
+		s.spec.Query.Kind, s.spec.Until, s.spec.Timeout = "Ingress", endpoint.StageLive, 0
 		s.names = map[string]string{"shop.test": ipA + "," + ipB}
 		s.expect(0, "stage=reachable", "resolves to 203.0.113.1, 203.0.113.2")
 	})
 }
 
 func TestAnAnswerThatEveryHostGets(t *testing.T) {
-	fallbackUntil := func(s *stage, routed time.Duration) {
+	fallbackUntil := func(s *scene, routed time.Duration) {
 		s.Set(ingress("", ipA))
-		s.spec.Query.Kind, s.spec.Retry.MaxInterval = endpoint.Ingress, 100*ms
+		s.spec.Query.Kind, s.spec.Retry.MaxInterval = "Ingress", 100*ms
 		s.answer = func(_ context.Context, target probe.Target, _ probe.Options) *endpoint.Problem {
-			if target.Suspicious && s.now() < routed {
-				return endpoint.Pending(endpoint.Indistinct, "alike")
+			if target.Expect == probe.OwnRoute && s.now() < routed {
+				return endpoint.Problemf(endpoint.Indistinct, "alike")
 			}
 			return nil
 		}
 	}
-	play(t, "is waited out", func(s *stage) {
+	play(t, "is waited out", func(s *scene) {
 		fallbackUntil(s, 2*time.Second)
 		s.expect(2*time.Second, "[] url=")
 	})
-	play(t, "for a while", func(s *stage) {
+	play(t, "for a while", func(s *scene) {
 		fallbackUntil(s, time.Hour)
-		s.expect(doubtTime, "may come from a default backend", "url=")
+		s.expect(grace, "may come from a default backend", "url=")
 	})
 	for name, limit := range map[string]func(*Request){
 		"one attempt":     func(spec *Request) { spec.Timeout = 0 },
 		"a short timeout": func(spec *Request) { spec.Timeout = 2 * time.Second },
 		"few attempts":    func(spec *Request) { spec.Retry.MaxAttempts, spec.Retry.Successes = 4, 2 },
 	} {
-		play(t, "and passes within "+name, func(s *stage) {
+		play(t, "and passes within "+name, func(s *scene) {
 			fallbackUntil(s, time.Hour)
 			limit(&s.spec)
 			s.expect(anyTime, "url=")

@@ -1,66 +1,74 @@
 package wait
 
 import (
+	"cmp"
 	"context"
-	"slices"
-	"sync/atomic"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
-// excuse holds the problem that a candidate passed in spite of.
-type excuse = atomic.Pointer[endpoint.Problem]
+var withoutCertificate = message.Textf(`The certificate does not exist yet and no HTTP listener serves the same route, ` +
+	`so the wait ended at the stage "backends". It may be waiting for the DNS record; add a wait with {until="live"} after that.`)
 
-// probeRoute probes a target. A certificate that may be waiting for the DNS
-// record must not block the stage that the record waits for.
-func (a *attempt) probeRoute(ctx context.Context, target probe.Target, plainPort int, excused *excuse) *endpoint.Problem {
-	options := a.spec.Probe
-	problem := a.Network.Probe(ctx, target, options)
-	if problem == nil || a.seen.Certificate == resolve.CertificateNotManaged || options.InsistsOnVerifying() || !endpoint.UsesTLS(target.URL.Scheme) {
-		return problem
-	}
+func (a *attempt) mayGoWithoutCertificate() bool {
+	return !a.request.Probe.InsistsOnVerifying() && a.request.Until < endpoint.StageLive
+}
 
+// withoutCertificate proves a route whose HTTPS has failed in another way. A certificate
+// that may be waiting for the DNS record must not block the stage that the record waits for.
+func (a *attempt) withoutCertificate(
+	ctx context.Context, target probe.Target, rule resolve.Rule, plainPort int, failed *endpoint.Problem,
+) (proof, *endpoint.Problem) {
+	options := a.optionsFor(rule)
 	without := probe.Options{Path: options.Path, Timeout: options.Timeout}
 	if !options.HasSecrets() {
 		// With its credentials withheld, the application could not answer as expected.
 		without.Status, without.Body = options.Status, options.Body
 	}
 	// Without a certificate, controllers fail the handshake, hang up, or open no HTTPS listener.
-	noHTTPS := a.seen.Certificate == resolve.CertificateMissing ||
-		slices.Contains([]endpoint.Code{endpoint.TLSFailed, endpoint.Closed, endpoint.Refused}, problem.Code)
+	noHandshake := failed.Is(endpoint.TLSFailed, endpoint.Closed)
+	noHTTPS := noHandshake || failed.Is(endpoint.Refused) || rule.Certificate == controller.CertificateMissing
+	how := message.Textf("over HTTP")
 	switch {
+	case options.InsistsOnVerifying(), failed.Code.IsAccess():
+		return proof{}, failed
 	case noHTTPS && plainPort != 0:
-		target.URL.Scheme, target.URL.Port = "http", plainPort
-	case problem.Code == endpoint.BadCertificate:
-		without.Protocol = options.Protocol
+		target.URL.Scheme, target.URL.Port, target.Redirects = "http", plainPort, nil
+	case noHandshake && rule.Certificate == controller.CertificateManagedByCloud && a.mayGoWithoutCertificate() && a.seen.Unchecked == nil:
+		return proof{stage: endpoint.StageBackends, warnings: []message.Text{withoutCertificate}}, nil
+	case failed.Is(endpoint.BadCertificate):
+		without.Protocol, how = options.Protocol, message.Textf("without checking the certificate")
 	default:
-		return problem
+		return proof{}, failed
 	}
-	target.Verify, target.Suspicious = false, false
-	remaining := a.Network.Probe(ctx, target, without)
+	if target.Expect == probe.OwnRoute {
+		target.Expect = probe.Route
+	}
+
+	remaining := a.probe(ctx, target, without).Problem
 	if remaining != nil && target.URL.Scheme == "http" && (len(without.Status) > 0 || without.Body != nil) {
 		// A redirect to HTTPS shows the route, and is all that HTTP will ever show.
 		without.Status, without.Body = []probe.Status{probe.Redirect}, nil
-		if a.Network.Probe(ctx, target, without) == nil {
+		if a.probe(ctx, target, without).Problem == nil {
 			remaining = nil
 		}
 	}
-	if remaining == nil {
-		excused.Store(problem)
+	if options.HasSecrets() {
+		how = message.Textf("%s, and so without the probe's headers, client certificate, status and body_regex", how)
 	}
-	return remaining
+	shown := proof{stage: endpoint.StageReachable}
+	a.warnOfCertificate(&shown, target, failed, how)
+	return shown, remaining
 }
 
-func (a *attempt) warnOfCertificate(c candidate, seen *endpoint.Problem) {
-	how := "over HTTP"
-	if seen.Code == endpoint.BadCertificate && a.seen.Certificate != resolve.CertificateMissing {
-		how = "without checking the certificate"
+// warnOfCertificate says nothing where the stage "live" follows, which does need the certificate.
+func (a *attempt) warnOfCertificate(shown *proof, target probe.Target, failed *endpoint.Problem, how message.Text) {
+	if a.request.Until < endpoint.StageLive {
+		shown.warn(`HTTPS does not work yet: %s. The certificate for %s may be waiting for the DNS record, so the route was verified %s. `+
+			`Add a wait with {until="live"} after the record.`, failed.Text, cmp.Or(target.Host, target.URL.Host), how)
 	}
-	if a.spec.Probe.HasSecrets() {
-		how += ", and so without the probe's headers, client certificate, status and body_regex"
-	}
-	a.warn(`HTTPS does not work yet: %s. The certificate for %s may be waiting for the DNS record, so the route was verified %s. `+
-		`Add a wait with until = "live" after the record.`, seen.Text, c.url().Host, how)
 }

@@ -4,95 +4,89 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// exposurePatience is how long a lookup may delay a result that only reports the exposure.
-const exposurePatience = 2 * time.Second
+// exposureLimit is how long a lookup may delay a result that only reports the exposure.
+const exposureLimit = 2 * time.Second
+
+func areOpposite(a, b endpoint.Exposure) bool {
+	return (a == endpoint.Public && b == endpoint.Internal) || (a == endpoint.Internal && b == endpoint.Public)
+}
 
 // isInCluster is true for cluster IPs and names. Some clouds take cluster IPs from public ranges, but route them nowhere.
-func (a *attempt) isInCluster(entrance endpoint.Entrance) bool {
-	first := entrance.Addresses[0]
-	return entrance.Via == endpoint.ViaCluster && (first.IsIP() || first.InClusterDomain(a.site.ClusterDomain))
+func (a *attempt) isInCluster(group endpoint.Group) bool {
+	first := group.Addresses[0]
+	return group.Via == endpoint.ViaCluster && (first.IsIP() || first.InClusterDomain(a.site.ClusterDomain))
 }
 
-// exposureOf judges an entrance, waiting at most patience for its names.
-func (a *attempt) exposureOf(ctx context.Context, entrance endpoint.Entrance, patience time.Duration) endpoint.Exposure {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	exposure, _, _ := a.judgeExposure(ctx, entrance)
-	return exposure
+// exposureAt judges one address. It also returns the addresses it judged by, and why the exposure is unknown if it is.
+func (a *attempt) exposureAt(ctx context.Context, address endpoint.Address) (endpoint.Exposure, []endpoint.Address, *endpoint.Problem) {
+	if controller.Undialable(address) != "" {
+		return endpoint.Public, []endpoint.Address{address}, nil
+	}
+	ips, problem := a.names.ips(ctx, address)
+	ips = controller.TellingIPs(address, ips)
+	return endpoint.ExposureOf(ips), ips, problem
 }
 
-// judgeExposure also returns the addresses it judged by, and why the exposure is unknown if it is.
-func (a *attempt) judgeExposure(ctx context.Context, entrance endpoint.Entrance) (endpoint.Exposure, []endpoint.Address, *endpoint.Problem) {
-	if a.isInCluster(entrance) {
-		return endpoint.Internal, entrance.Addresses, nil
+// judgeExposure is exposureAt for a group: one public address makes it public.
+func (a *attempt) judgeExposure(ctx context.Context, group endpoint.Group) (endpoint.Exposure, []endpoint.Address, *endpoint.Problem) {
+	if a.isInCluster(group) {
+		return endpoint.Internal, group.Addresses, nil
 	}
-	if exposure := endpoint.ExposureOf(entrance.Addresses); exposure != endpoint.UnknownExposure {
-		return exposure, entrance.Addresses, nil
+	if exposure := endpoint.ExposureOf(group.Addresses); exposure != endpoint.UnknownExposure {
+		return exposure, withExposure(group.Addresses, exposure), nil
 	}
-	var resolved []endpoint.Address
+	var internal []endpoint.Address
 	var unresolved *endpoint.Problem
-	for _, address := range entrance.Addresses {
-		ips, problem := a.names.ips(ctx, address)
-		if problem != nil {
-			ips, unresolved = []endpoint.Address{address}, cmp.Or(unresolved, problem)
+	for _, address := range group.Addresses {
+		exposure, ips, problem := a.exposureAt(ctx, address)
+		if exposure == endpoint.Public {
+			return exposure, withExposure(ips, exposure), nil
 		}
-		resolved = append(resolved, ips...)
+		internal, unresolved = append(internal, ips...), cmp.Or(unresolved, problem)
 	}
-	return endpoint.ExposureOf(resolved), resolved, unresolved
+	if unresolved != nil {
+		return endpoint.UnknownExposure, nil, unresolved
+	}
+	return endpoint.Internal, internal, nil
 }
 
-// guard applies expect_exposure to one entrance.
-func (a *attempt) guard(ctx context.Context, entrance endpoint.Entrance) *endpoint.Problem {
-	if a.spec.Expect == "" {
-		return nil
-	}
-	exposure, addresses, unresolved := a.judgeExposure(ctx, entrance)
-	if exposure == a.spec.Expect {
-		return nil
-	}
-	if exposure == endpoint.UnknownExposure {
-		problem := *unresolved
-		problem.Text += ", so expect_exposure cannot be checked"
-		return &problem
-	}
-
-	a.stage, a.exposure = endpoint.StageAddress, exposure
-	telling := withExposure(addresses, exposure)
-	if name := entrance.Addresses[0]; !name.IsIP() && !name.IsLoopback() {
-		telling = name.String() + " resolves to " + telling
-	}
-	problem := endpoint.Pending(endpoint.WrongExposure, "the endpoint is %s (%s), but expect_exposure is %q", exposure, telling, a.spec.Expect)
-	// If the object asks for the right exposure, this address may be that of a balancer on its way out.
-	if setting, ok := a.seen.Settings.Requested(); !ok || setting.Asks != a.spec.Expect {
-		problem.GiveUpAfter(0)
-	}
-	return problem
+func withExposure(addresses []endpoint.Address, exposure endpoint.Exposure) []endpoint.Address {
+	return kube.Filter(addresses, func(address endpoint.Address) bool { return address.Exposure() == exposure })
 }
 
-func withExposure(addresses []endpoint.Address, exposure endpoint.Exposure) string {
-	return endpoint.Enumerate(endpoint.Strings(slices.DeleteFunc(slices.Clone(addresses), func(address endpoint.Address) bool {
-		return address.IsIP() && address.Exposure() != exposure || !address.IsIP() && exposure == endpoint.Public
-	})))
+// exposureOf judges a group, waiting at most limit for its names.
+func (a *attempt) exposureOf(ctx context.Context, group endpoint.Group, limit time.Duration) endpoint.Exposure {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	exposure, _, _ := a.judgeExposure(ctx, group)
+	return exposure
 }
 
 // guarded applies expect_exposure before backends and probes. One public way in makes an
 // endpoint public; and where public is expected, only a public address may become the result.
 func (a *attempt) guarded(ctx context.Context, candidates []candidate) ([]candidate, *endpoint.Problem) {
+	if a.request.Expect == "" {
+		return candidates, nil
+	}
 	var passed []candidate
 	var first *endpoint.Problem
 	for _, c := range candidates {
-		problem := a.guard(ctx, c.entrance)
-		if problem != nil && a.spec.Expect == endpoint.Internal {
-			return nil, problem
-		}
-		if first = cmp.Or(first, problem); problem == nil && (a.spec.Expect != endpoint.Public || a.isPublic(ctx, c.address)) {
+		problem := a.guard(ctx, c)
+		if problem == nil {
 			passed = append(passed, c)
+			continue
+		}
+		first, a.rejected = cmp.Or(first, problem), append(a.rejected, rejection{c, problem})
+		if a.request.Expect == endpoint.Internal {
+			return nil, problem
 		}
 	}
 	if len(passed) == 0 {
@@ -101,22 +95,55 @@ func (a *attempt) guarded(ctx context.Context, candidates []candidate) ([]candid
 	return passed, nil
 }
 
-func (a *attempt) isPublic(ctx context.Context, address endpoint.Address) bool {
-	ips, _ := a.names.ips(ctx, address)
-	return endpoint.ExposureOf(ips) == endpoint.Public
+func (a *attempt) guard(ctx context.Context, c candidate) *endpoint.Problem {
+	expect := a.request.Expect
+	exposure, telling, unresolved := a.judgeExposure(ctx, c.group)
+	if exposure == expect && expect == endpoint.Public {
+		var own endpoint.Exposure
+		own, _, unresolved = a.exposureAt(ctx, c.address)
+		if own == endpoint.Internal {
+			return endpoint.Problemf(endpoint.NoUsableAddress, `%s is internal, but {expect_exposure} is "public"`, c.address)
+		}
+	}
+	switch {
+	case unresolved != nil:
+		problem := *unresolved
+		problem.Text = message.Textf("%s, so {expect_exposure} cannot be checked", problem.Text)
+		return &problem
+	case exposure == expect:
+		return nil
+	}
+
+	a.stage, a.exposure = endpoint.StageAddress, exposure
+	name := c.group.Addresses[0]
+	shown := message.Or(message.List(telling), message.Textf("%s", name))
+	if !name.IsIP() && !name.IsLoopback() && len(telling) > 0 {
+		shown = message.Textf("%s resolves to %s", name, shown)
+	}
+	code := endpoint.WrongExposure
+	if setting, ok := a.seen.Settings.Requested(); ok && setting.Asks == expect {
+		code = endpoint.OldExposure
+	}
+	return endpoint.Problemf(code, "the endpoint is %s (%s), but {expect_exposure} is %q", exposure, shown, expect)
 }
 
-func (a *attempt) warnOfExposure(found *Found) {
+func (a *attempt) warnOfExposure() {
+	found, request := a.found, a.request
 	if setting, ok := a.seen.Settings.Requested(); ok && setting.Asks == endpoint.Internal && found.Exposure == endpoint.Public {
-		a.warn("%s", strings.Join(append([]string{
-			"The endpoint is public (" + found.Address.String() + "), although " + setting.String() + " asks for an internal one. " +
-				`Set expect_exposure = "internal" to make this an error.`,
-		}, a.seen.Settings.Remarks()...), " "))
+		warning := message.Textf(`The endpoint is public (%s), although %s asks for an internal one. `+
+			`Set {expect_exposure="internal"} to make this an error.`, found.Address, setting)
+		a.warnings = append(a.warnings, message.Join(" ", slices.Insert(a.seen.Settings.Remarks(), 0, warning)...))
 	}
 	if found.Exposure == endpoint.Public && found.Address.Exposure() == endpoint.Internal {
-		a.warn("The result is the internal address %s, although the endpoint also has a public one. Set address_scope to choose.", found.Address)
+		a.warn("The result is the internal address %s, although the endpoint also has a public one. Set {address_scope} to choose.", found.Address)
 	}
-	if a.spec.Expect == endpoint.Internal && found.Via != endpoint.ViaCluster && endpoint.ExposureOf(a.seen.Dropped) == endpoint.Public {
-		a.warn("The address filters left only internal addresses, but the endpoint is also published at %s.", withExposure(a.seen.Dropped, endpoint.Public))
+	hidden := withExposure(a.seen.Dropped, endpoint.Public)
+	if request.Expect == endpoint.Internal && found.Via != endpoint.ViaCluster && len(hidden) > 0 {
+		a.warn("The address filters left only internal addresses, but the endpoint is also published at %s.", message.List(hidden))
+	}
+	probed, _ := a.seen.Rules[0].URL(a.winner.group)
+	if a.proof != nil && len(request.Probe.Headers) > 0 && !request.Query.ThroughAPI && !request.Probe.UsesTLS(probed.Scheme) &&
+		found.Exposure == endpoint.Public {
+		a.warn(`{probe.headers} went unencrypted to the public address %s. If they hold a secret, set {url_scheme="https"}.`, found.Address)
 	}
 }

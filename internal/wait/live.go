@@ -5,19 +5,27 @@ import (
 	"slices"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// live uses the URL as a client would: by its own host, with the certificate verified.
+// live uses each URL as a client would: by its own host, with the certificate verified.
 func (a *attempt) live(ctx context.Context, c candidate) *endpoint.Problem {
-	host, _ := endpoint.ParseAddress(c.url().Host)
-	ips, problem := a.ownIPs(ctx, c, host)
-	if problem != nil {
-		return problem
-	}
-	return a.onEach(ctx, host, ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
-		target := a.target(c.entrance, c.address, ip)
-		target.Verify = a.spec.Probe.Verifies(true)
-		return a.Network.Probe(ctx, target, a.spec.Probe)
+	return tryAll(ctx, len(a.seen.Rules), func(ctx context.Context, i int) *endpoint.Problem {
+		rule := a.seen.Rules[i]
+		target, served := a.target(destination{candidate: c, host: c.address.String()}, rule, endpoint.StageLive)
+		if !served {
+			return nil
+		}
+		host, _ := endpoint.ParseAddress(target.URL.Host)
+		ips, problem := a.ownIPs(ctx, c, host)
+		if problem != nil {
+			return problem
+		}
+		return a.onEach(ctx, host, ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
+			atIP := target
+			atIP.Address = ip
+			return a.probe(ctx, atIP, a.optionsFor(rule)).Problem
+		})
 	})
 }
 
@@ -26,27 +34,28 @@ func (a *attempt) ownIPs(ctx context.Context, c candidate, host endpoint.Address
 	if host == c.address {
 		return a.dialable(ctx, host)
 	}
-	ctx, cancel := context.WithTimeout(ctx, a.spec.Probe.Timeout)
-	defer cancel()
-	ips, problem := a.Network.Lookup(ctx, host)
-	if problem != nil && problem.Code == endpoint.NameNotFound && a.Network.Proxied() {
-		if a.spec.Probe.BehindCDN {
+	behindCDN := a.request.Probe.BehindCDN
+	ips, problem := a.Network.Lookup(ctx, host, a.request.Query.Family)
+	if problem.Is(endpoint.NameNotFound, endpoint.LookupFailed) && a.Network.Proxied() {
+		if behindCDN {
 			return []endpoint.Address{host}, nil
 		}
-		problem.Advise("If only the proxy can resolve it, set probe.behind_cdn = true; where it leads is then not checked.")
+		return nil, (&endpoint.Problem{Code: endpoint.LookupFailed, Text: problem.Text}).
+			Advise("If only the proxy can resolve it, set {probe.behind_cdn=true}; where it leads is then not checked.")
 	}
-	if problem != nil || a.spec.Probe.BehindCDN {
+	if problem != nil || behindCDN {
 		return ips, problem
 	}
 
 	ours := slices.Clone(a.seen.Dropped)
-	for _, address := range c.entrance.Addresses {
+	for _, address := range c.group.Addresses {
 		behind, _ := a.names.ips(ctx, address)
 		ours = append(ours, behind...)
 	}
 	shared := slices.DeleteFunc(slices.Clone(ips), func(ip endpoint.Address) bool { return !slices.Contains(ours, ip) })
-	// Of nodes, pods and a hostname's IPs only some are known. Elsewhere a stranger among them is a stale record that clients would hit.
-	onlySomeKnown := !c.entrance.Addresses[len(c.entrance.Addresses)-1].IsIP() || c.entrance.Via.IsSample()
+	// Of nodes, pods and a hostname's IPs only some are known.
+	// Elsewhere another address among them is a stale record that clients would hit.
+	onlySomeKnown := !c.group.Addresses[len(c.group.Addresses)-1].IsIP() || c.group.Via.IsSample()
 	if len(shared) == len(ips) || (len(shared) > 0 && onlySomeKnown) {
 		return shared, nil
 	}
@@ -54,6 +63,6 @@ func (a *attempt) ownIPs(ctx context.Context, c candidate, host endpoint.Address
 	if !c.address.IsIP() && !c.address.IsLoopback() && a.Network.CanonicalName(ctx, host) == a.Network.CanonicalName(ctx, c.address) {
 		return ips, nil
 	}
-	return nil, endpoint.Pending(endpoint.NameElsewhere, "the name %s resolves to %s, but this endpoint is at %s",
-		host, endpoint.Enumerate(endpoint.Strings(ips)), endpoint.Enumerate(endpoint.Strings(c.entrance.Addresses)))
+	return nil, endpoint.Problemf(endpoint.NameElsewhere, "the name %s resolves to %s, but this endpoint is at %s",
+		host, message.List(ips), message.List(c.group.Addresses))
 }

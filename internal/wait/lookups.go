@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 	"sync"
-	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
@@ -23,19 +23,19 @@ type lookup struct {
 	problem *endpoint.Problem
 }
 
-func startLookups(ctx context.Context, network Network, plan resolve.Plan, timeout time.Duration) *lookups {
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+func startLookups(ctx context.Context, network Network, target resolve.Target, family endpoint.Family) *lookups {
+	ctx, cancel := context.WithCancel(ctx)
 	l := &lookups{byName: map[endpoint.Address]*lookup{}, cancel: cancel}
-	for _, entrance := range slices.Concat(plan.Entrances, plan.Witnesses) {
-		for _, address := range entrance.Addresses {
-			if address.IsIP() || l.byName[address] != nil {
+	for _, group := range slices.Concat(target.Groups, target.Fallbacks) {
+		for _, address := range group.Addresses {
+			if address.IsIP() || l.byName[address] != nil || controller.Undialable(address) != "" {
 				continue
 			}
 			one := &lookup{done: make(chan struct{})}
 			l.byName[address] = one
 			l.running.Go(func() {
 				defer close(one.done)
-				one.ips, one.problem = network.Lookup(ctx, address)
+				one.ips, one.problem = network.Lookup(ctx, address, family)
 			})
 		}
 	}
@@ -61,6 +61,6 @@ func (l *lookups) ips(ctx context.Context, address endpoint.Address) ([]endpoint
 	case <-one.done:
 		return one.ips, one.problem
 	default:
-		return nil, endpoint.Pending(endpoint.NameNotFound, "the name %s does not resolve: no answer came in time", address)
+		return nil, endpoint.Problemf(endpoint.NameNotFound, "the name %s does not resolve: no answer came in time", address)
 	}
 }

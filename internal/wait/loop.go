@@ -1,8 +1,10 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
@@ -11,158 +13,204 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
+// probeFloor is the shortest pause between probes that changes in the cluster cause.
+const probeFloor = 100 * time.Millisecond
+
 // run is one wait in progress.
 type run struct {
 	*Waiter
-	spec    Request
+	progress
 	site    endpoint.Site
 	view    kube.View
 	session kube.Session
-	// slots bounds how many attempts of a fleet use the network at once. It is nil for a single wait.
+	// slots bounds how many attempts of a set use the network at once. It is nil for a single wait.
 	slots chan struct{}
-	pace  *pacer
+	// onAttempt is called after each whole attempt. It may be nil.
+	onAttempt func()
 
-	// seen is the latest look at the API, and last the latest verdict.
+	// seen is the latest look at the API. hasNews is true if it differs enough from the last attempt's to be worth another.
 	seen    resolve.Resolution
+	hasNews bool
 	last    verdict
-	history history
 	streak  streak
-	ending  diagnose.Ending
+	// lastProbe is when the latest attempt that sends traffic began.
+	lastProbe time.Time
+	// metNoRoute is set once the controller has given its own 404.
+	metNoRoute atomic.Bool
 	// cutShort is true when last is from an attempt that did not run its course.
 	cutShort bool
 }
 
-// streak counts consecutive successes against one unchanged resolution.
+// streak counts consecutive successes of one candidate.
 type streak struct {
-	count int
-	since time.Time
-	// winner is the candidate that must keep answering.
+	count  int
+	since  time.Time
 	winner *candidate
 }
 
-func (w *Waiter) newRun(spec Request, site endpoint.Site, view kube.View, slots chan struct{}) *run {
-	if spec.Until == endpoint.StageAddress {
-		spec.Query.MinBackends = 0
+func (w *Waiter) newRun(request Request, site endpoint.Site, view kube.View) *run {
+	if request.Until == endpoint.StageAddress {
+		request.Query.MinBackends, request.Query.Rollout = 0, false
 	}
-	if spec.Previous != nil {
-		spec.Query.Keep = spec.Previous.Addresses
+	if earlier := cmp.Or(request.Planned, request.Previous); earlier != nil {
+		request.Query.Keep = earlier.Addresses
 	}
-	return &run{Waiter: w, spec: spec, site: site, view: view, session: view.Session(), slots: slots, pace: newPacer(spec), history: newHistory()}
+	return &run{Waiter: w, progress: newProgress(request), site: site, view: view, session: view.Session()}
 }
 
 func (r *run) loop(ctx context.Context) {
 	defer r.pace.timer.Stop()
 	r.look()
-	for onTick := true; ; {
-		outcome := r.attemptLatest(ctx)
-		if ctx.Err() != nil && outcome.problem != nil {
+	for counted := true; ; {
+		outcome := r.attemptLatest(ctx, counted)
+		if outcome.problem != nil && hasEnded(ctx) {
 			r.endByDeadline(outcome)
 			return
 		}
 		r.record(r.countSuccess(outcome))
-
-		switch problem := r.last.problem; {
-		case problem == nil:
+		if r.problem == nil || r.givesUp(counted) {
 			return
-		case r.patienceLeft() <= 0:
-			r.ending = diagnose.GaveUp
-			return
-		case onTick && r.pace.exhausted():
-			r.ending = diagnose.OutOfAttempts
-			return
+		}
+		if r.onAttempt != nil {
+			r.onAttempt()
 		}
 
 		r.view.Follow()
 		if r.streak.count > 0 {
 			r.pace.restart()
 		}
-		if onTick || r.pace.restarted {
+		if counted || r.pace.restarted {
 			r.pace.schedule()
 		}
-		var ok bool
-		if onTick, ok = r.sleep(ctx); !ok {
-			r.ending = diagnose.TimedOut
+		counted = r.sleep(ctx)
+		if ctx.Err() != nil {
 			return
 		}
 	}
 }
 
-// sleep returns when there is a reason for another attempt, with a fresh look taken. It is false when ctx has ended.
-func (r *run) sleep(ctx context.Context) (onTick, ok bool) {
-	patience := time.NewTimer(r.patienceLeft())
-	defer patience.Stop()
-	for {
+// sleep returns when there is a reason for another attempt, or ctx has ended. It is true if that reason is the pace.
+func (r *run) sleep(ctx context.Context) (counted bool) {
+	limit := time.NewTimer(r.timeLeft())
+	defer limit.Stop()
+	// Successes must stay an interval apart, whatever else changes.
+	for !r.hasNews || r.streak.count > 0 {
 		select {
 		case <-ctx.Done():
-			return false, false
+			return false
 		case <-r.pace.timer.C:
 			r.pace.attempts++
 			r.look()
-			return true, true
-		case <-patience.C:
+			return true
+		case <-limit.C:
 			r.look()
-			return false, true
+			return false
 		case <-r.session.Changed():
-			// Successes must stay an interval apart, whatever else changes.
-			if r.look() || r.streak.count == 0 {
-				return false, true
-			}
+			r.look()
 		}
 	}
+	return false
 }
 
-// look reads the API's current state, and reports whether earlier probe results are void.
-func (r *run) look() bool {
+// look reads the API's current state, and says what the difference means for probes.
+func (r *run) look() change {
 	select {
 	case <-r.session.Changed():
 	default:
 	}
 	before := r.seen
-	r.seen = resolve.Resolve(r.session, r.spec.Query, r.site)
-	if sameState(before, r.seen) {
-		return false
+	r.seen = resolve.Resolve(r.session, r.request.Query, r.site)
+	for _, group := range r.seen.Groups {
+		// Nodes that join must not push out those being probed.
+		if group.Via.IsSample() {
+			r.request.Query.Keep = group.Addresses
+		}
 	}
-	r.streak = streak{}
-	r.pace.restart()
-	return true
+	difference := r.request.compare(before, r.seen, r.streak.winner)
+	if difference == replaced {
+		r.streak = streak{}
+	}
+	if difference != unchanged {
+		r.hasNews = true
+		r.pace.restart()
+	}
+	return difference
 }
 
-func sameState(a, b resolve.Resolution) bool {
-	return uidOf(a) == uidOf(b) && reflect.DeepEqual(a.Plan, b.Plan) &&
-		reflect.DeepEqual(a.NoAddress, b.NoAddress) && reflect.DeepEqual(a.NotReady, b.NotReady) &&
-		(a.Unchecked == nil) == (b.Unchecked == nil)
+func (r *run) newAttempt(ctx context.Context) *attempt {
+	return &attempt{
+		Waiter: r.Waiter, request: r.request, site: r.site, slots: r.slots, metNoRoute: &r.metNoRoute,
+		pinned: r.streak.winner, graceIsOver: r.graceIsOver(ctx), verdict: verdict{seen: r.seen},
+	}
 }
 
-// attemptLatest makes an attempt, and starts over if the cluster changes under it.
-func (r *run) attemptLatest(ctx context.Context) verdict {
-	for {
-		a := &attempt{run: r, seen: r.seen, pinned: r.streak.winner, trusting: r.pastDoubt(ctx)}
+// attemptLatest makes an attempt, and starts over if what it probes is replaced meanwhile.
+func (r *run) attemptLatest(ctx context.Context, counted bool) verdict {
+	// A mere change of candidates cuts one attempt short, but not the next, or a busy cluster would let none finish.
+	for cutAt := shifted; ; cutAt, counted = replaced, false {
+		if r.sendsTraffic() && !counted {
+			r.keepFloor(ctx)
+		}
+		a := r.newAttempt(ctx)
+		r.hasNews = false
 		if r.seen.NoAddress != nil {
 			return a.judge(ctx)
 		}
-		attemptCtx, cancel := context.WithCancel(ctx)
-		done := make(chan verdict, 1)
-		go func() { done <- a.judge(attemptCtx) }()
-		outcome, valid := r.watchOver(done, cancel)
-		cancel()
-		if valid {
+		if r.sendsTraffic() {
+			r.lastProbe = time.Now()
+		}
+		outcome, valid := r.supervise(ctx, a, cutAt)
+		switch {
+		case !valid:
+		case outcome.problem != nil || reflect.DeepEqual(outcome.seen.Target, r.seen.Target):
 			return outcome
+		case r.request.compare(outcome.seen, r.seen, outcome.winner) != replaced:
+			// What was probed still stands, and the rest of the result is taken from the latest look.
+			update := r.newAttempt(ctx)
+			update.pinned, update.proof = outcome.winner, outcome.proof
+			return update.judge(ctx)
 		}
 	}
 }
 
-func (r *run) watchOver(done <-chan verdict, cancel func()) (_ verdict, valid bool) {
+func (r *run) sendsTraffic() bool {
+	return r.seen.NoAddress == nil && r.seen.NotReady == nil && r.request.Until > endpoint.StageBackends
+}
+
+func (r *run) keepFloor(ctx context.Context) {
+	if rest := time.Until(r.lastProbe.Add(min(probeFloor, r.pace.Interval))); rest > 0 && pause(ctx, rest) {
+		r.look()
+	}
+}
+
+// pause is false if ctx ends first.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// supervise runs an attempt while following the cluster. It is false if a change of at least cutAt has ended it.
+func (r *run) supervise(ctx context.Context, a *attempt, cutAt change) (_ verdict, valid bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	probed := a.seen
+	done := make(chan verdict, 1)
+	go func() { done <- a.judge(ctx) }()
 	for {
 		select {
 		case <-r.session.Changed():
-			if r.look() {
+			if max(r.look(), r.request.compare(probed, r.seen, a.pinned)) >= cutAt {
 				cancel()
 				return <-done, false
 			}
 		case outcome := <-done:
 			select {
 			case <-r.session.Changed():
-				return outcome, !r.look()
+				return outcome, r.look() != replaced
 			default:
 				return outcome, true
 			}
@@ -176,58 +224,50 @@ func (r *run) countSuccess(outcome verdict) verdict {
 		r.streak = streak{}
 		return outcome
 	}
-	if r.streak.count++; r.streak.count == 1 {
-		r.streak.since, r.streak.winner = time.Now(), outcome.winner
+	if r.streak.count == 0 || r.streak.winner.secure != outcome.winner.secure {
+		r.streak = streak{since: time.Now(), winner: outcome.winner}
 	}
-	retry := r.spec.Retry
+	r.streak.count++
+	retry := r.request.Retry
 	switch {
 	case r.streak.count < retry.Successes:
-		outcome.problem = endpoint.Pending(endpoint.NotYetStable, "it passes, but not yet %d times in a row", retry.Successes)
+		outcome.problem = endpoint.Problemf(endpoint.NotYetStable, "it passes, but not yet %d times in a row", retry.Successes)
 	case time.Since(r.streak.since) < retry.StableFor:
-		outcome.problem = endpoint.Pending(endpoint.NotYetStable, "it passes, but not yet for %s without a break", retry.StableFor)
+		outcome.problem = endpoint.Problemf(endpoint.NotYetStable, "it passes, but not yet for %s without a break", retry.StableFor)
 	default:
 		return outcome
 	}
-	outcome.stage = min(outcome.stage, r.spec.Until-1)
+	outcome.stage = min(outcome.stage, r.request.Until-1)
 	return outcome
 }
 
-// endByDeadline keeps the last real observation. An attempt that the deadline cut short
-// is one only if nothing else is known of this state, or if it had already hung for a while.
-func (r *run) endByDeadline(cutShort verdict) {
-	r.ending = diagnose.TimedOut
-	if r.last.problem == nil || cutShort.took >= time.Second ||
-		(!sameState(r.last.seen, cutShort.seen) && cutShort.problem.Code != endpoint.APIUnavailable) {
-		r.record(cutShort)
-		r.cutShort = cutShort.seen.NoAddress == nil && cutShort.seen.NotReady == nil
-	}
-}
-
-// patienceLeft is how much longer the current problem is put up with.
-func (r *run) patienceLeft() time.Duration {
-	problem := r.last.problem
+// endByDeadline lets the last complete observation stand, unless the endpoint has come further since.
+func (r *run) endByDeadline(outcome verdict) {
+	seenInAPI := outcome.seen.NoAddress != nil || outcome.seen.NotReady != nil
 	switch {
-	case problem.Final:
-		return problem.Patience - time.Since(r.history.causeSince)
-	case r.spec.DuringPlan && !r.spec.TimeoutSet && (problem.Code == endpoint.ObjectMissing || problem.Code == endpoint.KindMissing):
-		return time.Minute - time.Since(r.history.causeSince)
+	case r.problem == nil:
+	case seenInAPI && !outcome.problem.Code.IsAccess():
+	case seenInAPI || outcome.stage <= r.stage:
+		return
+	case time.Since(outcome.began) < time.Second:
+		outcome.problem = endpoint.Problemf(endpoint.Unfinished, "the wait ended just as the next stage's first check began").
+			Advise("Raise {timeout}.")
 	}
-	return time.Hour
+	r.record(outcome)
+	r.cutShort = !seenInAPI
 }
 
 func (r *run) record(outcome verdict) {
 	r.last = outcome
-	if outcome.problem == nil {
+	if !r.observe(outcome.stage, outcome.problem, outcome.began) || r.request.OnProgress == nil {
 		return
 	}
-	if r.history.add(outcome.stage, outcome.problem) && r.spec.OnProgress != nil {
-		evidence := r.evidence()
-		r.spec.OnProgress(Progress{
-			Subject: evidence.Subject(), Stage: outcome.stage, Observation: outcome.problem.Text,
-			LikelyCause: func(ctx context.Context) (cause string) {
-				r.inquire(ctx, func(_ context.Context, reader kube.Reader) { cause = diagnose.LikelyCause(reader, evidence) })
-				return cause
-			},
-		})
-	}
+	evidence := r.evidence()
+	r.request.OnProgress(Progress{
+		Subject: evidence.Subject(), Stage: outcome.stage, Observation: outcome.problem.Text.In(r.Words), Excerpt: outcome.problem.Excerpt,
+		LikelyCause: func(ctx context.Context) (cause string) {
+			r.gather(ctx, func(_ context.Context, reader kube.Reader) { cause = diagnose.LikelyCause(reader, evidence) })
+			return cause
+		},
+	})
 }

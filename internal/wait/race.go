@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -9,101 +10,103 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
-// stagger is how long a lane has to itself before the next one starts.
+// stagger is how long an address has to itself before the next one starts.
 const stagger = 50 * time.Millisecond
 
-// race tries lanes in order of preference, without letting a dead one hold up the rest.
+// race tries addresses in order of preference, without letting a dead one hold up the rest.
 type race struct {
-	// grace is how long better lanes get to catch up with one that has passed.
+	// grace is how long better addresses get to catch up with one that has passed.
 	grace time.Duration
-	// again is the pause before failed lanes are tried again while another hangs. 0 is never.
+	// again is the pause before failed addresses are tried again while another hangs. 0 is never.
 	again time.Duration
+	// stagger replaces the usual one, unless it is 0.
+	stagger time.Duration
 }
 
-type laneResult struct {
-	lane    int
+type tryResult struct {
+	i       int
 	problem *endpoint.Problem
 }
 
-// run returns the best lane that passes, or the most telling problem. No try outlives it.
-func (r race) run(ctx context.Context, lanes int, try func(ctx context.Context, lane int) *endpoint.Problem) (int, *endpoint.Problem) {
-	if lanes == 1 {
+// run returns the index of the best try that passes, or the most telling problem. No try outlives it.
+func (r race) run(ctx context.Context, tries int, try func(ctx context.Context, i int) *endpoint.Problem) (int, *endpoint.Problem) {
+	if tries == 1 {
 		return 0, try(ctx, 0)
 	}
-	var tries sync.WaitGroup
-	defer tries.Wait()
+	var group sync.WaitGroup
+	defer group.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 
-	results := make(chan laneResult, lanes)
-	running, problems := make([]bool, lanes), make([]*endpoint.Problem, lanes)
-	start := func(lane int) {
-		running[lane] = true
-		tries.Go(func() { results <- laneResult{lane, try(ctx, lane)} })
+	results := make(chan tryResult, tries)
+	running, problems := make([]bool, tries), make([]*endpoint.Problem, tries)
+	start := func(i int) {
+		running[i] = true
+		group.Go(func() { results <- tryResult{i, try(ctx, i)} })
 	}
 	restartFailed := func(below int) {
-		for lane := range below {
-			if problems[lane] != nil && !running[lane] && ctx.Err() == nil {
-				start(lane)
+		for i := range below {
+			if problems[i] != nil && !running[i] && ctx.Err() == nil {
+				start(i)
 			}
 		}
 	}
-	next, best := 0, lanes
+	next, best := 0, tries
 	startNext := func() {
-		if next < lanes && best == lanes {
+		if next < tries && best == tries {
 			start(next)
 			next++
 		}
 	}
 
 	var graceOver <-chan time.Time
-	staggered, again := time.Tick(stagger), time.Tick(r.again)
+	staggered, again := time.Tick(cmp.Or(r.stagger, stagger)), time.Tick(r.again)
 	for startNext(); ; {
 		select {
 		case <-staggered:
 			startNext()
 		case <-again:
-			if best == lanes {
-				restartFailed(lanes)
+			if best == tries {
+				restartFailed(tries)
 			}
 		case <-graceOver:
 			return best, nil
 		case result := <-results:
-			running[result.lane] = false
+			running[result.i] = false
 			switch {
 			case result.problem != nil:
 				// A second try that the deadline cut short knows less than the first.
-				if problems[result.lane] == nil || ctx.Err() == nil {
-					problems[result.lane] = result.problem
+				if problems[result.i] == nil || ctx.Err() == nil {
+					problems[result.i] = result.problem
 				}
 				startNext()
-			case best < lanes:
-				best = min(best, result.lane)
+			case best < tries:
+				best = min(best, result.i)
 			default:
-				best, graceOver = result.lane, time.After(r.grace)
-				// The endpoint may have come up between two lanes' tries.
+				best, graceOver = result.i, time.After(r.grace)
+				// The endpoint may have come up between two tries.
 				if r.grace > 0 && r.again > 0 {
 					restartFailed(best)
 				}
 			}
 		}
-		if best < lanes && !slices.Contains(running[:best], true) {
+		if best < tries && !slices.Contains(running[:best], true) {
 			return best, nil
 		}
-		if best == lanes && !slices.Contains(problems, nil) {
+		if best == tries && !slices.Contains(problems, nil) {
 			return 0, mostTelling(problems)
 		}
 	}
 }
 
-// everyLane runs all lanes at once, and returns a problem if any has one.
-func everyLane(ctx context.Context, lanes int, try func(ctx context.Context, lane int) *endpoint.Problem) *endpoint.Problem {
-	problems := make([]*endpoint.Problem, lanes)
-	var tries sync.WaitGroup
-	for lane := range lanes {
-		tries.Go(func() { problems[lane] = try(ctx, lane) })
+// tryAll makes all tries at once, and returns a problem if any has one.
+func tryAll(ctx context.Context, tries int, try func(ctx context.Context, i int) *endpoint.Problem) *endpoint.Problem {
+	problems := make([]*endpoint.Problem, tries)
+	var group sync.WaitGroup
+	for i := range tries {
+		group.Go(func() { problems[i] = try(ctx, i) })
 	}
-	tries.Wait()
+	group.Wait()
 	if failed := slices.DeleteFunc(problems, func(p *endpoint.Problem) bool { return p == nil }); len(failed) > 0 {
 		return mostTelling(failed)
 	}
@@ -112,7 +115,8 @@ func everyLane(ctx context.Context, lanes int, try func(ctx context.Context, lan
 
 // silences are the causes that say least, because no server spoke. The later in the list, the more it says.
 var silences = []endpoint.Code{
-	endpoint.NoUsableAddress, endpoint.Unroutable, endpoint.NameNotFound, endpoint.ProxyFailed, endpoint.TimedOut, endpoint.Refused, endpoint.Closed,
+	endpoint.NoUsableAddress, endpoint.Unroutable, endpoint.LookupFailed, endpoint.NameNotFound, endpoint.ProxyFailed,
+	endpoint.TimedOut, endpoint.Refused, endpoint.Closed,
 }
 
 // mostTelling returns the problem that got furthest, and of those the first.

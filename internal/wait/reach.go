@@ -2,125 +2,194 @@ package wait
 
 import (
 	"context"
+	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 )
 
 const (
 	// orderGrace keeps the result stable when a better address is only a little slower.
 	orderGrace = 300 * time.Millisecond
-	// maxIPs bounds how many addresses of one hostname are dialled.
+	// maxIPs bounds how many addresses of one hostname, or how many pods, are tried where any one will do.
 	maxIPs = 8
 )
 
 // reach returns the first candidate that answers.
-func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate, *endpoint.Problem) {
-	own := len(candidates)
-	if a.spec.Probe.AllAddresses {
-		// One lane per entrance, which passes when all its addresses do.
-		candidates = slices.CompactFunc(slices.Clone(candidates), func(x, y candidate) bool {
-			return x.entrance.Via == y.entrance.Via && x.entrance.URL == y.entrance.URL
-		})
-		own = len(candidates)
-	} else if a.spec.Until < endpoint.StageLive {
-		for _, witness := range a.seen.Witnesses {
-			candidates = slices.Concat(candidates, candidatesOf(witness, nil))
+func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate, proof, *endpoint.Problem) {
+	winner := candidates[0]
+	var shown proof
+	var problem *endpoint.Problem
+	switch {
+	case a.request.Query.ThroughAPI:
+		shown, problem = a.reachPods(ctx, winner)
+	case controller.Undialable(winner.address) != "":
+		shown.stage = endpoint.StageBackends
+	default:
+		winner, shown, problem = a.reachAny(ctx, candidates)
+	}
+	winner.secure = winner.https != nil && (winner.secure || shown.secure)
+	if url := winner.url(); a.request.Probe.InsistsOnVerifying() && !a.request.Probe.UsesTLS(url.Scheme) && a.request.Query.ProbePort == "" {
+		shown.warn("{probe.verify_tls} had nothing to verify, since the URL is %s.", url)
+	}
+	return winner, shown, problem
+}
+
+func (a *attempt) reachAny(ctx context.Context, candidates []candidate) (candidate, proof, *endpoint.Problem) {
+	tried := candidates
+	if a.request.Probe.AllAddresses {
+		// One try per group, which passes when all its addresses do.
+		tried = slices.CompactFunc(slices.Clone(candidates), func(x, y candidate) bool { return x.group.Via == y.group.Via && x.group.URL == y.group.URL })
+	}
+	own := len(tried)
+	if !a.request.Probe.AllAddresses && a.request.Until < endpoint.StageLive {
+		for _, fallback := range a.seen.Fallbacks {
+			for _, c := range withHTTPS(candidatesOf(fallback, nil), a.seen.HTTPS.Fallbacks) {
+				c.secure = c.https != nil && candidates[0].secure
+				tried = append(slices.Clip(tried), c)
+			}
 		}
 	}
 
-	excused := make([]excuse, len(candidates))
-	lane, problem := a.race(orderGrace).run(ctx, len(candidates), func(ctx context.Context, lane int) *endpoint.Problem {
-		c := candidates[lane]
-		addresses := []endpoint.Address{c.address}
-		if a.spec.Probe.AllAddresses {
-			addresses = c.entrance.Addresses
+	proofs, failures := make([]proof, len(tried)), make([]*endpoint.Problem, len(tried))
+	best, problem := a.race(orderGrace).run(ctx, len(tried), func(ctx context.Context, i int) (problem *endpoint.Problem) {
+		proofs[i], problem = a.reachCandidate(ctx, tried[i])
+		if ctx.Err() == nil {
+			failures[i] = problem
 		}
-		return everyLane(ctx, len(addresses), func(ctx context.Context, i int) *endpoint.Problem {
-			return a.reachAddress(ctx, c.entrance, addresses[i], &excused[lane])
-		})
+		return problem
 	})
-	if problem != nil {
-		return candidate{}, problem
+	for i, c := range tried {
+		if i < best && failures[i] == nil {
+			failures[i] = endpoint.Problemf(endpoint.TimedOut, "%s did not answer as soon as another address", c.address)
+		}
+		if failures[i] != nil {
+			a.rejected = append(a.rejected, rejection{c, failures[i]})
+		}
 	}
-	switch seen := excused[lane].Load(); {
-	case seen == nil:
-	case seen.Code == endpoint.Indistinct:
-		a.warn("%s. The answer may come from a default backend or a blanket redirect instead of this route. Set probe.body_regex to tell them apart.", seen.Text)
-	case a.spec.Until < endpoint.StageLive:
-		a.warnOfCertificate(candidates[lane], seen)
+	shown := proofs[best]
+	switch {
+	case problem != nil:
+		return candidates[0], proof{}, problem
+	case best >= own:
+		shown.warn("This machine cannot reach %s, so the endpoint was verified at %s instead.", candidates[0].url().Host, tried[best].url())
+		return candidates[0], shown, nil
 	}
-	if url := candidates[lane].url(); a.spec.Probe.InsistsOnVerifying() && endpoint.DefaultPort(url.Scheme) == 80 && a.spec.Probe.Protocol != probe.TLS {
-		a.warn("probe.verify_tls had nothing to verify, since the URL is %s.", url)
+	if dead := a.deadInRecord(tried[best]); len(dead) > 0 {
+		shown.warn("dns.values also has an address that just failed: %s. Set {probe.all_addresses=true} to wait for every address.",
+			message.Join("; ", dead...))
 	}
-	if lane >= own {
-		a.warn("This machine cannot reach %s, so the endpoint was verified at %s instead.", candidates[0].url().Host, candidates[lane].url())
-		return candidates[0], nil
+	return tried[best], shown, nil
+}
+
+func (a *attempt) deadInRecord(winner candidate) (dead []message.Text) {
+	records, _ := a.seen.Endpoint(winner.group, winner.address).Records()
+	for _, rejected := range a.rejected {
+		if rejected.group.URL == winner.group.URL && slices.Contains(records.Values, rejected.address.String()) {
+			dead = append(dead, rejected.problem.Text)
+		}
 	}
-	return candidates[lane], nil
+	return dead
 }
 
 func (a *attempt) race(grace time.Duration) race {
+	retry := a.request.Retry
 	// Where attempts are counted, each address gets one try per attempt.
-	if a.spec.Timeout == 0 || a.spec.Retry.MaxAttempts > 0 {
+	if a.request.Timeout == 0 || retry.MaxAttempts > 0 {
 		return race{grace: grace}
 	}
-	return race{grace: grace, again: max(a.spec.Retry.Interval, a.spec.Retry.MaxInterval/2)}
+	return race{grace: grace, again: max(retry.Interval, retry.MaxInterval/2)}
+}
+
+// reachCandidate probes the candidate's address, or with all_addresses all of its group's.
+func (a *attempt) reachCandidate(ctx context.Context, c candidate) (proof, *endpoint.Problem) {
+	addresses := []endpoint.Address{c.address}
+	if a.request.Probe.AllAddresses {
+		addresses = c.group.Addresses
+	}
+	proofs := make([]proof, len(addresses))
+	problem := tryAll(ctx, len(addresses), func(ctx context.Context, i int) *endpoint.Problem {
+		ips, problem := a.dialable(ctx, addresses[i])
+		if problem != nil {
+			return problem
+		}
+		var first atomic.Pointer[proof]
+		problem = a.onEach(ctx, addresses[i], ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
+			shown, problem := a.ask(ctx, destination{candidate: c, host: addresses[i].String(), ip: ip})
+			if problem == nil {
+				first.CompareAndSwap(nil, &shown)
+			}
+			return problem
+		})
+		if problem == nil {
+			proofs[i] = *first.Load()
+		}
+		return problem
+	})
+	return proofs[0], problem
 }
 
 // dialable returns what to dial for a published address.
 func (a *attempt) dialable(ctx context.Context, address endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
 	ips, problem := a.names.ips(ctx, address)
 	// A proxy may know private zones that this machine does not. A cloud's names are public, and must not be asked for early.
-	leftToProxy := problem == nil || (problem.Code == endpoint.NameNotFound && !address.IsCloudBalancerName())
-	if a.Network.Proxied() && a.spec.Query.Family == "" && leftToProxy {
+	leftToProxy := problem == nil || (problem.Is(endpoint.NameNotFound, endpoint.LookupFailed) && !controller.IsBalancerName(address))
+	if a.Network.Proxied() && a.request.Query.Family == "" && leftToProxy {
 		return []endpoint.Address{address}, nil
 	}
 	return ips, problem
-}
-
-func (a *attempt) reachAddress(ctx context.Context, entrance endpoint.Entrance, address endpoint.Address, excused *excuse) *endpoint.Problem {
-	ips, problem := a.dialable(ctx, address)
-	if problem != nil {
-		return problem
-	}
-	return a.onEach(ctx, address, ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
-		target := a.target(entrance, address, ip)
-		// Knative's gateways have no default backend.
-		target.Suspicious = target.Routed && !target.CatchAll && a.spec.Query.Kind != endpoint.KnativeService
-		problem := a.probeRoute(ctx, target, entrance.PlainPort, excused)
-		if problem != nil && problem.Code == endpoint.Indistinct && a.trusting {
-			excused.Store(problem)
-			return nil
-		}
-		return problem
-	})
 }
 
 // onEach probes the IPs of a name: any one will do, unless all_addresses is set.
 func (a *attempt) onEach(
 	ctx context.Context, name endpoint.Address, ips []endpoint.Address, try func(context.Context, endpoint.Address) *endpoint.Problem,
 ) *endpoint.Problem {
-	ips = slices.DeleteFunc(slices.Clone(ips), func(ip endpoint.Address) bool { return ip.IsIP() && !a.spec.Query.Family.Allows(ip.IP()) })
+	family := a.request.Query.Family
+	ips = kube.Filter(ips, func(ip endpoint.Address) bool { return !ip.IsIP() || family.Allows(ip.IP()) })
 	if len(ips) == 0 {
-		return endpoint.Pending(endpoint.NameNotFound, "the name %s has no %s address", name, a.spec.Query.Family)
+		return endpoint.Problemf(endpoint.NameNotFound, "the name %s has no %s address", name, family)
 	}
-	lanes := min(len(ips), maxIPs)
-	tryLane := func(ctx context.Context, lane int) *endpoint.Problem { return try(ctx, ips[lane]) }
-	if a.spec.Probe.AllAddresses && !name.IsLoopback() {
-		return everyLane(ctx, lanes, tryLane)
+	tryOne := func(ctx context.Context, i int) *endpoint.Problem { return try(ctx, ips[i]) }
+	if a.request.Probe.AllAddresses && !name.IsLoopback() {
+		return tryAll(ctx, len(ips), tryOne)
 	}
-	_, problem := a.race(0).run(ctx, lanes, tryLane)
+	_, problem := a.race(0).run(ctx, min(len(ips), maxIPs), tryOne)
 	return problem
 }
 
-func (a *attempt) target(entrance endpoint.Entrance, address, dial endpoint.Address) probe.Target {
-	return probe.Target{
-		Address: dial, URL: entrance.URL.At(address), Host: entrance.HostHeader,
-		Routed: a.seen.Routed, CatchAll: a.seen.CatchAll, H2C: a.seen.H2C,
-		Lenient: !a.spec.Probe.Given && a.spec.Query.Kind == endpoint.Service,
-		Verify:  a.spec.Probe.Verifies(false),
+// reachPods probes by port-forward, with the Host that the candidate's URL has. all_addresses means every ready pod.
+func (a *attempt) reachPods(ctx context.Context, c candidate) (proof, *endpoint.Problem) {
+	cluster, ok := a.Cluster.(PodDialer)
+	if !ok {
+		return proof{}, endpoint.Problemf(endpoint.BadConnection, "this connection cannot forward ports")
 	}
+	pods, host := a.seen.Forward.Pods, c.url().Host
+	c.group, c.https = a.seen.Forward.Group, nil
+	if https, ok := overHTTPS(c.group, a.seen.HTTPS.Forward.Group); ok {
+		c.https = &https
+	}
+	c.secure = c.secure && c.https != nil
+
+	proofs := make([]proof, len(pods))
+	try := func(ctx context.Context, i int) (problem *endpoint.Problem) {
+		pod := pods[i]
+		dialer := &probe.PodDialer{Pod: pod.ObjectName, Ports: pod.Ports, Forward: func(ctx context.Context, port int) (net.Conn, *endpoint.Problem) {
+			conn, err := cluster.DialPod(ctx, pod.ObjectName, port)
+			return conn, err.Problem()
+		}}
+		proofs[i], problem = a.ask(ctx, destination{candidate: c, host: host, ip: endpoint.Localhost, dialer: dialer})
+		return problem
+	}
+	if a.request.Probe.AllAddresses {
+		problem := tryAll(ctx, len(pods), try)
+		return proofs[0], problem
+	}
+	best, problem := race{stagger: time.Second}.run(ctx, min(len(pods), maxIPs), try)
+	return proofs[best], problem
 }

@@ -22,21 +22,15 @@ const (
 
 // result turns a finished run into its Result. ctx is the caller's, without the wait's deadline.
 func (r *run) result(ctx context.Context) Result {
-	result := Result{Name: r.spec.Query.Name, Stage: r.last.stage}
-	if object := r.last.seen.Object; object != nil {
-		result.Name = object.GetName()
-	}
-	if r.last.problem == nil {
-		result.Found, result.Warnings = r.last.found, r.last.warnings
+	result := r.outcome()
+	if result.Failure == nil {
 		return result
 	}
-
 	evidence := r.evidence()
 	if ctx.Err() != nil {
-		evidence.Ending = diagnose.Interrupted
+		evidence.Ending, result.Failure.Interrupted = diagnose.Interrupted, true
 	}
-	result.Failure = &Failure{Code: r.last.problem.Code, Interrupted: ctx.Err() != nil}
-	r.inquire(ctx, func(ctx context.Context, reader kube.Reader) {
+	r.gather(ctx, func(ctx context.Context, reader kube.Reader) {
 		if !result.Failure.Interrupted {
 			evidence.OpenPorts = r.otherOpenPorts(ctx)
 		}
@@ -45,21 +39,62 @@ func (r *run) result(ctx context.Context) Result {
 	return result
 }
 
-func (r *run) evidence() diagnose.Evidence {
-	evidence := diagnose.Evidence{
-		Query: r.spec.Query, Site: r.site, Resolution: r.last.seen, Problem: r.last.problem,
-		Stage: r.last.stage, Until: r.spec.Until, Expect: r.spec.Expect, Exposure: r.last.exposure,
-		Ending: r.ending, Attempts: r.pace.attempts, Timeline: r.history.timeline,
-		Waited: time.Since(r.history.started), Stuck: time.Since(r.history.stageSince),
+// outcome is a Result whose failure has only the last observation, which costs no request.
+func (r *run) outcome() Result {
+	result := Result{Name: r.request.Query.Name, Stage: r.stage}
+	if object := r.last.seen.Object; object != nil {
+		result.Name = object.GetName()
 	}
+	if r.problem != nil {
+		result.Failure = &Failure{Code: r.problem.Code, Report: diagnose.Report{Reason: r.evidence().Observation()}}
+		return result
+	}
+	result.Found = r.last.found
+	for _, warning := range r.last.warnings {
+		result.Warnings = append(result.Warnings, warning.In(r.Words))
+	}
+	return result
+}
+
+func (r *run) evidence() diagnose.Evidence {
+	evidence := r.progress.evidence(r.site, r.Words)
+	evidence.Resolution, evidence.Exposure = r.last.seen, r.last.exposure
 	if !r.Network.Proxied() {
 		evidence.IgnoredProxyVariable = r.ProxyVariable
 	}
 	return evidence
 }
 
-// inquire gives gather a fresh look at the cluster under a short deadline, which an interrupt shortens further.
-func (w *Waiter) inquire(ctx context.Context, gather func(context.Context, kube.Reader)) {
+func (s *set) result(ctx context.Context, ready bool) SetResult {
+	var result SetResult
+	if s.problem == nil || s.problem.Is(endpoint.ObjectMissing) {
+		result.Members = make(map[string]Result, len(s.members))
+	}
+	evidence := diagnose.SetEvidence{Membership: s.evidence(s.site, s.Words), Members: len(s.members), MinReady: s.quorum.MinReady}
+	for _, name := range slices.Sorted(maps.Keys(s.members)) {
+		m := s.members[name]
+		if result.Members != nil {
+			result.Members[name] = m.outcome()
+		}
+		if !m.ready() {
+			evidence.NotReady = append(evidence.NotReady, m.evidence())
+		}
+	}
+	if ready {
+		return result
+	}
+	result.Failure = &Failure{Interrupted: ctx.Err() != nil}
+	if result.Failure.Interrupted {
+		evidence.Membership.Ending = diagnose.Interrupted
+	}
+	s.gather(ctx, func(_ context.Context, reader kube.Reader) {
+		result.Failure.Report = diagnose.ExplainSet(reader, evidence)
+	})
+	return result
+}
+
+// gather gives use a fresh look at the cluster under a short deadline, which an interrupt shortens further.
+func (w *Waiter) gather(ctx context.Context, use func(context.Context, kube.Reader)) {
 	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTime)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
@@ -71,32 +106,35 @@ func (w *Waiter) inquire(ctx context.Context, gather func(context.Context, kube.
 	})()
 	view := w.Cluster.Open(limited, kube.Purpose{})
 	defer view.Close()
-	gather(limited, view.Session())
+	use(limited, view.Session())
 }
 
 // otherOpenPorts finds out whether the default choice of port was the mistake.
 func (r *run) otherOpenPorts(ctx context.Context) []string {
-	seen := r.last.seen
-	silent := slices.Contains([]endpoint.Code{endpoint.Refused, endpoint.TimedOut, endpoint.Closed, endpoint.NoReply}, r.last.problem.Code)
-	if !seen.PortByDefault || !silent || len(seen.Entrances) == 0 {
+	seen, query := r.last.seen, r.request.Query
+	silent := r.problem.Is(endpoint.Refused, endpoint.TimedOut, endpoint.Closed, endpoint.NoReply)
+	if !silent || query.ServicePort != "" || query.ProbePort != "" || query.ThroughAPI ||
+		len(seen.Groups) == 0 || seen.Route.Frontend.Service == nil || len(seen.Groups[0].URLs) < 2 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, otherPortTime)
 	defer cancel()
-	entrance := seen.Entrances[0]
-	ips := entrance.Addresses[:1]
+	group := seen.Groups[0]
+	ips := group.Addresses[:1]
 	if !ips[0].IsIP() {
-		if ips, _ = r.Network.Lookup(ctx, ips[0]); len(ips) == 0 {
-			return nil
-		}
+		ips, _ = r.Network.Lookup(ctx, ips[0], query.Family)
+	}
+	if len(ips) == 0 {
+		return nil
 	}
 
-	names := slices.Sorted(maps.Keys(entrance.URLs))
+	names := slices.Sorted(maps.Keys(group.URLs))
 	open := make([]string, min(len(names), 16))
-	_ = everyLane(ctx, len(open), func(ctx context.Context, i int) *endpoint.Problem {
-		url := entrance.URLs[names[i]]
-		if url != entrance.URL && url.Scheme != "udp" && url.Scheme != "sctp" &&
-			r.Network.Probe(ctx, probe.Target{Address: ips[0], URL: url}, probe.Options{Protocol: probe.TCP, Timeout: otherPortTime}) == nil {
+	options := probe.Options{Protocol: probe.TCP, Timeout: otherPortTime}
+	_ = tryAll(ctx, len(open), func(ctx context.Context, i int) *endpoint.Problem {
+		url := group.URLs[names[i]]
+		if url != group.URL && url.Scheme != "udp" && url.Scheme != "sctp" &&
+			r.Network.Probe(ctx, probe.Target{Address: ips[0], URL: url}, options).Problem == nil {
 			open[i] = fmt.Sprintf("%s (%d)", names[i], url.Port)
 		}
 		return nil

@@ -4,13 +4,16 @@ package wait
 
 import (
 	"context"
+	"net"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
@@ -21,11 +24,16 @@ type Cluster interface {
 	Open(context.Context, kube.Purpose) kube.View
 }
 
+// PodDialer is a Cluster that forwards ports.
+type PodDialer interface {
+	DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (net.Conn, *kube.Error)
+}
+
 // Network is where names are looked up and probes are sent.
 type Network interface {
-	Lookup(ctx context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem)
-	CanonicalName(ctx context.Context, name endpoint.Address) endpoint.Address
-	Probe(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem
+	Lookup(context.Context, endpoint.Address, endpoint.Family) ([]endpoint.Address, *endpoint.Problem)
+	CanonicalName(context.Context, endpoint.Address) endpoint.Address
+	Probe(context.Context, probe.Target, probe.Options) probe.Result
 	Proxied() bool
 }
 
@@ -35,16 +43,20 @@ type Waiter struct {
 	Network Network
 	// ProxyVariable is set when the environment has a proxy, which probes ignore.
 	ProxyVariable string
+	// Words name arguments in messages. Nil stands for Terraform's.
+	Words message.Words
 }
 
 // Request is a wait's arguments, with what its front end adds.
 type Request struct {
 	spec.Wait
-	// DuringPlan is true for a wait that holds up a plan, and so gives up sooner on a missing object.
+	// DuringPlan is true for a wait that holds up a plan, and so gives up sooner on what is missing.
 	DuringPlan bool
 	// Previous is an earlier result, whose address is preferred while it answers.
 	Previous *Found
-	// OnProgress is called at each change of stage or cause. It may be nil.
+	// Planned is a result that others already rely on. No other URL, address or exposure will do.
+	Planned *Found
+	// OnProgress is called at each change of stage or observation. It may be nil.
 	OnProgress func(Progress)
 }
 
@@ -53,6 +65,8 @@ type Progress struct {
 	Subject     string
 	Stage       endpoint.Stage
 	Observation string
+	// Excerpt is the start of what the server answered, if that may be shown.
+	Excerpt string
 	// LikelyCause gathers evidence for the observation. It returns "" if that adds nothing.
 	LikelyCause func(context.Context) string
 }
@@ -61,8 +75,10 @@ type Progress struct {
 type Found struct {
 	endpoint.Endpoint
 	UID types.UID
-	// Published are the entrance's addresses before any was dropped by its lookup.
+	// Published are the group's addresses before any was dropped by its lookup.
 	Published []endpoint.Address
+	// Observed is true if the answers, and not the objects, showed that the scheme is HTTPS.
+	Observed bool
 }
 
 // Result is how a wait ended.
@@ -83,39 +99,51 @@ type Failure struct {
 	Interrupted bool
 }
 
-// followAfter spares a wait that passes at once the cost of watches. None is missed, since a watch starts from the first read.
-const followAfter = 250 * time.Millisecond
+// followAfter spares a wait that passes at its first attempt the cost of watches. Nothing is missed: a watch starts from the first read.
+const followAfter = time.Second
 
-// Wait blocks until the endpoint has passed spec.Until, or cannot, or ctx ends.
-func (w *Waiter) Wait(ctx context.Context, spec Request) Result {
-	site, err := w.Cluster.Site()
-	if err != nil {
-		return Result{Name: spec.Query.Name, Failure: unconnected(spec.Query, err)}
+// Wait blocks until the endpoint has passed the stage that the request asks for, or cannot, or ctx ends.
+func (w *Waiter) Wait(ctx context.Context, request Request) Result {
+	r, failure := w.run(ctx, request)
+	if failure != nil {
+		return Result{Name: request.Query.Name, Failure: failure}
 	}
-	limited, view, stop := w.open(ctx, spec, kube.Ref{})
-	r := w.newRun(spec, site, view, nil)
-	r.loop(limited)
-	stop()
-	view.Close()
 	return r.result(ctx)
 }
 
-// open applies the deadline and opens a view under it, which the caller closes after stop.
-func (w *Waiter) open(ctx context.Context, spec Request, fleet kube.Ref) (_ context.Context, _ kube.View, stop func()) {
-	timeout := spec.Timeout
-	if timeout == 0 {
-		// Every step of the one attempt has its own limit, except a credential command.
-		timeout = time.Minute + 6*spec.Probe.Timeout
+// run returns a wait that has ended, or why it could not begin.
+func (w *Waiter) run(ctx context.Context, request Request) (*run, *Failure) {
+	site, failure := w.site(request)
+	if failure != nil {
+		return nil, failure
 	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
-	view := w.Cluster.Open(ctx, kube.Purpose{Set: fleet})
+	limited, view, stop := w.open(ctx, request, kube.Purpose{})
+	defer view.Close()
+	defer stop()
+	r := w.newRun(request, site, view)
+	r.loop(limited)
+	return r, nil
+}
+
+func (w *Waiter) site(request Request) (endpoint.Site, *Failure) {
+	site, err := w.Cluster.Site()
+	// A request that was not parsed has no stage, and must not pass for that.
+	if err == nil && (kind.Find(request.Query.Kind) == nil || request.Until == endpoint.StageNone) {
+		err = message.Errorf("this version cannot wait for the kind %q until %q", request.Query.Kind, request.Until)
+	}
+	if err != nil {
+		return site, &Failure{Report: diagnose.Unconnected(request.Query, err, w.Words), Code: endpoint.BadConnection}
+	}
+	return site, nil
+}
+
+// open applies the deadline and opens a view under it, which the caller closes after stop.
+func (w *Waiter) open(ctx context.Context, request Request, purpose kube.Purpose) (_ context.Context, _ kube.View, stop func()) {
+	ctx, cancel := context.WithTimeout(ctx, request.deadline())
+	view := w.Cluster.Open(ctx, purpose)
 	follow := time.AfterFunc(followAfter, view.Follow)
 	return ctx, view, func() {
 		follow.Stop()
 		cancel()
 	}
-}
-
-func unconnected(query endpoint.Query, err error) *Failure {
-	return &Failure{Report: diagnose.Unconnected(query, err), Code: endpoint.BadConnection}
 }

@@ -1,4 +1,4 @@
-# The only rule needs a header.
+# The only rule needs a header that matches a regex.
 query: {kind: HTTPRoute, minBackends: 0}
 problem:
   code: controller has no route
@@ -8,7 +8,7 @@ problem:
 apiVersion: gateway.networking.k8s.io/v1
 kind: HTTPRoute
 metadata: {namespace: shop, name: web, uid: httproute-web, generation: 1}
-spec: {parentRefs: [{name: edge}], hostnames: [shop.example.com], rules: [{matches: [{headers: [{name: tenant, value: a}]}], backendRefs: [{name: web, port: 80}]}]}
+spec: {parentRefs: [{name: edge}], hostnames: [shop.example.com], rules: [{matches: [{headers: [{name: tenant, type: RegularExpression, value: "a.*"}]}], backendRefs: [{name: web, port: 80}]}]}
 status:
   parents:
     - parentRef: {name: edge}

@@ -1,0 +1,45 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+)
+
+// These look at all profiles, since another proxy than the object's own may be the one that answers.
+
+// IsFromBackend reports whether a proxy says that the page came from behind it.
+func (page Page) IsFromBackend() bool {
+	return find(func(p *Profile) bool { return p.UpstreamHeader != "" && page.Header.Get(p.UpstreamHeader) != "" }) != Unknown
+}
+
+// IsNoRoute reports whether a 404 is a known controller's own.
+func (page Page) IsNoRoute() bool {
+	bare := page.Body == "" && page.Header.Get("Server") == ""
+	known := find(func(p *Profile) bool { return p.NoRoute != nil && p.NoRoute(page) }) != Unknown
+	return !page.IsFromBackend() && (bare || known || page.StockNotFoundOf() != Unknown)
+}
+
+// StockNotFoundOf returns the controller whose 404 this is, if applications send the same.
+func (page Page) StockNotFoundOf() *Profile {
+	return find(func(p *Profile) bool { return p.StockNotFound != "" && p.StockNotFound == page.Body })
+}
+
+// NoBackendPhrase returns the words by which a known proxy says that it has no backend, if the page has them.
+func (page Page) NoBackendPhrase() string {
+	for _, p := range Profiles {
+		if i := slices.IndexFunc(p.NoBackend, func(phrase string) bool { return strings.Contains(page.Body, phrase) }); i >= 0 {
+			return p.NoBackend[i]
+		}
+	}
+	return ""
+}
+
+// IsHealthPath reports whether a known controller answers the path itself.
+func IsHealthPath(path string) bool {
+	return find(func(p *Profile) bool { return p.HealthPath != "" && p.HealthPath == path }) != Unknown
+}
+
+// PlaceholderOf returns the controller that makes a certificate with this common name.
+func PlaceholderOf(commonName string) *Profile {
+	return find(func(p *Profile) bool { return p.Placeholder != "" && p.Placeholder == commonName })
+}

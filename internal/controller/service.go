@@ -1,0 +1,104 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// Search is how a search for the Service in front of a controller ended.
+type Search struct {
+	// Service is nil unless exactly one was found, and then Missing says why.
+	Service *corev1.Service
+	Missing message.Text
+	Err     *kube.Error
+}
+
+// Only ends a search that found these Services. It would rather have none than that of another installation.
+func Only(services []*corev1.Service, err *kube.Error, ifNone message.Text) Search {
+	switch len(services) {
+	case 0:
+		return Search{Missing: ifNone, Err: err}
+	case 1:
+		return Search{Service: services[0], Err: err}
+	}
+	var names []endpoint.ObjectName
+	for _, service := range services {
+		names = append(names, kube.NameOf(service))
+	}
+	return Search{Missing: message.Textf("the controller's Service could be any of %s", message.List(names)), Err: err}
+}
+
+// sideServices end the names of a chart's Services that carry no user traffic.
+var sideServices = []string{
+	"-admission", "-metrics", "-webhook", "-admin", "-manager", "-dashboard", "-stats", "-default-backend", "-defaultbackend",
+}
+
+// FindService finds the Service that the controller's chart installs. class may be nil; published are the addresses in a status.
+func (p *Profile) FindService(reader kube.Reader, class kube.Object, published []string) Search {
+	if p.ServiceLabels == "" {
+		return Search{Missing: message.Textf("the labels of that controller's Service are not known")}
+	}
+	services, err := kube.Services.List(reader, "", p.ServiceLabels)
+	services = kube.Filter(services, func(service *corev1.Service) bool {
+		return carriesWebTraffic(service) && strings.HasSuffix(service.Name, p.ServiceSuffix) && sameRelease(class, service)
+	})
+	status := endpoint.ParseAddresses(published...)
+	for _, prefer := range []func(*corev1.Service) bool{
+		func(s *corev1.Service) bool {
+			return endpoint.Overlap(status, endpoint.ParseAddresses(kube.OwnAddresses(s)...))
+		},
+		func(s *corev1.Service) bool { return !strings.HasSuffix(s.Name, "-internal") },
+	} {
+		if preferred := kube.Filter(services, prefer); len(preferred) > 0 {
+			services = preferred
+		}
+	}
+	return Only(services, err, message.Textf("no Service of that controller was found by the labels %s", p.ServiceLabels))
+}
+
+func carriesWebTraffic(service *corev1.Service) bool {
+	_, hasHTTP := PortFor(service, endpoint.URL{Port: 80})
+	_, hasHTTPS := PortFor(service, endpoint.URL{Port: 443})
+	return (hasHTTP || hasHTTPS) && service.DeletionTimestamp == nil &&
+		!slices.ContainsFunc(sideServices, func(suffix string) bool { return strings.HasSuffix(service.Name, suffix) })
+}
+
+// sameRelease is false when both carry Helm's marks and those differ.
+func sameRelease(class kube.Object, service *corev1.Service) bool {
+	agree := func(a, b map[string]string, key string) bool { return a[key] == "" || b[key] == "" || a[key] == b[key] }
+	return class == nil || (agree(class.GetLabels(), service.Labels, "app.kubernetes.io/instance") &&
+		agree(class.GetAnnotations(), service.Annotations, "meta.helm.sh/release-namespace"))
+}
+
+// PortFor finds the port of a controller's Service that leads to the listener that a URL names.
+// Every chart's port names count, since the user may name a Service whose controller is not known.
+func PortFor(service *corev1.Service, listener endpoint.URL) (corev1.ServicePort, bool) {
+	names := map[int][]string{80: {"http", "http2"}, 443: {"https"}}[listener.Port]
+	for _, p := range Profiles {
+		names = append(names, p.PortNames[listener.Port]...)
+	}
+	ports := kube.Filter(service.Spec.Ports, func(port corev1.ServicePort) bool { return kube.IsTCP(port) == (listener.Scheme != "udp") })
+	for _, leadsThere := range []func(corev1.ServicePort) bool{
+		func(port corev1.ServicePort) bool { return int(port.Port) == listener.Port },
+		func(port corev1.ServicePort) bool {
+			return port.TargetPort.IntValue() == listener.Port && listener.Port != 0
+		},
+		func(port corev1.ServicePort) bool { return slices.Contains(names, port.Name) },
+	} {
+		if i := slices.IndexFunc(ports, leadsThere); i >= 0 {
+			return ports[i], true
+		}
+	}
+	return corev1.ServicePort{}, false
+}
+
+// DeclaredAddress returns the outside address that an annotation gives for a Service's node ports, if any.
+func DeclaredAddress(service *corev1.Service) string {
+	return service.Annotations["skypilot.co/external-ip"]
+}

@@ -1,0 +1,159 @@
+package kind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// listener is a listener of a Gateway or of one of its ListenerSets.
+type listener struct {
+	gatewayv1.Listener
+	gateway  *gatewayv1.Gateway
+	frontend *Frontend
+	// namespace is that of the object that declares the listener.
+	namespace string
+	status    conditions
+	// routeStatus holds the conditions of a route under this listener's parent.
+	routeStatus conditions
+}
+
+// listenersOfGateway returns those of the set, or without one the Gateway's own.
+func listenersOfGateway(reader kube.Reader, gateway *gatewayv1.Gateway, set *gatewayv1.ListenerSet) ([]listener, *kube.Error) {
+	frontend, err := gatewayFrontend(reader, gateway)
+	owner, ownerKind, specs := kube.Object(gateway), "Gateway", gateway.Spec.Listeners
+	statuses := map[gatewayv1.SectionName][]metav1.Condition{}
+	if set == nil {
+		for _, status := range gateway.Status.Listeners {
+			statuses[status.Name] = status.Conditions
+		}
+	} else {
+		owner, ownerKind, specs = set, "ListenerSet", nil
+		for _, spec := range set.Spec.Listeners {
+			specs = append(specs, gatewayv1.Listener(spec))
+		}
+		for _, status := range set.Status.Listeners {
+			statuses[status.Name] = status.Conditions
+		}
+	}
+	var listeners []listener
+	for _, spec := range specs {
+		l := listener{Listener: spec, gateway: gateway, frontend: frontend, namespace: owner.GetNamespace(), status: conditions{
+			subject: message.Textf("listener %s of %s %s", spec.Name, ownerKind, kube.NameOf(owner)),
+			list:    statuses[spec.Name], generation: owner.GetGeneration(),
+		}}
+		listeners, frontend.Listeners = append(listeners, l), append(frontend.Listeners, l.plain())
+	}
+	return listeners, err
+}
+
+func (l listener) host() string { return string(ptr.Deref(l.Hostname, "")) }
+
+func (l listener) plain() Listener {
+	scheme := strings.ToLower(string(l.Protocol))
+	if !slices.Contains([]string{"http", "https", "tls", "udp"}, scheme) {
+		scheme = "tcp"
+	}
+	return Listener{Name: string(l.Name), Scheme: scheme, Port: int(l.Port)}
+}
+
+// rank puts HTTPS before HTTP before the rest, and last a listener that rejects the route.
+func (l listener) rank() int {
+	switch {
+	case l.rejectsRoute() && !l.lacksCertificate():
+		return 3
+	case l.Protocol == gatewayv1.HTTPSProtocolType:
+		return 0
+	case l.Protocol == gatewayv1.HTTPProtocolType:
+		return 1
+	}
+	return 2
+}
+
+// route returns a route for a host under the listener.
+func (l listener) route(host string) Route {
+	plain := l.plain()
+	route := Route{
+		Host: host, Key: ruleKey(host, ""), Listener: plain.Name, URL: endpoint.URL{Scheme: plain.Scheme, Host: host, Port: plain.Port},
+		Frontend: l.frontend, Blockers: []*endpoint.Problem{l.blocker()},
+	}
+	switch {
+	case l.lacksCertificate():
+		route.Certificate = controller.CertificateMissing
+	case l.frontend.Profile.Certificate != nil && endpoint.UsesTLS(plain.Scheme):
+		route.Certificate = l.frontend.Profile.Certificate(l.gateway.Annotations)
+	}
+	return route
+}
+
+// lacksCertificate is true while the listener's Secret is missing, which may last until DNS points at the Gateway.
+func (l listener) lacksCertificate() bool {
+	refs := l.status.current("ResolvedRefs")
+	return refs != nil && refs.Status == metav1.ConditionFalse && refs.Reason == string(gatewayv1.ListenerReasonInvalidCertificateRef)
+}
+
+func (l listener) rejectsRoute() bool {
+	return l.routeStatus.forbid("Accepted", metav1.ConditionFalse) != nil
+}
+
+// blocker checks the conditions of the listener and its Gateway.
+func (l listener) blocker() *endpoint.Problem {
+	problem := l.unmetCondition()
+	if problem != nil && problem.Reason == string(gatewayv1.GatewayReasonAddressNotAssigned) {
+		problem.Code = endpoint.AddressUnassigned
+	}
+	return problem
+}
+
+func (l listener) unmetCondition() *endpoint.Problem {
+	const no = metav1.ConditionFalse
+	gateway := conditions{subject: l.frontend.Subject, list: l.gateway.Status.Conditions, generation: l.gateway.Generation}
+	conflict := l.status.forbid("Conflicted", metav1.ConditionTrue)
+	if l.lacksCertificate() {
+		// Only what a bad listener explains is tolerated.
+		badListener := []string{"ListenersNotValid", "Invalid", "Pending"}
+		return cmp.Or(conflict, gateway.forbid("Accepted", no, badListener...), gateway.forbid("Programmed", no, badListener...))
+	}
+	own := cmp.Or(conflict, l.status.forbid("ResolvedRefs", no), l.status.forbid("Accepted", no), l.status.forbid("Programmed", no))
+	// A Gateway is marked down for any one bad listener. If ours is programmed, the fault is another's.
+	programmed, accepted := l.status.current("Programmed"), gateway.current("Accepted")
+	if own == nil && programmed != nil && programmed.Status == metav1.ConditionTrue &&
+		accepted != nil && accepted.Reason == string(gatewayv1.GatewayReasonListenersNotValid) {
+		return nil
+	}
+	return cmp.Or(own, gateway.require("Accepted", "Programmed"))
+}
+
+// routeBlocker checks the conditions of a route under the listener.
+func (l listener) routeBlocker() *endpoint.Problem {
+	if !l.lacksCertificate() || !l.rejectsRoute() {
+		return l.routeStatus.require("Accepted", "ResolvedRefs")
+	}
+	// Some controllers reject a route for as long as its listener has no certificate.
+	return cmp.Or(
+		l.routeStatus.forbid("Accepted", metav1.ConditionFalse, "NoMatchingParent", "NotAllowedByListeners", "NoMatchingListenerHostname",
+			"NoReadyListeners", "Pending", "InvalidListener", "InvalidGateway", "InvalidListenerSet"),
+		l.routeStatus.forbid("ResolvedRefs", metav1.ConditionFalse))
+}
+
+// withPlainPorts notes for each route where its frontend serves the same over HTTP.
+func withPlainPorts(routes []Route) []Route {
+	for i, route := range routes {
+		for _, plain := range slices.Backward(routes) {
+			if plain.URL.Scheme == "http" && plain.Frontend.Same(route.Frontend) && plain.Path == route.Path &&
+				(plain.Host == "" || plain.Covers(plain.Host, route.Host)) {
+				routes[i].PlainPort = plain.URL.Port
+			}
+		}
+	}
+	return routes
+}

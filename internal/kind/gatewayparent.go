@@ -1,0 +1,171 @@
+package kind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// parent is a Gateway or ListenerSet that a route names.
+type parent struct {
+	group, kind string
+	endpoint.ObjectName
+}
+
+func (p parent) String() string { return fmt.Sprintf("%s %s", p.kind, p.ObjectName) }
+
+// parentRef is a reference to a parent, with the defaults filled in.
+type parentRef struct {
+	parent
+	section gatewayv1.SectionName
+	port    gatewayv1.PortNumber
+}
+
+func (g gatewayRoute) parentRef(ref gatewayv1.ParentReference) parentRef {
+	name := endpoint.ObjectName{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), g.GetNamespace()), Name: string(ref.Name)}
+	return parentRef{
+		parent:  parent{string(ptr.Deref(ref.Group, gatewayv1.GroupName)), string(ptr.Deref(ref.Kind, "Gateway")), name},
+		section: ptr.Deref(ref.SectionName, ""), port: ptr.Deref(ref.Port, 0),
+	}
+}
+
+// attach returns the listeners that the route attaches to. Without any, the description says why the first parent has none.
+func (g gatewayRoute) attach(reader kube.Reader) ([]listener, Description) {
+	var attached []listener
+	var unattached Description
+	// Several references to one parent share its frontend.
+	declared := map[parent][]listener{}
+	for _, written := range g.parents {
+		ref := g.parentRef(written)
+		if ref.group != gatewayv1.GroupName || (ref.kind != "Gateway" && ref.kind != "ListenerSet") {
+			continue
+		}
+		var err *kube.Error
+		if declared[ref.parent] == nil {
+			declared[ref.parent], err = listenersOfParent(reader, ref.parent)
+		}
+		if err.UnlessForbidden() != nil {
+			return nil, Description{Problem: err.Problem()}
+		}
+		listeners, problem := g.accepting(reader, ref, declared[ref.parent])
+		attached = append(attached, listeners...)
+		// What a refused parent would say is unknown, so its refusal outranks the others' reasons.
+		if err != nil || unattached.Problem == nil {
+			unattached = Description{Problem: cmp.Or(err.Problem(), problem)}
+			if all := declared[ref.parent]; len(all) > 0 {
+				unattached.Parent = all[0].gateway
+			}
+		}
+	}
+	if len(attached) > 0 {
+		return attached, Description{}
+	}
+	unattached.Problem = cmp.Or(unattached.Problem, endpoint.Problemf(endpoint.NoSuchURL, "the route has no Gateway among its parentRefs").
+		Advise("Add one. For a mesh route, wait for its Service instead."))
+	return nil, unattached
+}
+
+func listenersOfParent(reader kube.Reader, p parent) ([]listener, *kube.Error) {
+	name := p.ObjectName
+	var set *gatewayv1.ListenerSet
+	if p.kind == "ListenerSet" {
+		var err *kube.Error
+		set, err = kube.ListenerSets.Get(reader, p.Namespace, p.Name)
+		if set == nil {
+			return nil, err
+		}
+		ref := set.Spec.ParentRef
+		name = endpoint.ObjectName{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), set.Namespace), Name: string(ref.Name)}
+	}
+	gateway, err := kube.Gateways.Get(reader, name.Namespace, name.Name)
+	if gateway == nil || gateway.DeletionTimestamp != nil {
+		return nil, err
+	}
+	return listenersOfGateway(reader, gateway, set)
+}
+
+// accepting narrows a parent's listeners as a controller does, with the reason it would give.
+func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listener) ([]listener, *endpoint.Problem) {
+	if len(all) == 0 {
+		return nil, endpoint.Problemf(endpoint.ParentMissing, "the route's parent %s does not exist", ref.parent).
+			Advise("Create it, or correct the route's parentRefs. Without a namespace, a parent is looked for in the route's own.")
+	}
+	none := func(reason gatewayv1.RouteConditionReason, what, more message.Text) *endpoint.Problem {
+		problem := endpoint.Problemf(endpoint.NotAccepted, "no listener of %s %s (%s)%s", ref.parent, what, reason, more)
+		problem.Reason = string(reason)
+		return problem
+	}
+	listeners := kube.Filter(all, func(l listener) bool {
+		return (ref.section == "" || ref.section == l.Name) && (ref.port == 0 || ref.port == l.Port)
+	})
+	if len(listeners) == 0 {
+		return nil, none(gatewayv1.RouteReasonNoMatchingParent, message.Textf("has the sectionName and port that the route asks for"),
+			message.Textf("; its listeners are %s", message.List(all[0].frontend.Listeners)))
+	}
+	listeners = kube.Filter(listeners, func(l listener) bool { return g.isAllowed(reader, l) })
+	if len(listeners) == 0 {
+		what := message.Textf("allows %ss from namespace %s", g.kind, g.GetNamespace())
+		return nil, none(gatewayv1.RouteReasonNotAllowedByListeners, what, message.Text{})
+	}
+	listeners = kube.Filter(listeners, func(l listener) bool { return len(sharedHosts(l.host(), g.hostnames)) > 0 })
+	if len(listeners) == 0 {
+		return nil, none(gatewayv1.RouteReasonNoMatchingListenerHostname, message.Textf("shares a hostname with the route"), message.Text{})
+	}
+	for i, l := range listeners {
+		listeners[i].routeStatus = g.conditionsUnder(ref, l.Name)
+	}
+	return listeners, nil
+}
+
+func (g gatewayRoute) isAllowed(reader kube.Reader, l listener) bool {
+	allowed := ptr.Deref(l.AllowedRoutes, gatewayv1.AllowedRoutes{})
+	isOurs := func(kind gatewayv1.RouteGroupKind) bool { return kind.Kind == g.kind }
+	if !slices.Contains(g.protocols, l.Protocol) || (len(allowed.Kinds) > 0 && !slices.ContainsFunc(allowed.Kinds, isOurs)) {
+		return false
+	}
+	namespaces := ptr.Deref(allowed.Namespaces, gatewayv1.RouteNamespaces{})
+	switch ptr.Deref(namespaces.From, gatewayv1.NamespacesFromSame) {
+	case gatewayv1.NamespacesFromAll:
+		return true
+	case gatewayv1.NamespacesFromSelector:
+		namespace, _ := kube.Namespaces.Get(reader, "", g.GetNamespace())
+		if namespace == nil {
+			// Its labels are hidden, so the route's Accepted condition has to tell.
+			return true
+		}
+		selector, err := metav1.LabelSelectorAsSelector(namespaces.Selector)
+		return err == nil && selector.Matches(labels.Set(namespace.Labels))
+	default:
+		return g.GetNamespace() == l.namespace
+	}
+}
+
+// conditionsUnder returns what the controllers say of the route under one reference. Some rewrite the reference, so after
+// the exact one comes the same parent's entry for this listener, and then any that answers no other reference.
+func (g gatewayRoute) conditionsUnder(ref parentRef, section gatewayv1.SectionName) conditions {
+	found := conditions{subject: message.Textf("the route under %s", ref.parent), generation: g.GetGeneration()}
+	for _, fits := range []func(parentRef) bool{
+		func(said parentRef) bool { return said == ref },
+		func(said parentRef) bool { return said.section == section },
+		func(said parentRef) bool {
+			return !slices.ContainsFunc(g.parents, func(other gatewayv1.ParentReference) bool { return g.parentRef(other) == said })
+		},
+	} {
+		for _, status := range g.status.Parents {
+			// A controller that no longer serves the parent may have left an entry behind.
+			if said := g.parentRef(status.ParentRef); said.parent == ref.parent && fits(said) && found.current("Accepted") == nil {
+				found.list = status.Conditions
+			}
+		}
+	}
+	return found
+}

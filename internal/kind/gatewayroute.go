@@ -1,0 +1,77 @@
+package kind
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// gatewayRoute is what all route kinds of the Gateway API have in common.
+type gatewayRoute struct {
+	kube.Object
+	kind      gatewayv1.Kind
+	parents   []gatewayv1.ParentReference
+	hostnames []gatewayv1.Hostname
+	status    gatewayv1.RouteStatus
+	// protocols are those of the listeners that it can attach to.
+	protocols []gatewayv1.ProtocolType
+	// rules turns the route for one host under one listener into the routes of its rules.
+	rules func(base Route) []Route
+}
+
+func (g gatewayRoute) describe(reader kube.Reader) Description {
+	listeners, description := g.attach(reader)
+	sortBy(listeners, listener.rank)
+	for _, l := range listeners {
+		for _, host := range sharedHosts(l.host(), g.hostnames) {
+			base := l.route(host)
+			base.Blockers = append(base.Blockers, l.routeBlocker())
+			description.Routes = append(description.Routes, g.rules(base)...)
+		}
+	}
+	// A plain URL does not match a rule that needs more.
+	sortBy(description.Routes, func(r Route) int {
+		switch {
+		case r.Match.Inexact:
+			return 2
+		case !r.Match.IsZero():
+			return 1
+		}
+		return 0
+	})
+	description.Routes = withPlainPorts(description.Routes)
+	return description
+}
+
+// sharedHosts intersects a listener's hostname with a route's. An empty one accepts the other.
+func sharedHosts(listenerHost string, routeHosts []gatewayv1.Hostname) []string {
+	var shared []string
+	for _, name := range orElse(routeHosts, "") {
+		switch host := string(name); {
+		case host != "" && (listenerHost == "" || Route{}.Covers(listenerHost, host)):
+			shared = append(shared, host)
+		case host == "" || Route{}.Covers(host, listenerHost):
+			shared = append(shared, listenerHost)
+		}
+	}
+	return shared
+}
+
+// withBackend adds a backendRef to a route if it is a Service that gets a share of the traffic.
+func (r Route) withBackend(namespace string, ref gatewayv1.BackendRef) Route {
+	backend := Backend{
+		ObjectName: endpoint.ObjectName{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), namespace), Name: string(ref.Name)},
+		Port:       strconv.Itoa(int(ptr.Deref(ref.Port, 0))),
+	}
+	isService := ptr.Deref(ref.Group, "") == "" && ptr.Deref(ref.Kind, "Service") == "Service"
+	if isService && ptr.Deref(ref.Weight, 1) > 0 && !slices.Contains(r.Backends, backend) {
+		r.Backends = append(slices.Clone(r.Backends), backend)
+	}
+	return r
+}

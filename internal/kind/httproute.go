@@ -1,0 +1,67 @@
+package kind
+
+import (
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+var httpRoute = &Kind{
+	Name: "HTTPRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Resource: kube.HTTPRoutes.Resource, Describe: describing(describeHTTPRoute), Install: installGatewayAPI,
+}
+
+func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Description {
+	return gatewayRoute{
+		Object: route, kind: "HTTPRoute", parents: route.Spec.ParentRefs, hostnames: route.Spec.Hostnames, status: route.Status.RouteStatus,
+		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
+		rules: func(base Route) (routes []Route) {
+			for _, written := range route.Spec.Rules {
+				rule := base
+				rule.Answer, rule.Action = FromOwnRoute, httpAction(written)
+				for _, ref := range written.BackendRefs {
+					rule = rule.withBackend(route.Namespace, ref.BackendRef)
+				}
+				for _, match := range orElse(written.Matches, gatewayv1.HTTPRouteMatch{}) {
+					routes = append(routes, rule.matching(match))
+				}
+			}
+			return routes
+		},
+	}.describe(reader)
+}
+
+func httpAction(rule gatewayv1.HTTPRouteRule) controller.Action {
+	for _, filter := range rule.Filters {
+		switch redirect := filter.RequestRedirect; {
+		case redirect == nil:
+		case ptr.Deref(redirect.Scheme, "") == "https" && redirect.Hostname == nil && redirect.Path == nil:
+			return controller.RedirectToHTTPS
+		default:
+			return controller.Redirect
+		}
+	}
+	// Without backends a rule answers 500, unless an extension answers for it.
+	if len(rule.BackendRefs)+len(rule.Filters) == 0 {
+		return controller.FixedError
+	}
+	return controller.Forward
+}
+
+func (r Route) matching(match gatewayv1.HTTPRouteMatch) Route {
+	r.Match = Match{Inexact: ptr.Deref(match.Method, "GET") != "GET"}
+	for _, header := range match.Headers {
+		r.Match.needHeader(string(header.Name), header.Value, ptr.Deref(header.Type, "Exact") == "Exact")
+	}
+	for _, parameter := range match.QueryParams {
+		r.Match.needQuery(string(parameter.Name), parameter.Value, ptr.Deref(parameter.Type, "Exact") == "Exact")
+	}
+	written := ptr.Deref(match.Path, gatewayv1.HTTPPathMatch{})
+	path := ptr.Deref(written.Value, "/")
+	if ptr.Deref(written.Type, "") == gatewayv1.PathMatchRegularExpression {
+		return r.withPath(path, path)
+	}
+	return r.withPath(path, "")
+}

@@ -1,0 +1,60 @@
+package kind
+
+import (
+	"cmp"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// IngressClassName returns the class that an Ingress names, if any.
+func IngressClassName(ingress *networkingv1.Ingress) string {
+	annotation := ingress.Annotations["kubernetes.io/ingress.class"]
+	if controller.Guess(annotation, nil).PrefersClassAnnotation {
+		return annotation
+	}
+	return cmp.Or(ptr.Deref(ingress.Spec.IngressClassName, ""), annotation)
+}
+
+// IngressClassOf returns the class that an Ingress names, or else the default one. It is nil if that does not exist.
+func IngressClassOf(reader kube.Reader, ingress *networkingv1.Ingress) (*networkingv1.IngressClass, *kube.Error) {
+	if name := IngressClassName(ingress); name != "" {
+		return kube.IngressClasses.Get(reader, "", name)
+	}
+	classes, err := kube.IngressClasses.List(reader, "", "")
+	var newest *networkingv1.IngressClass
+	for _, class := range classes {
+		if class.Annotations[networkingv1.AnnotationIsDefaultIngressClass] == "true" &&
+			(newest == nil || newest.CreationTimestamp.Before(&class.CreationTimestamp)) {
+			newest = class
+		}
+	}
+	return newest, err
+}
+
+// ingressFrontend has no listeners yet. class may be nil, and refused is then the reason if it is RBAC.
+func ingressFrontend(reader kube.Reader, ingress *networkingv1.Ingress, class *networkingv1.IngressClass, refused *kube.Error) *Frontend {
+	name := IngressClassName(ingress)
+	frontend := &Frontend{Subject: message.Textf("the Ingress"), Settings: controller.SettingsOf(ingress.Annotations, name)}
+	for _, entry := range ingress.Status.LoadBalancer.Ingress {
+		frontend.Published = append(frontend.Published, entry.IP, entry.Hostname)
+	}
+
+	byClass := controller.Guess(name, nil)
+	frontend.FindService = func() controller.Search {
+		return controller.Search{Missing: message.Textf("there is no class to find it by"), Err: refused}
+	}
+	if class != nil {
+		byClass = controller.Named(class.Spec.Controller)
+		frontend.FindService = func() controller.Search { return byClass.FindService(reader, class, frontend.Published) }
+	}
+	frontend.Profile, frontend.Unprofiled = byClass, byClass == controller.Unknown
+	if frontend.Unprofiled {
+		frontend.Profile = controller.Guess("", ingress.Annotations)
+	}
+	return frontend
+}

@@ -1,0 +1,211 @@
+package kind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// Description is what an object offers.
+type Description struct {
+	Routes []Route
+	// Problem says why there are no routes.
+	Problem *endpoint.Problem
+	// Parent is the Gateway of a route that is not attached to it, for the diagnosis.
+	Parent kube.Object
+	// Unpublished is true when the routes are missing only because the status is empty.
+	Unpublished bool
+}
+
+// Route is one URL of an object: a Service's port, a listener, or a rule on one of its listeners.
+type Route struct {
+	// Key names it in the output urls. Of routes with the same key, the first stands.
+	Key string
+	// Host and Path are as written. An empty host matches all.
+	Host, Path string
+	// Pattern is the regex or glob that Path stands for, if any.
+	Pattern string
+	// OneLabel is true where a wildcard host covers exactly one label, as in an Ingress.
+	OneLabel bool
+	// URL has the host as written, and a pattern's literal prefix.
+	URL endpoint.URL
+	// PlainPort serves the same rule over HTTP.
+	PlainPort int
+	// OnlyFor, unless nil, lists the hosts for which the route is known to be served. For others, url_scheme must ask for it.
+	OnlyFor []string
+	// Listener is the name of its listener, and Port its port of a Service.
+	Listener string
+	Port     corev1.ServicePort
+
+	Match    Match
+	Action   controller.Action
+	Backends []Backend
+	// Answer is what a probe can expect of it.
+	Answer      Answer
+	Certificate controller.Certificate
+	// Blockers are the conditions that do not hold. Entries may be nil.
+	Blockers []*endpoint.Problem
+	Frontend *Frontend
+}
+
+// Answer is what shows that a route is served.
+type Answer int
+
+// The answers.
+const (
+	// FromServer is for a port that leads straight to an application.
+	FromServer Answer = iota
+	// FromListener is a proxy's answer, with or without a route.
+	FromListener
+	// FromRoute is anything but the 404 that a controller gives until it has the route.
+	FromRoute
+	// FromOwnRoute is the same where a default backend may answer until then.
+	FromOwnRoute
+	// FromPort is an open port, where there is no path to ask for.
+	FromPort
+)
+
+// Match is what a request needs besides the URL.
+type Match struct {
+	Headers, Query map[string]string
+	// Inexact is true if it needs more than those, such as another method or a header that matches a regex.
+	Inexact bool
+}
+
+// IsZero reports whether a plain request matches.
+func (m Match) IsZero() bool { return len(m.Headers)+len(m.Query) == 0 && !m.Inexact }
+
+func (m *Match) needHeader(name, value string, exact bool) {
+	m.Headers = m.need(m.Headers, name, value, exact && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value))
+}
+
+func (m *Match) needQuery(name, value string, exact bool) {
+	m.Query = m.need(m.Query, name, value, exact)
+}
+
+func (m *Match) need(values map[string]string, name, value string, exact bool) map[string]string {
+	if !exact {
+		m.Inexact = true
+		return values
+	}
+	if values == nil {
+		values = map[string]string{}
+	}
+	values[name] = value
+	return values
+}
+
+// Backend is a port of a Service that receives a route's traffic.
+type Backend struct {
+	endpoint.ObjectName
+	// Port is a name or a number.
+	Port string
+	// MayIdle is true where having no pods is no fault, as when it scales to zero.
+	MayIdle bool
+}
+
+func (b Backend) String() string { return fmt.Sprintf("Service %s", b.ObjectName) }
+
+// Frontend is where routes get their addresses from. Routes that share addresses share one.
+type Frontend struct {
+	// Service is set when the object is itself the Service. Then only Settings is set besides.
+	Service *corev1.Service
+	// Settings ask a cloud for an exposure.
+	Settings controller.Settings
+
+	// Parent is the Gateway that publishes the addresses, if that is not the object itself.
+	Parent kube.Object
+	// Subject names what publishes the addresses, and Published are those in its status.
+	Subject   message.Text
+	Published []string
+	// Listeners are all of its ports, whether or not the route uses them.
+	Listeners []Listener
+	// Profile is never nil. Unprofiled is true if it is unknown, or only guessed, whether HTTP is served.
+	Profile    *controller.Profile
+	Unprofiled bool
+	// FindService looks for the Service in front of the controller.
+	FindService func() controller.Search
+
+	// DialsOwnHost is true if the URL's own host will do where neither a status nor that Service gives an address.
+	DialsOwnHost bool
+	// NoOutside says why there is no URL outside the cluster, by design.
+	NoOutside *endpoint.Problem
+	// Inside is the object's own URL for pods, if they do not go through the controller's Service. It may still be zero.
+	Inside *endpoint.URL
+}
+
+// Same reports whether two frontends have the same addresses, as a Gateway and its ListenerSets do.
+func (f *Frontend) Same(other *Frontend) bool {
+	return f == other || (f.Parent != nil && other.Parent != nil && kube.NameOf(f.Parent) == kube.NameOf(other.Parent))
+}
+
+// Listener is a port of a Frontend.
+type Listener struct {
+	Name, Scheme string
+	Port         int
+}
+
+func (l Listener) String() string {
+	return fmt.Sprintf("%s (%s %d)", l.Name, strings.ToUpper(l.Scheme), l.Port)
+}
+
+// webListeners are those of a controller that serves both usual ports.
+var webListeners = []Listener{{Scheme: "http", Port: 80}, {Scheme: "https", Port: 443}}
+
+// withOtherScheme returns a route, and the same on the other of the webListeners for a url_scheme that asks for that.
+func (r Route) withOtherScheme() []Route {
+	other := r
+	other.OnlyFor, other.URL.Scheme = []string{}, map[string]string{"http": "https", "https": "http"}[r.URL.Scheme]
+	if r.URL.Port == endpoint.DefaultPort(r.URL.Scheme) {
+		other.URL.Port = endpoint.DefaultPort(other.URL.Scheme)
+	}
+	return []Route{r, other}
+}
+
+// ruleKey is the Key of a route that is a rule.
+func ruleKey(host, path string) string { return host + cmp.Or(path, "/") }
+
+// withPath gives a route the path of its rule, which may stand for a pattern.
+func (r Route) withPath(path, pattern string) Route {
+	r.Path, r.Key, r.URL.Path = path, ruleKey(r.Host, path), endpoint.EncodePath(path)
+	if prefix := literalPrefix(pattern); prefix != pattern {
+		r.Pattern, r.URL.Path = pattern, endpoint.EncodePath(prefix)
+	}
+	return r
+}
+
+// IsWildcard reports whether a host stands for many.
+func IsWildcard(host string) bool { return strings.HasPrefix(host, "*") }
+
+// Covers reports whether the route's host, or another as written, matches a concrete one.
+func (r Route) Covers(written, host string) bool {
+	labels, under := strings.CutSuffix(host, strings.TrimPrefix(written, "*"))
+	return strings.EqualFold(written, host) ||
+		(IsWildcard(written) && under && labels != "" && (!r.OneLabel || !strings.Contains(labels, ".")))
+}
+
+// IsKnownFor reports whether the route is known to be served for a concrete host.
+func (r Route) IsKnownFor(host string) bool {
+	return r.OnlyFor == nil || slices.ContainsFunc(r.OnlyFor, func(written string) bool { return r.Covers(written, host) })
+}
+
+// sortBy puts items in the order of a rank, and otherwise keeps their order.
+func sortBy[T any](items []T, rank func(T) int) {
+	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+func orElse[T any](items []T, fallback T) []T {
+	if len(items) == 0 {
+		return []T{fallback}
+	}
+	return items
+}

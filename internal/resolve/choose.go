@@ -1,0 +1,113 @@
+package resolve
+
+import (
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// choose applies from, the overrides and the address filters.
+func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
+	target := Target{ClusterURL: l.inside.URL, Names: s.names, Rules: s.rules, Dropped: l.dropped}
+	groups, problem := in.overridden(l), l.problem
+	inside := in.wantsInside(groups, l)
+	// Only the user can know that a pod's own loopback leads somewhere, as with a port-forward.
+	if in.site.InPod && len(groups) > 0 && in.query.ExternalAddress.IsZero() {
+		groups, _ = keepAddresses(groups, func(a endpoint.Address) bool { return !a.IsLoopback() })
+		problem = endpoint.Problemf(endpoint.NoUsableAddress, "its only address is on loopback, which in a pod means the pod itself").
+			Advise(`Set {external_address}, or {from="cluster"} if the URL is for that cluster's pods.`)
+	}
+	if inside {
+		if !in.site.InCluster {
+			target.Fallbacks = groups
+		}
+		groups, problem = at(l.inside, endpoint.ViaCluster, l.inside.Addresses), l.noInside
+	}
+	if len(groups) == 0 {
+		return target, problem
+	}
+
+	groups, dropped := keepAddresses(groups, in.wants)
+	target.Dropped = slices.Concat(target.Dropped, dropped)
+	if len(groups) == 0 {
+		return target, FilteredOut(in.query, target.Dropped)
+	}
+	probed, served := s.rules[0].URL(groups[0])
+	switch {
+	case !served && !in.query.ThroughAPI:
+		return target, endpoint.Problemf(endpoint.NoSuchURL, "the port %q that {probe.port} names is not served at %s",
+			in.query.ProbePort, groups[0].Addresses[0]).Advise("With {external_port} or node ports, only a port that is mapped can be probed.")
+	case !kube.IsTCP(s.probed[0].Port):
+		target.Unprobeable = string(s.probed[0].Port.Protocol)
+	case probed.Scheme == "udp" || s.probed[0].URL.Scheme == "udp":
+		target.Unprobeable = "UDP"
+	}
+	target.Groups = groups
+	return target, nil
+}
+
+// wantsInside reports whether the result is the in-cluster URL.
+func (in inputs) wantsInside(outside []endpoint.Group, l location) bool {
+	if in.query.From != endpoint.FromAuto {
+		return in.query.From == endpoint.FromCluster
+	}
+	loopbackFirst := len(outside) > 0 && outside[0].Addresses[0].IsLoopback()
+	neverOutside := l.nothingPublished && in.query.ExternalAddress.IsZero()
+	return (in.site.InCluster && (loopbackFirst || neverOutside)) || (in.query.ThroughAPI && neverOutside && len(outside) == 0)
+}
+
+// wants applies ip_family and address_scope. Hostnames stay until they are looked up.
+func (in inputs) wants(address endpoint.Address) bool {
+	exposure := address.Exposure()
+	return (!address.IsIP() || in.query.Family.Allows(address.IP())) &&
+		(in.query.Scope == "" || exposure == endpoint.UnknownExposure || exposure == in.query.Scope)
+}
+
+// FilteredOut is the problem of an endpoint whose addresses the query rejects.
+func FilteredOut(query endpoint.Query, dropped []endpoint.Address) *endpoint.Problem {
+	var filters []message.Text
+	if query.Family != "" {
+		filters = append(filters, message.Textf("{ip_family=%q}", query.Family))
+	}
+	if query.Scope != "" {
+		filters = append(filters, message.Textf("{address_scope=%q}", query.Scope))
+	}
+	return endpoint.Problemf(endpoint.NoUsableAddress, "%s leaves none of its addresses: %s",
+		message.Join(" with ", filters...), message.List(dropped)).Advise("Remove the filter, or have the balancer publish such an address.")
+}
+
+// overridden returns the outside groups after external_address and external_port.
+func (in inputs) overridden(l location) []endpoint.Group {
+	groups := l.groups
+	if address := in.query.ExternalAddress; !address.IsZero() {
+		groups = nil
+		for _, group := range l.overridable {
+			groups = append(groups, group.WithAddresses(endpoint.ViaOverride, []endpoint.Address{address}))
+		}
+	}
+	if in.query.ExternalPort == 0 {
+		return groups
+	}
+	var mapped []endpoint.Group
+	for _, group := range groups {
+		// Where the other ports are mapped to is unknown, so their URLs are left out.
+		moved, _ := group.Map(func(url endpoint.URL) (endpoint.URL, bool) {
+			isChosen := url.Port == group.URL.Port
+			url.Port = in.query.ExternalPort
+			return url, isChosen
+		})
+		mapped = append(mapped, moved)
+	}
+	return slices.CompactFunc(mapped, func(a, b endpoint.Group) bool { return a.URL == b.URL && slices.Equal(a.Addresses, b.Addresses) })
+}
+
+// keepAddresses filters each group's addresses, and drops the groups left without any.
+func keepAddresses(groups []endpoint.Group, keep func(endpoint.Address) bool) (kept []endpoint.Group, dropped []endpoint.Address) {
+	for _, group := range groups {
+		dropped = append(dropped, slices.DeleteFunc(slices.Clone(group.Addresses), keep)...)
+		kept = append(kept, at(group, group.Via, kube.Filter(group.Addresses, keep))...)
+	}
+	return kept, dropped
+}

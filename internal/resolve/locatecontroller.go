@@ -1,0 +1,205 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// findController finds the Service in front of a controller. A refused
+// search only costs the fallbacks, but a Service that the user named must be there.
+func (in inputs) findController(frontend *kind.Frontend) (controller.Search, *endpoint.Problem) {
+	if frontend.FindService == nil || frontend.NoOutside != nil {
+		return controller.Search{Missing: message.Textf("no controller serves it from outside the cluster")}, nil
+	}
+	if name := in.query.Controller; name != (endpoint.ObjectName{}) {
+		service, err := kube.Services.Get(in.reader, name.Namespace, name.Name)
+		if service == nil {
+			return controller.Search{}, cmp.Or(err.Problem(),
+				endpoint.Problemf(endpoint.ControllerMissing, "the Service %s that {ingress_controller} names does not exist", name).
+					Advise("Check {ingress_controller} against kubectl get services --all-namespaces."))
+		}
+		return controller.Search{Service: service}, nil
+	}
+	switch search := frontend.FindService(); {
+	case search.Err.UnlessForbidden() != nil:
+		return controller.Search{}, search.Err.Problem()
+	case search.Err != nil && search.Service == nil:
+		return controller.Search{Missing: message.Textf("RBAC does not allow this user to %s", search.Err.Request()), Err: search.Err}, nil
+	default:
+		return controller.Search{Service: search.Service, Missing: search.Missing}, nil
+	}
+}
+
+func controllerMissing(search controller.Search) *endpoint.Problem {
+	return endpoint.Problemf(endpoint.ControllerMissing, "the controller's Service was not found: %s", search.Missing).
+		Advise(`Set {ingress_controller} to its "namespace/name".`)
+}
+
+// controllerPort finds the port of the controller's Service that leads to a listener.
+func controllerPort(search controller.Search, listener endpoint.URL) (portOf, *endpoint.Problem) {
+	service := search.Service
+	if service == nil {
+		return portOf{}, controllerMissing(search)
+	}
+	port, exposed := controller.PortFor(service, listener)
+	if !exposed {
+		return portOf{}, endpoint.Problemf(endpoint.NoUsableAddress, "the controller's Service %s has no port for %d; its ports are %s",
+			kube.NameOf(service), listener.Port, kube.ListPorts(service)).Advise("Expose that port on the controller's Service.")
+	}
+	return portOf{service, port}, nil
+}
+
+// locateBehindController goes by the frontend's status, and where that is of no use, by the controller's Service.
+func (in inputs) locateBehindController(s selection, search controller.Search) location {
+	frontend, rules := s.route.Frontend, in.group(s)
+	l := location{outside: outside{problem: frontend.NoOutside}, nothingPublished: true}
+	if frontend.NoOutside == nil {
+		l = in.byStatus(frontend, rules, search)
+	}
+	noBetter := search.Service == nil || search.Service.Spec.Type == corev1.ServiceTypeClusterIP
+	if frontend.DialsOwnHost && frontend.NoOutside == nil && len(l.groups) == 0 && noBetter {
+		l.groups, l.nothingPublished, l.statusEmpty = at(rules, endpoint.ViaObjectURL, in.published(rules.URL.Host)), false, false
+	}
+	if frontend.Inside != nil {
+		l.inside, l.noInside = in.ownInside(*frontend.Inside)
+	}
+	return l
+}
+
+func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search controller.Search) location {
+	status := in.published(frontend.Published...)
+	if search.Service != nil {
+		inCluster := endpoint.ParseAddresses(kube.ClusterIPs(search.Service)...)
+		status = kube.Filter(status, func(a endpoint.Address) bool { return !slices.Contains(inCluster, a) })
+	}
+	l := location{overridable: []endpoint.Group{rules}, statusEmpty: len(status) == 0}
+	l.groups, l.problem = at(rules, endpoint.ViaLoadBalancer, status), unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
+	port, problem := controllerPort(search, rules.URL)
+	if problem != nil {
+		l.noInside = problem
+		if search.Service != nil {
+			l.problem = problem
+		}
+		return l
+	}
+
+	l.inside, l.noInside = in.controllerInside(port, rules)
+	if endpoint.Overlap(status, ownAddresses(port.Service)) {
+		l.groups = at(in.atBalancer(port.Service, rules), endpoint.ViaLoadBalancer, status)
+	}
+	if onNodePorts, ok := in.onNodePorts(port.Service, rules); ok {
+		l.overridable = []endpoint.Group{onNodePorts, rules}
+	}
+	doubtful, err := in.isDoubtful(port.Service, status)
+	if !doubtful && err == nil {
+		return l
+	}
+	fallback := outside{problem: err.Problem()}
+	if err == nil {
+		fallback = in.throughService(port, rules)
+	}
+	return l.withFallback(fallback)
+}
+
+// withFallback adds what leads in through the controller's Service.
+func (l location) withFallback(fallback outside) location {
+	fromStatus := l.groups
+	l.problem, l.dropped, l.unchecked = cmp.Or(fallback.problem, l.problem), fallback.dropped, fallback.unchecked
+	// With part of the order unknown, a later candidate must not pass for the best.
+	if l.problem.Code.IsAccess() && l.problem.Code != endpoint.Forbidden {
+		l.groups = nil
+		return l
+	}
+	l.outside = l.then(kube.Filter(fallback.groups, func(g endpoint.Group) bool {
+		return len(fromStatus) == 0 || g.URL != fromStatus[0].URL || !slices.Equal(g.Addresses, fromStatus[0].Addresses)
+	}))
+	l.nothingPublished = !fallback.problem.Is(endpoint.BalancerPending) && l.statusEmpty && !slices.ContainsFunc(fallback.groups, isPublished)
+	return l
+}
+
+func ownAddresses(service *corev1.Service) []endpoint.Address {
+	return endpoint.ParseAddresses(kube.OwnAddresses(service)...)
+}
+
+// isPublished is false for the last resorts, which are worse for a pod than the in-cluster name.
+func isPublished(group endpoint.Group) bool {
+	return (group.Via != endpoint.ViaNodePort && group.Via != endpoint.ViaLocalhost) || endpoint.ExposureOf(group.Addresses) == endpoint.Public
+}
+
+// isDoubtful reports a status that may not be where the controller listens: empty, loopback or a node's address.
+func (in inputs) isDoubtful(service *corev1.Service, status []endpoint.Address) (bool, *kube.Error) {
+	if len(status) == 0 || slices.ContainsFunc(status, endpoint.Address.IsLoopback) {
+		return true, nil
+	}
+	hasFallbacks := service.Spec.Type != corev1.ServiceTypeClusterIP || len(service.Spec.ExternalIPs) > 0
+	if !hasFallbacks || !status[0].IsIP() || endpoint.Overlap(status, ownAddresses(service)) {
+		return false, nil
+	}
+	nodes, err := NodeIPs(in.reader)
+	return endpoint.Overlap(status, nodes), err.UnlessForbidden()
+}
+
+// throughService lists what leads in through the controller's Service, best first.
+func (in inputs) throughService(port portOf, rules endpoint.Group) outside {
+	texts, _ := balancerStatus(port)
+	o := outside{groups: at(in.atBalancer(port.Service, rules), endpoint.ViaLoadBalancer, in.published(texts...))}
+	if len(o.groups) == 0 && port.Spec.Type == corev1.ServiceTypeLoadBalancer {
+		subject := message.Textf("the load balancer of the controller's Service %s", kube.NameOf(port.Service))
+		o.problem = unpublished(endpoint.BalancerPending, subject, texts)
+	}
+	direct, _ := onService(port.Service, rules, servicePort)
+	o = o.then(at(direct, endpoint.ViaExternalIP, in.published(port.Spec.ExternalIPs...)))
+
+	onNodePorts, ok := in.onNodePorts(port.Service, rules)
+	if !ok {
+		return o
+	}
+	declared := at(onNodePorts, endpoint.ViaAnnotation, in.published(controller.DeclaredAddress(port.Service)))
+	nodes := in.onNodes(port, onNodePorts)
+	nodes.groups = slices.Concat(o.groups, declared, nodes.groups)
+	if in.site.APIOnLoopback && !in.site.InPod {
+		return nodes.then(at(onNodePorts, endpoint.ViaLocalhost, []endpoint.Address{endpoint.Localhost}))
+	}
+	return nodes
+}
+
+// onNodePorts is false for a balancer that has an address or is merely pending.
+func (in inputs) onNodePorts(service *corev1.Service, rules endpoint.Group) (endpoint.Group, bool) {
+	texts, _ := balancerStatus(portOf{Service: service})
+	allowed := service.Spec.Type == corev1.ServiceTypeNodePort || (in.query.NodePortFallback && len(in.published(texts...)) == 0)
+	group, ok := onService(service, rules, nodePort)
+	return group, ok && allowed
+}
+
+// onService moves rules from the controller's own ports to those of its Service.
+func onService(service *corev1.Service, rules endpoint.Group, number portNumber) (endpoint.Group, bool) {
+	return rules.Map(func(url endpoint.URL) (endpoint.URL, bool) {
+		port, ok := controller.PortFor(service, url)
+		url.Port = number(port)
+		return url, ok && url.Port != 0
+	})
+}
+
+// atBalancer is onService, with HTTP rules moved to HTTPS where the cloud's balancer ends TLS.
+func (in inputs) atBalancer(service *corev1.Service, rules endpoint.Group) endpoint.Group {
+	group, _ := onService(service, rules, servicePort)
+	secure, ok := controller.PortFor(service, endpoint.URL{Port: 443})
+	if !ok || in.query.Scheme != "" || controller.SchemeAtBalancer(service.Annotations, secure, "http") != "https" {
+		return group
+	}
+	group, _ = group.Map(func(url endpoint.URL) (endpoint.URL, bool) {
+		if url.Scheme == "http" {
+			url.Scheme, url.Port = "https", int(secure.Port)
+		}
+		return url, true
+	})
+	return group
+}

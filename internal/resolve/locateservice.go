@@ -1,0 +1,91 @@
+package resolve
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// locateService finds the addresses of an object that is itself a Service.
+func (in inputs) locateService(s selection) location {
+	port := portOf{s.route.Frontend.Service, s.route.Port}
+	direct := in.portsGroup(s, servicePort, nil)
+	externalIPs := at(direct, endpoint.ViaExternalIP, in.published(port.Spec.ExternalIPs...))
+
+	l := location{overridable: []endpoint.Group{direct}}
+	switch port.Spec.Type {
+	case corev1.ServiceTypeLoadBalancer:
+		l = in.loadBalancer(s, externalIPs)
+	case corev1.ServiceTypeNodePort:
+		onNodePorts := in.portsGroup(s, nodePort, nil)
+		l = location{overridable: []endpoint.Group{onNodePorts}, outside: in.onNodes(port, onNodePorts).then(externalIPs)}
+	case corev1.ServiceTypeExternalName:
+		l.outside = orNever(at(direct, endpoint.ViaObjectURL, in.published(port.Spec.ExternalName)),
+			message.Textf("its externalName has no meaning outside the cluster"), message.Text{})
+	default:
+		l.outside = orNever(externalIPs, message.Textf("a Service of type ClusterIP has no address outside the cluster"),
+			message.Textf(` From this machine, add {probe.through="api_server"} for the same URL, verified at a pod.`))
+	}
+	l.nothingPublished = l.problem.Is(endpoint.NoSuchURL)
+
+	addresses, number, problem := in.clusterAddresses(port)
+	l.inside, l.noInside = endpoint.Group{}, problem
+	if number(port.ServicePort) != 0 {
+		l.inside = in.inCluster(in.portsGroup(s, number, nil), port.Service, addresses)
+	}
+	return l
+}
+
+// orNever returns the groups, or why a Service of this type will never have any.
+func orNever(groups []endpoint.Group, why, more message.Text) outside {
+	if len(groups) > 0 {
+		return outside{groups: groups}
+	}
+	return outside{problem: endpoint.Problemf(endpoint.NoSuchURL, "%s", why).Advise(
+		`Set {from="cluster"} if Terraform runs in the cluster and the URL is for pods.%s `+
+			"Otherwise make it a LoadBalancer or NodePort, or wait for its Ingress or route.", more)}
+}
+
+func (in inputs) loadBalancer(s selection, externalIPs []endpoint.Group) location {
+	port := portOf{s.route.Frontend.Service, s.route.Port}
+	balancer := in.portsGroup(s, servicePort, port.Annotations)
+	texts, portError := balancerStatus(port)
+	addresses := in.published(texts...)
+	l := location{overridable: []endpoint.Group{balancer}, statusEmpty: len(addresses) == 0}
+	l.problem = unpublished(endpoint.BalancerPending, message.Textf("the load balancer"), texts)
+
+	switch {
+	case len(addresses) > 0:
+		l.groups = at(balancer, endpoint.ViaLoadBalancer, addresses)
+	case portError != "":
+		l.problem = endpoint.Problemf(endpoint.BalancerPending, "the load balancer reports %s for port %d", portError, port.Port)
+	case len(externalIPs) > 0:
+		l.groups = externalIPs
+	case in.query.NodePortFallback && port.NodePort == 0:
+		l.problem = endpoint.Problemf(endpoint.BalancerPending,
+			"%s, and the Service has no node ports to fall back on (allocateLoadBalancerNodePorts is false)", l.problem.Text)
+	case in.query.NodePortFallback:
+		onNodePorts := in.portsGroup(s, nodePort, nil)
+		l.overridable, l.outside = []endpoint.Group{onNodePorts, balancer}, in.onNodes(port, onNodePorts)
+	}
+	return l
+}
+
+// balancerStatus returns the published addresses, less those that report an error for the port.
+func balancerStatus(port portOf) (texts []string, portError string) {
+	for _, entry := range port.Status.LoadBalancer.Ingress {
+		failed := slices.IndexFunc(entry.Ports, func(status corev1.PortStatus) bool {
+			return status.Port == port.Port && status.Protocol == port.Protocol && ptr.Deref(status.Error, "") != ""
+		})
+		if failed >= 0 {
+			portError = max(portError, *entry.Ports[failed].Error)
+		} else {
+			texts = append(texts, entry.IP, entry.Hostname)
+		}
+	}
+	return texts, portError
+}

@@ -1,0 +1,110 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// matchingRules keeps the usable routes that rule_host, rule_path and service_port allow. There is at least one, or a problem.
+func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Problem) {
+	matching := kube.Filter(routes, func(r kind.Route) bool { return in.query.RuleHost == "" || r.URL.Host == in.query.RuleHost })
+	matching, problem := in.usingServicePort(in.withRulePath(matching))
+	usable := kube.Filter(matching, isUsable)
+	switch {
+	case problem != nil:
+		return nil, problem
+	case len(usable) > 0:
+		return usable, nil
+	case len(matching) > 0:
+		wildcard := matching[0].Host
+		return nil, endpoint.Problemf(endpoint.NoSuchRule, "its host is the wildcard %s, which no URL can have", wildcard).
+			Advise("Set {rule_host} to a name that it covers, such as %q.", "app"+strings.TrimPrefix(wildcard, "*"))
+	case len(routes) == 0:
+		return nil, endpoint.Problemf(endpoint.NoSuchRule, "the %s has no rule that a URL can match", in.query.Kind).
+			Advise("Add a rule with a path and a backend.")
+	}
+	return nil, in.noRuleMatches(routes)
+}
+
+// withRulePath keeps the routes that have rule_path, or else those whose pattern it fills in.
+func (in inputs) withRulePath(routes []kind.Route) []kind.Route {
+	wanted, encoded := in.query.RulePath, endpoint.EncodePath(in.query.RulePath)
+	exact := kube.Filter(routes, func(r kind.Route) bool { return wanted == "" || wanted == r.Path || encoded == r.URL.Path })
+	if len(exact) > 0 {
+		return exact
+	}
+	filled := kube.Filter(routes, func(r kind.Route) bool { return r.Fills(wanted) })
+	for i := range filled {
+		filled[i].URL.Path = encoded
+	}
+	return filled
+}
+
+// usingServicePort keeps the routes whose backend uses service_port. A rule may
+// give the number where the argument gives the name; then the Service tells.
+func (in inputs) usingServicePort(routes []kind.Route) ([]kind.Route, *endpoint.Problem) {
+	wanted := in.query.ServicePort
+	if wanted == "" {
+		return routes, nil
+	}
+	with := func(uses func(kind.Backend) bool) []kind.Route {
+		return kube.Filter(routes, func(r kind.Route) bool { return slices.ContainsFunc(r.Backends, uses) })
+	}
+	if asWritten := with(func(b kind.Backend) bool { return b.Port == wanted }); len(asWritten) > 0 {
+		return asWritten, nil
+	}
+	var undecided *endpoint.Problem
+	translated := with(func(b kind.Backend) bool {
+		if isNumber(b.Port) == isNumber(wanted) {
+			return false
+		}
+		service, err := kube.Services.Get(in.reader, b.Namespace, b.Name)
+		switch {
+		case err != nil:
+			undecided = err.Problem()
+		case service == nil:
+			undecided = endpoint.Problemf(endpoint.BackendMissing, "the backend %s, which may have port %q, does not exist", b, wanted)
+		default:
+			port, ok := kube.FindPort(service, b.Port)
+			return ok && kube.IsPort(port, wanted)
+		}
+		return false
+	})
+	if len(translated) == 0 {
+		return nil, undecided
+	}
+	return translated, nil
+}
+
+func isNumber(text string) bool { return strings.Trim(text, "0123456789") == "" }
+
+func (in inputs) noRuleMatches(routes []kind.Route) *endpoint.Problem {
+	var asked []message.Text
+	if host := in.query.RuleHost; host != "" {
+		asked = append(asked, message.Textf("{rule_host=%q}", host))
+	}
+	if path := in.query.RulePath; path != "" {
+		asked = append(asked, message.Textf("{rule_path=%q}", path))
+	}
+	if port := in.query.ServicePort; port != "" {
+		asked = append(asked, message.Textf("{service_port=%q}", port))
+	}
+	var have []string
+	for _, route := range routes {
+		text := route.Host + cmp.Or(route.Path, "/")
+		if len(route.Backends) > 0 {
+			text += " (port " + route.Backends[0].Port + ")"
+		}
+		if !slices.Contains(have, text) {
+			have = append(have, text)
+		}
+	}
+	return endpoint.Problemf(endpoint.NoSuchRule, "no rule matches %s; there are: %s", message.Join(" and ", asked...), message.List(have)).
+		Advise("Pick one of those rules, or leave the arguments out to get the first.")
+}

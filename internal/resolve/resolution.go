@@ -1,0 +1,121 @@
+package resolve
+
+import (
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// Resolution is what the API says about an endpoint at one moment.
+type Resolution struct {
+	// Object is nil when it was not found.
+	Object kube.Object
+	// NoAddress is set exactly when Target has no groups.
+	NoAddress *endpoint.Problem
+	Target
+	// HTTPS is the same rule over HTTPS, which the answers may put in Target's place. It is zero where they may not.
+	HTTPS Target
+	Gates
+
+	// Route is the selected one, or zero.
+	Route kind.Route
+	// Parent is the Gateway of a route.
+	Parent kube.Object
+	// Controller is the search for the Service in front of the controller. Its Err is a refusal that kept that from being found.
+	Controller controller.Search
+	// Settings ask a cloud for an exposure.
+	Settings controller.Settings
+	// StatusEmpty is true when the object should publish an address and does not.
+	StatusEmpty bool
+}
+
+// UID is the object's, or empty if there is none.
+func (r Resolution) UID() types.UID {
+	if r.Object == nil {
+		return ""
+	}
+	return r.Object.GetUID()
+}
+
+// Target is what is probed and returned.
+type Target struct {
+	// Groups are in order of preference.
+	Groups []endpoint.Group
+	// Fallbacks lead to the same place from outside. They stand in for an in-cluster group that this machine cannot reach.
+	Fallbacks []endpoint.Group
+	// Dropped are the addresses that ip_family and address_scope removed.
+	Dropped    []endpoint.Address
+	ClusterURL endpoint.URL
+	Names      []string
+
+	// Rules are what a probe asks for at an address. The first stands for the URL, and the others are there for all_rules.
+	Rules []Rule
+	// Unprobeable names what no probe can check, such as UDP.
+	Unprobeable string
+	// Forward is set for a query that goes through the API server.
+	Forward Forward
+}
+
+// Endpoint returns the result for one address of one group.
+func (t Target) Endpoint(group endpoint.Group, address endpoint.Address) endpoint.Endpoint {
+	result := group.At(address)
+	result.ClusterURL, result.Names = t.ClusterURL, t.Names
+	return result
+}
+
+// Rule is one thing to probe.
+type Rule struct {
+	// Key is its URL's key in a group, and empty for the group's own URL.
+	Key string
+	// Host is the Host that it needs, if any.
+	Host   string
+	Match  kind.Match
+	Answer kind.Answer
+	// CatchAll is true when its backend gets every host and path that no other rule has.
+	CatchAll bool
+	// OnlyRedirects is true when a redirect is all that it ever answers.
+	OnlyRedirects bool
+	// H2C is true for a port that speaks HTTP/2 without TLS.
+	H2C         bool
+	Certificate controller.Certificate
+}
+
+// URL returns the rule's URL in a group, and false if the group does not serve it.
+func (r Rule) URL(group endpoint.Group) (endpoint.URL, bool) {
+	if r.Key == "" {
+		return group.URL, true
+	}
+	url, ok := group.URLs[r.Key]
+	return url, ok
+}
+
+// Forward is how an endpoint is reached by port-forward.
+type Forward struct {
+	// Group has no addresses, and the ports of the Service that selects the pods.
+	Group endpoint.Group
+	// Pods are ready, are not terminating, and have the port.
+	Pods []Pod
+}
+
+// Pod is a pod behind a Service.
+type Pod struct {
+	endpoint.ObjectName
+	// Ports maps the Service's TCP ports to its own.
+	Ports map[int]int
+}
+
+// Gates is how far the endpoint is with the stage "backends".
+type Gates struct {
+	// NotReady is what keeps it from that stage.
+	NotReady *endpoint.Problem
+	// Unchecked is the refusal that kept backends from being counted.
+	Unchecked *kube.Error
+	// Endpoints are the addresses of the ready backends.
+	Endpoints []string
+	// Warnings go with a result.
+	Warnings []message.Text
+}

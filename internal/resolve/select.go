@@ -1,0 +1,221 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// selection is the route that the query picks, with the others that share its addresses.
+type selection struct {
+	route kind.Route
+	// byKey has one route for each entry of the output urls, in the object's order.
+	byKey []kind.Route
+	// probed are the routes that must pass, with rules as their probes. The first is route, unless probe.port names another.
+	probed   []kind.Route
+	rules    []Rule
+	names    []string
+	warnings []message.Text
+}
+
+func (in inputs) selectRoute(routes []kind.Route) (selection, *endpoint.Problem) {
+	if len(routes) > 0 && routes[0].Frontend.Service != nil {
+		return in.selectPort(routes)
+	}
+	return in.selectRule(routes)
+}
+
+// selectRule picks among the routes that a controller serves.
+func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) {
+	routes, problem := in.onListener(routes)
+	if problem != nil {
+		return selection{}, problem
+	}
+	routes = in.withHosts(routes)
+	matching, problem := in.matchingRules(routes)
+	if problem != nil {
+		return selection{}, problem
+	}
+	chosen := in.best(matching)
+
+	s := selection{route: chosen, probed: []kind.Route{chosen}, rules: []Rule{ruleOf(chosen, routes)}}
+	s.rules[0].Key = ""
+	// A route's other Gateways have other addresses.
+	for _, route := range kube.Filter(routes, func(r kind.Route) bool { return r.Frontend.Same(chosen.Frontend) }) {
+		s.names = append(s.names, route.Host, route.URL.Host)
+		if isUsable(route) && !slices.ContainsFunc(s.byKey, func(r kind.Route) bool { return r.Key == route.Key }) {
+			s.byKey = append(s.byKey, route)
+		}
+	}
+	slices.Sort(s.names)
+	s.names = slices.DeleteFunc(slices.Compact(s.names), func(name string) bool { return name == "" })
+	for _, route := range s.byKey {
+		if in.query.AllRules && route.Key != chosen.Key {
+			route = in.best(kube.Filter(routes, func(r kind.Route) bool { return r.Key == route.Key && r.URL == route.URL }))
+			s.probed, s.rules = append(s.probed, route), append(s.rules, ruleOf(route, routes))
+		}
+	}
+	if in.passesOverRoot(chosen, matching) {
+		s.warnings = append(s.warnings, message.Textf(`The URL has the path %s, because that rule comes first, although its host also has `+
+			`a rule for "/". Set {rule_path} to choose.`, chosen.URL.Path))
+	}
+	return s, nil
+}
+
+func ruleOf(route kind.Route, all []kind.Route) Rule {
+	rule := Rule{
+		Key: route.Key, Match: route.Match, Answer: route.Answer, Certificate: route.Certificate,
+		OnlyRedirects: route.Action == controller.Redirect || route.Action == controller.RedirectToHTTPS,
+		CatchAll: slices.ContainsFunc(all, func(r kind.Route) bool {
+			return r.Host == "" && r.URL.Path == "" && r.Match.IsZero() && slices.Equal(r.Backends, route.Backends)
+		}),
+	}
+	if route.Host != "" {
+		rule.Host = route.URL.Host
+	}
+	return rule
+}
+
+// onListener applies the listener argument.
+func (in inputs) onListener(routes []kind.Route) ([]kind.Route, *endpoint.Problem) {
+	wanted := in.query.Listener
+	isWanted := func(l kind.Listener) bool { return l.Name == wanted || strconv.Itoa(l.Port) == wanted }
+	listenerOf := func(r kind.Route) kind.Listener {
+		return kind.Listener{Name: r.Listener, Scheme: r.URL.Scheme, Port: r.URL.Port}
+	}
+	kept := kube.Filter(routes, func(r kind.Route) bool { return wanted == "" || isWanted(listenerOf(r)) })
+	if len(kept) > 0 || len(routes) == 0 {
+		return kept, nil
+	}
+	var used []kind.Listener
+	declared := routes[0].Frontend.Listeners
+	for _, l := range declared {
+		if slices.ContainsFunc(routes, func(r kind.Route) bool { return r.Listener == l.Name && r.URL.Port == l.Port }) {
+			used = append(used, l)
+		}
+	}
+	if slices.ContainsFunc(declared, isWanted) {
+		return nil, endpoint.Problemf(endpoint.NoSuchRule, "the route is not attached to the listener %q, only to %s", wanted, message.List(used)).
+			Advise("Set {listener} to one of those, or attach the route to it.")
+	}
+	return nil, endpoint.Problemf(endpoint.NoSuchRule, "there is no listener %q; the listeners are %s", wanted, message.List(used)).
+		Advise("Set {listener} to one of those names or ports.")
+}
+
+// withHosts fills rule_host into host-less and wildcard rules, and applies url_scheme, which picks the listener as well as the word.
+func (in inputs) withHosts(routes []kind.Route) []kind.Route {
+	var suiting, others []kind.Route
+	onlyWildcards := !slices.ContainsFunc(routes, isUsable)
+	for _, route := range routes {
+		switch {
+		case route.Host == "" || route.Covers(route.Host, in.query.RuleHost):
+			route.URL.Host = in.query.RuleHost
+		case onlyWildcards && in.query.RuleHost == "" && (route.Answer == kind.FromListener || route.Answer == kind.FromPort):
+			// There is no name to ask for, but the address is what a wildcard record needs.
+			route.URL.Host, route.Answer = "", kind.FromPort
+		}
+		switch {
+		case suitsListener(in.query.Scheme, route.URL.Scheme):
+			suiting = append(suiting, route)
+		case route.IsKnownFor(route.URL.Host):
+			others = append(others, route)
+		}
+	}
+	return append(suiting, others...)
+}
+
+// suits reports whether url_scheme asks for what a port speaks, so that "http" does not land on the HTTPS one.
+func suits(wanted, spoken string) bool {
+	return wanted == spoken || (endpoint.DefaultPort(wanted) != 0 && endpoint.DefaultPort(wanted) == endpoint.DefaultPort(spoken))
+}
+
+// suitsListener also knows that a controller carries other protocols on its web listeners.
+func suitsListener(wanted, spoken string) bool {
+	return suits(wanted, spoken) || (endpoint.UsesTLS(wanted) && endpoint.UsesTLS(spoken) && (spoken != "tls" || wanted != "https")) ||
+		(wanted == "grpc" && spoken == "http") || (wanted == "http" && spoken == "grpc")
+}
+
+func isUsable(route kind.Route) bool { return !kind.IsWildcard(route.URL.Host) }
+
+func isLastResort(route kind.Route) bool {
+	return route.Action == controller.RedirectToHTTPS || route.Action == controller.FixedError
+}
+
+// best returns the first route, unless its host has a better one.
+func (in inputs) best(routes []kind.Route) kind.Route {
+	first := routes[0]
+	if in.query.RuleHost != "" {
+		// Controllers prefer an exact host to a wildcard, and that to no host.
+		first = slices.MinFunc(routes, func(a, b kind.Route) int { return cmp.Compare(hostRank(a.Host), hostRank(b.Host)) })
+	}
+	serving := slices.IndexFunc(routes, func(r kind.Route) bool { return r.Host == first.Host && len(r.Backends) > 0 && !r.Match.Inexact })
+	if isLastResort(first) && serving >= 0 {
+		return routes[serving]
+	}
+	return first
+}
+
+func hostRank(host string) int {
+	switch {
+	case host == "":
+		return 2
+	case kind.IsWildcard(host):
+		return 1
+	}
+	return 0
+}
+
+func (in inputs) passesOverRoot(chosen kind.Route, matching []kind.Route) bool {
+	return in.query.RulePath == "" && chosen.URL.Path != "" && slices.ContainsFunc(matching, func(r kind.Route) bool {
+		return r.Host == chosen.Host && r.URL.Path == "" && r.Match.IsZero() && !isLastResort(r)
+	})
+}
+
+// overHTTPS returns the selection as it would be if the answers showed that its host is served over HTTPS.
+func (in inputs) overHTTPS(s selection) (selection, bool) {
+	q, route := in.query, s.route
+	secure := kube.Filter(route.Frontend.Listeners, func(l kind.Listener) bool { return l.Scheme == "https" })
+	if q.Scheme != "" || q.Listener != "" || q.ExternalPort != 0 || route.URL.Scheme != "http" || len(secure) == 0 ||
+		(route.Answer != kind.FromRoute && route.Answer != kind.FromOwnRoute) || s.rules[0].OnlyRedirects {
+		return selection{}, false
+	}
+	port := secure[max(0, slices.IndexFunc(secure, func(l kind.Listener) bool { return l.Port == 443 }))].Port
+	secured := func(r kind.Route) kind.Route {
+		if r.URL.Host == route.URL.Host && r.URL.Scheme == "http" {
+			r.PlainPort, r.URL.Scheme, r.URL.Port = r.URL.Port, "https", port
+		}
+		return r
+	}
+	s.route, s.byKey = secured(route), slices.Clone(s.byKey)
+	for i, r := range s.byKey {
+		s.byKey[i] = secured(r)
+	}
+	return s, true
+}
+
+// group returns the selected rules on the controller's own ports, without addresses.
+func (in inputs) group(s selection) endpoint.Group {
+	// url_scheme renames what is served on the chosen listener. The other listeners speak what they speak.
+	named := func(url endpoint.URL) endpoint.URL {
+		if url.Scheme == s.route.URL.Scheme && url.Port == s.route.URL.Port {
+			url.Scheme = cmp.Or(in.query.Scheme, url.Scheme)
+		}
+		return url
+	}
+	group := endpoint.Group{
+		URL: named(s.route.URL), URLs: map[string]endpoint.URL{}, HostHeader: s.rules[0].Host, PlainPort: s.route.PlainPort, Ports: map[int]int{},
+	}
+	for _, route := range s.byKey {
+		group.URLs[route.Key] = named(route.URL)
+	}
+	for _, l := range s.route.Frontend.Listeners {
+		group.Ports[l.Port] = l.Port
+	}
+	return group
+}

@@ -1,0 +1,90 @@
+package wait
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// Drift says whether an earlier result still holds. It is zero if it does.
+type Drift struct {
+	// Outdated says what has changed.
+	Outdated string
+	// Unknown says why the cluster could not tell.
+	Unknown string
+}
+
+// Check takes one look at the API. It never waits, probes or looks a name up.
+func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) Drift {
+	site, err := w.Cluster.Site()
+	if err != nil {
+		return Drift{Unknown: err.Error()}
+	}
+	view := w.Cluster.Open(ctx, kube.Purpose{Refresh: true})
+	defer view.Close()
+	query.Keep, query.MinBackends, query.Rollout = stored.Addresses, 0, false
+	reader := view.Session()
+	seen := resolve.Resolve(reader, query, site)
+	result := drift(reader, seen, stored)
+	// The stored result came from the controller's Service, and this user cannot see whether that is the difference.
+	if result.Outdated != "" && seen.Controller.Err != nil && seen.UID() == stored.UID && !stored.ClusterURL.IsZero() {
+		return Drift{Unknown: seen.Controller.Missing.In(w.Words)}
+	}
+	return result
+}
+
+func drift(reader kube.Reader, seen resolve.Resolution, stored Found) Drift {
+	problem := seen.NoAddress
+	hasBalancer := slices.ContainsFunc(seen.Groups, func(e endpoint.Group) bool { return e.Via == endpoint.ViaLoadBalancer })
+	switch {
+	case seen.Object != nil && stored.UID != "" && seen.UID() != stored.UID:
+		return Drift{Outdated: "the object was re-created"}
+	case problem != nil && problem.Code.IsAccess():
+		return Drift{Unknown: problem.Text.String()}
+	case seen.StatusEmpty && !hasBalancer && (stored.Via == endpoint.ViaLoadBalancer || stored.Via == endpoint.ViaObjectURL):
+		return Drift{Unknown: "its status has no address at the moment"}
+	case problem != nil:
+		return Drift{Outdated: problem.Text.String()}
+	}
+
+	for _, group := range seen.Groups {
+		for _, c := range withHTTPS(candidatesOf(group, nil), seen.HTTPS.Groups) {
+			if c, gave := c.gave(stored); gave {
+				return Drift{Outdated: difference(reader, stored, c.endpoint(seen))}
+			}
+		}
+	}
+	first := seen.Groups[0]
+	return Drift{Outdated: fmt.Sprintf("%s at %s is no longer a candidate; %s at %s is",
+		stored.URL, stored.Address, first.URL.At(first.Addresses[0]), first.Addresses[0])}
+}
+
+func difference(reader kube.Reader, stored Found, current endpoint.Endpoint) string {
+	for _, address := range stored.Published {
+		if !slices.Contains(current.Addresses, address) {
+			return fmt.Sprintf("the address %s is no longer a candidate", address)
+		}
+	}
+	switch {
+	case len(current.Addresses) > len(stored.Published) && !current.Via.IsSample() && !areNodes(reader, current.Addresses):
+		return "the endpoint gained an address"
+	case !maps.Equal(stored.URLs, current.URLs), stored.HostHeader != current.HostHeader:
+		return "its ports or rules changed"
+	case len(stored.Names) > 0 && !slices.Equal(stored.Names, current.Names):
+		return "its hosts changed"
+	case !current.ClusterURL.IsZero() && !stored.ClusterURL.IsZero() && stored.ClusterURL != current.ClusterURL:
+		return "its in-cluster URL changed"
+	}
+	return ""
+}
+
+// areNodes recognises a status that lists nodes, as on k3s, where a new address is only a new node.
+func areNodes(reader kube.Reader, addresses []endpoint.Address) bool {
+	nodes, _ := resolve.NodeIPs(reader)
+	return !slices.ContainsFunc(addresses, func(address endpoint.Address) bool { return !slices.Contains(nodes, address) })
+}

@@ -1,0 +1,66 @@
+package wait
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+)
+
+func TestCheck(t *testing.T) {
+	nodePort := strings.Replace(balancer("web"), "LoadBalancer", "NodePort", 1)
+	nodeA, nodeB := kubetest.Node("a", "InternalIP=10.0.0.1"), kubetest.Node("b", "InternalIP=10.0.0.2")
+	published := []string{balancer("web", ipA)}
+	for name, c := range map[string]struct {
+		before, after     []string
+		outdated, unknown string
+	}{
+		"unchanged, with no pods":  {before: published, after: published},
+		"gone":                     {before: published, outdated: "not found"},
+		"re-created":               {before: published, after: []string{balancer("web, uid: other", ipA)}, outdated: "re-created"},
+		"re-created and pending":   {before: published, after: []string{balancer("web, uid: other")}, outdated: "re-created"},
+		"momentarily empty":        {before: published, after: []string{balancer("web")}, unknown: "no address at the moment"},
+		"moved":                    {before: published, after: []string{balancer("web", ipB)}, outdated: "no longer a candidate"},
+		"gained":                   {before: published, after: []string{balancer("web", ipA, ipB)}, outdated: "gained an address"},
+		"lost another":             {before: []string{balancer("web", ipA, ipB)}, after: published, outdated: ipB + " is no longer"},
+		"new port":                 {before: published, after: []string{strings.Replace(published[0], "port: 80", "port: 81", 1)}, outdated: "no longer a candidate"},
+		"another port":             {before: published, after: []string{strings.Replace(published[0], "30080}", "30080}, {port: 9}", 1)}, outdated: "ports or rules changed"},
+		"new type":                 {before: published, after: []string{nodePort, nodeA}, outdated: "no longer a candidate"},
+		"a new node":               {before: []string{nodePort, nodeB}, after: []string{nodePort, nodeA, nodeB}},
+		"a new node in the status": {before: []string{balancer("web", "10.0.0.2")}, after: []string{balancer("web", "10.0.0.1", "10.0.0.2"), nodeA, nodeB}},
+		"a lost node":              {before: []string{nodePort, nodeA, nodeB}, after: []string{nodePort, nodeA}, outdated: "10.0.0.2 is no longer"},
+	} {
+		play(t, name, func(s *scene) {
+			s.Set(append(c.before, pods)...)
+			stored := s.expect(0, "url=").Found
+			s.Set(c.after...)
+			got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored)
+			if !strings.Contains(got.Outdated, c.outdated) || !strings.Contains(got.Unknown, c.unknown) || (got == Drift{}) != (c.outdated+c.unknown == "") {
+				s.t.Errorf("got %+v", got)
+			}
+			s.expectProbes(1)
+
+			s.Fail("services", endpoint.APIUnavailable)
+			if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Unknown == "" || got.Outdated != "" {
+				s.t.Errorf("without a cluster, got %+v", got)
+			}
+		})
+	}
+}
+
+func TestAUserWhoCannotSeeTheController(t *testing.T) {
+	play(t, "", func(s *scene) {
+		s.spec.Query.Kind = "Ingress"
+		s.Set(strings.Replace(ingress("", ipA), "tls: [{}]", "ingressClassName: main", 1),
+			kubetest.Object("networking.k8s.io/v1", "IngressClass", "/main", "spec: {controller: k8s.io/ingress-nginx}"),
+			kubetest.Service("front, labels: {app.kubernetes.io/name: ingress-nginx}, annotations: {service.beta.kubernetes.io/aws-load-balancer-ssl-cert: arn}",
+				"type: LoadBalancer, ports: [{port: 80}, {port: 443}]", "{ip: "+ipA+"}"))
+		stored := s.expect(0, "[] url=https://shop.test").Found
+		s.Fail("ingressclasses", endpoint.Forbidden)
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Outdated != "" || !strings.Contains(got.Unknown, "ingressclasses") {
+			s.t.Errorf("got %+v", got)
+		}
+		s.expect(0, "The controller's Service was not checked")
+	})
+}
