@@ -56,6 +56,9 @@ func (o Options) asksForTLS() bool {
 	return o.Protocol == TLS || o.RootCAs != nil || o.ClientCertificate != nil || o.InsistsOnVerifying()
 }
 
+// AsksForProtocol reports whether any setting says what the endpoint must speak.
+func (o Options) AsksForProtocol() bool { return o.Protocol != "" || o.AsksForHTTP() || o.asksForTLS() }
+
 // InsistsOnVerifying reports whether verify_tls is set to true, rather than implied.
 func (o Options) InsistsOnVerifying() bool { return o.VerifyTLS != nil && *o.VerifyTLS }
 
@@ -95,7 +98,7 @@ func (o Options) protocolFor(target Target) (protocol Protocol, overTLS bool) {
 	switch {
 	case o.Protocol != "":
 		return o.Protocol, overTLS && o.Protocol != TCP
-	case target.Expect == OpenPort && !o.AsksForHTTP() && !o.asksForTLS():
+	case target.Expect == OpenPort && !o.AsksForProtocol():
 		return TCP, false
 	case (scheme == "grpc" || scheme == "grpcs") && o.Path == "" && len(o.Status) == 0 && o.Body == nil:
 		return GRPC, overTLS

@@ -8,6 +8,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 func (in inputs) clusterName(service *corev1.Service) string {
@@ -83,4 +84,16 @@ func (in inputs) headlessAddresses(port portOf) ([]endpoint.Address, portNumber,
 		return addresses, number, nil
 	}
 	return nil, number, cmp.Or(err.Problem(), lacking(port.backend(), "the headless %s has no ready endpoint", port.backend()))
+}
+
+// InClusterAdvice is the whole setting that gives a working in-cluster URL on this machine.
+func InClusterAdvice(query endpoint.Query, site endpoint.Site) message.Text {
+	var settings []message.Text
+	if query.From != endpoint.FromAuto || site.InCluster {
+		settings = append(settings, message.Textf(`{from="cluster"}`))
+	}
+	if !site.InCluster && !query.ThroughAPI {
+		settings = append(settings, message.Textf(`{probe.through="api_server"}`))
+	}
+	return message.Textf("If the URL is for pods, set %s.", message.Or(message.Join(" and ", settings...), message.Textf(`{from="cluster"}`)))
 }

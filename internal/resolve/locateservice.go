@@ -25,10 +25,10 @@ func (in inputs) locateService(s selection) location {
 		l = location{overridable: []endpoint.Group{onNodePorts}, outside: in.onNodes(port, onNodePorts).then(externalIPs)}
 	case corev1.ServiceTypeExternalName:
 		l.outside = orNever(at(direct, endpoint.ViaObjectURL, in.published(port.Spec.ExternalName)),
-			message.Textf("its externalName has no meaning outside the cluster"), message.Text{})
+			message.Textf("its externalName has no meaning outside the cluster"), message.Textf(`If the URL is for pods, set {from="cluster"}.`))
 	default:
 		l.outside = orNever(externalIPs, message.Textf("a Service of type ClusterIP has no address outside the cluster"),
-			message.Textf(` From this machine, add {probe.through="api_server"} for the same URL, verified at a pod.`))
+			InClusterAdvice(in.query, in.site))
 	}
 	l.nothingPublished = l.problem.Is(endpoint.NoSuchURL)
 
@@ -41,13 +41,12 @@ func (in inputs) locateService(s selection) location {
 }
 
 // orNever returns the groups, or why a Service of this type will never have any.
-func orNever(groups []endpoint.Group, why, more message.Text) outside {
+func orNever(groups []endpoint.Group, why, forPods message.Text) outside {
 	if len(groups) > 0 {
 		return outside{groups: groups}
 	}
 	return outside{problem: endpoint.Problemf(endpoint.NoSuchURL, "%s", why).Advise(
-		`Set {from="cluster"} if Terraform runs in the cluster and the URL is for pods.%s `+
-			"Otherwise make it a LoadBalancer or NodePort, or wait for its Ingress or route.", more)}
+		"%s For users outside the cluster, make it a LoadBalancer or NodePort, or wait for its Ingress or route.", forPods)}
 }
 
 func (in inputs) loadBalancer(s selection, externalIPs []endpoint.Group) location {

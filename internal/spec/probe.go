@@ -67,6 +67,23 @@ var probeArguments = Table[Config]{
 		Description: "Require every address to answer, not just one.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.AllAddresses = v }),
 	}, {
+		Name: "probe.all_rules", Default: "false", Needs: kind.Controller | kind.Ports,
+		Description: "Require every rule in `urls` to pass the stages, not only `url`. `path`, `status` and `body_regex` apply to `url` alone.",
+		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.AllRules = v }),
+	}, {
+		Name: "probe.port", Needs: kind.OwnPorts,
+		Description: "Another port of the same Service, by name or number, to probe with that port's own protocol. Defaults to the URL's.",
+		Field:       Store(portOrName, func(c *Config, v string) { c.Query.ProbePort = v }),
+	}, {
+		Name:        "probe.hold",
+		Description: "How long a silent TCP or TLS connection must stay open. Defaults to about 40 ms.",
+		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Hold = v }),
+	}, {
+		Name: "probe.through", Default: "network",
+		Description: throughAPI.listed() + ". `api_server` probes a ready pod of the Service, or of the controller's Service, by port-forward. " +
+			"That proves the pods and the route, not the balancer.",
+		Field: Store(throughAPI, func(c *Config, v bool) { c.Query.ThroughAPI = v }),
+	}, {
 		Name: "probe.behind_cdn", Default: "false",
 		Description: "At `live`, let the URL's host resolve anywhere.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.BehindCDN = v }),
@@ -75,14 +92,15 @@ var probeArguments = Table[Config]{
 		Description: "The limit for one attempt.",
 		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Timeout = v }),
 	}},
-	Rules: []func(*Parser, *Config){pairClientCertificate, checkProtocol, implyScheme},
+	Rules: []func(*Parser, *Config){pairClientCertificate, checkProtocol, checkThrough, checkHold, implyScheme},
 }
 
 var (
-	protocols = OneOf(probe.TCP, probe.TLS, probe.HTTP, probe.GRPC)
-	statuses  = Format[[]probe.Status]{Type: List, Parse: parseStatuses}
-	headers   = Format[http.Header]{Type: Map, Parse: parseHeaders}
-	pem       = usable(func(text string) ([]byte, error) { return textfile.PEM([]byte(text)) })
+	protocols  = OneOf(probe.TCP, probe.TLS, probe.HTTP, probe.GRPC)
+	throughAPI = choice([]string{"network", "api_server"}, []bool{false, true})
+	statuses   = Format[[]probe.Status]{Type: List, Parse: parseStatuses}
+	headers    = Format[http.Header]{Type: Map, Parse: parseHeaders}
+	pem        = usable(func(text string) ([]byte, error) { return textfile.PEM([]byte(text)) })
 )
 
 // parseRequestPath never quotes the query, which may hold a secret.
@@ -185,6 +203,22 @@ func checkProtocol(p *Parser, c *Config) {
 	only([]probe.Protocol{probe.HTTP}, "probe.path", "probe.status", "probe.body_regex")
 	only([]probe.Protocol{probe.HTTP, probe.GRPC}, "probe.headers")
 	only([]probe.Protocol{probe.TLS, probe.HTTP, probe.GRPC}, "probe.verify_tls", "probe.ca_certificate", "probe.client_certificate")
+}
+
+func checkThrough(p *Parser, c *Config) {
+	if c.Query.ThroughAPI && c.Until == endpoint.StageLive {
+		p.Fail("probe.through", `cannot prove {until="live"}, which needs the URL's own host; remove one of them`)
+	}
+}
+
+func checkHold(p *Parser, c *Config) {
+	switch {
+	case !p.Given("probe.hold"):
+	case c.Probe.AsksForHTTP() || c.Probe.Protocol == probe.GRPC:
+		p.Fail("probe.hold", "applies only to a silent TCP or TLS connection, but the other settings ask for a request")
+	case p.Settled("timeout") && c.Timeout > 0 && c.Probe.Hold >= c.Timeout:
+		p.Fail("probe.hold", "must be shorter than {timeout}, which is %s", c.Timeout)
+	}
 }
 
 func implyScheme(_ *Parser, c *Config) { c.Query.ProbeScheme = c.Probe.Scheme() }

@@ -124,8 +124,10 @@ func (a *attempt) target(to destination, rule resolve.Rule, stage endpoint.Stage
 }
 
 func (a *attempt) expectation(rule resolve.Rule, stage endpoint.Stage) probe.Expectation {
+	// A probe block that is only there to go through the API server asks no more than none.
+	options := a.request.Probe
 	switch {
-	case rule.Answer == kind.FromServer && !a.request.Probe.Given:
+	case rule.Answer == kind.FromServer && (!options.Given || (a.request.Query.ThroughAPI && !options.AsksForProtocol())):
 		return probe.AnyServer
 	case rule.Answer == kind.FromServer, rule.Answer == kind.FromListener:
 		return probe.Answer
