@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hashicorp/terraform-plugin-testing/helper/resource"
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
 	"github.com/hashicorp/terraform-plugin-testing/plancheck"
 	"github.com/hashicorp/terraform-plugin-testing/tfjsonpath"
@@ -30,22 +31,26 @@ func TestLifecycleFollowsTheCluster(t *testing.T) {
 	first, name := w.balancer("web"), w.host("new-lb")
 	zone.Add(name + ". A " + w.listening())
 	config := w.provider() + w.wait("web", `name = "web"`) + dependant
-	follows := func(address, count string, change func()) step {
-		return step{PreConfig: change, Config: config, ConfigPlanChecks: waitsAgain, Check: has(map[string]values{
+	shows := func(address string) resource.ConfigPlanChecks {
+		return planned(plancheck.ExpectResourceAction(web, plancheck.ResourceActionUpdate),
+			plancheck.ExpectKnownValue(web, tfjsonpath.New("url"), knownvalue.StringExact("http://"+address)))
+	}
+	follows := func(address, count string, plan resource.ConfigPlanChecks, change func()) step {
+		return step{PreConfig: change, Config: config, ConfigPlanChecks: plan, Check: has(map[string]values{
 			web: {"address": address, "addresses.#": count, "ready": "true", "reason": null}, "terraform_data.record": {"output": address},
 		})}
 	}
 	w.run(
 		step{Config: config},
 		step{PreConfig: func() { w.Publish("web") }, Config: config, PlanOnly: true},
-		follows(first, "2", func() { w.Publish("web", added, first) }),
-		follows(name, "1", func() { w.Publish("web", name) }),
-		follows(name, "1", func() {
+		follows(first, "2", waitsAgain, func() { w.Publish("web", added, first) }),
+		follows(name, "1", shows(name), func() { w.Publish("web", name) }),
+		follows(name, "1", shows(name), func() {
 			w.Delete("v1", "Service", "web")
 			w.Service("web", corev1.ServiceTypeLoadBalancer)
 			w.Publish("web", name)
 		}),
-		follows(first, "1", func() {
+		follows(first, "1", waitsAgain, func() {
 			w.Delete("v1", "Service", "web")
 			w.onceWatching("services", func() {
 				w.Service("web", corev1.ServiceTypeLoadBalancer)

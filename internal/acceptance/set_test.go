@@ -57,10 +57,30 @@ func TestEndpointSetListsStragglers(t *testing.T) {
 	w.member("deaf", testcluster.PublicIP())
 	w.awaitBackend("good")
 	w.awaitBackend("deaf")
-	c := w.cli(w.provider() + w.block(fleet, `selector = "fleet=yes"; timeout = "0s"; on_failure = "warn"`))
-	c.apply().about("data.k8sreach_endpoint_set.fleet").says(
+	set := func(name, more string) string {
+		return w.block(`data "k8sreach_endpoint_set" "`+name+`"`, `selector = "fleet=yes"; `+more)
+	}
+	c := w.cli(w.provider() + set("fleet", `timeout = "0s"; on_failure = "warn"`) + set("enough", "min_ready = 1") +
+		set("short", `min_ready = 2; timeout = "0s"; on_failure = "warn"`) +
+		"resource \"terraform_data\" \"each\" {\n  for_each = data.k8sreach_endpoint_set.fleet.members\n}\n")
+	out := c.apply().says("4 added")
+	out.about("data.k8sreach_endpoint_set.fleet").says(
 		"3 of 4 members not ready", "Load balancer pending (2): pending-a, pending-b", "Connection refused (1): deaf")
+	out.about("data.k8sreach_endpoint_set.enough").says("deaf, pending-a, pending-b")
 	c.has("fleet", values{"ready": "false", "endpoints.%": null})
+	c.has("short", values{"ready": "false", "endpoints.%": null})
+	c.has("enough", values{"ready": "true", "endpoints.%": "1", "endpoints.good.stage": "reachable"})
+	for _, name := range []string{"fleet", "short", "enough"} {
+		c.has(name, values{
+			"members.%": "4", "members.good.ready": "true", "members.good.reason": null,
+			"members.deaf.ready": "false", "members.deaf.stage": "backends", "members.pending-a.stage": "none",
+		})
+	}
+
+	// An empty map would destroy whatever is made for each member.
+	c.configure(providerWith(`host = "https://127.0.0.1:9"`) + set("fleet", `timeout = "0s"; on_failure = "warn"`))
+	c.apply()
+	c.has("fleet", values{"ready": "false", "members.%": null})
 }
 
 func TestEndpointSetOfIngresses(t *testing.T) {

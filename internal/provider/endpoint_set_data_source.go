@@ -38,11 +38,17 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	if diags.HasError() {
 		return
 	}
-	result := d.current().WaitForAll(ctx, logged(ctx, wait.Request{Wait: config.Wait, DuringPlan: true}), wait.Quorum{MinCount: config.MinCount})
+	request := logged(ctx, wait.Request{Wait: config.Wait, DuringPlan: true})
+	result := d.current().WaitForAll(ctx, request, wait.Quorum{MinCount: config.MinCount, MinReady: config.MinReady})
 	report(result.Failure, config.OnlyWarn, diags)
-	warnOfMembers(result.Members, diags)
+	if result.Failure == nil {
+		warnOfMembers(result.Members, diags)
+	}
 
-	outcome := spec.SetOutcome{Query: config.Query, Members: make(map[string]spec.Outcome, len(result.Members))}
+	outcome := spec.SetOutcome{Query: config.Query}
+	if result.Members != nil {
+		outcome.Members = make(map[string]spec.Outcome, len(result.Members))
+	}
 	if result.Failure != nil {
 		outcome.Reason = result.Failure.Reason
 	}
@@ -52,15 +58,23 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	resp.State.Raw = withOutputs(req.Config.Raw, spec.SetOutputs.Of(outcome))
 }
 
-// warnOfMembers gives each distinct warning once, with the members it concerns.
+// warnOfMembers gives each distinct warning once, with the members it concerns, and names those that min_ready left out.
 func warnOfMembers(members map[string]wait.Result, diags *diag.Diagnostics) {
 	concerned := map[string][]string{}
+	var leftOut []string
 	for _, name := range slices.Sorted(maps.Keys(members)) {
+		if members[name].Failure != nil {
+			leftOut = append(leftOut, name)
+		}
 		for _, warning := range members[name].Warnings {
 			concerned[warning] = append(concerned[warning], name)
 		}
 	}
 	for _, warning := range slices.Sorted(maps.Keys(concerned)) {
 		diags.AddWarning("Members of the set passed with a reservation", message.List(concerned[warning]).String()+": "+warning)
+	}
+	if len(leftOut) > 0 {
+		diags.AddWarning("The set passed without some members",
+			message.Textf("Not ready, and so not in endpoints: %s. The output members has the reasons.", message.List(leftOut)).String())
 	}
 }

@@ -2,73 +2,86 @@ package provider
 
 import (
 	"cmp"
-	"context"
-	"slices"
+	"maps"
 
-	"github.com/hashicorp/terraform-plugin-framework/resource"
-
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
-// ModifyPlan makes the outputs unknown exactly when the apply will wait.
-func (r *waitResource) ModifyPlan(_ context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
-	if req.Plan.Raw.IsNull() {
-		return
+var unknown = spec.Value{Unknown: true}
+
+// plannedOutputs leaves unknown what the apply may change, and stage exactly when it will wait.
+//
+// Terraform asks again during the apply, perhaps on another machine, and demands every value that was known.
+// So this reads nothing but its arguments, and no output may turn unknown because an argument has become known.
+func plannedOutputs(plan spec.Values, state stored) spec.Values {
+	effect := spec.EffectOf(plan, state.values)
+	if effect == spec.NoWait && state.isReady() {
+		return spec.WaitOutputs.From(state.values)
 	}
-	plan, state := valuesOf(req.Plan.Raw), valuesOf(req.State.Raw)
-	outputs := spec.WaitOutputs.From(state)
-	if !state["ready"].IsTrue() || !waitsForTheSame(plan, state) {
-		outputs = spec.WaitOutputs.Unknown()
-		outputs["host"] = plannedHost(plan, state)
+
+	outputs, config := spec.WaitOutputs.Unknown(), configOf(plan)
+	mayWarn := config.OnlyWarn || plan["on_failure"].Unknown
+	if query := config.Query; query.Kind != "" && query.Namespace != "" && query.Name != "" {
+		outputs["id"], outputs["object_name"] = spec.TextOf(spec.ID(query, query.Name)), spec.TextOf(query.Name)
 	}
-	resp.Plan.Raw = withOutputs(req.Plan.Raw, outputs)
+	expected := expectedResult(state)
+	if effect == spec.NewResult || expected == nil || (mayWarn && !survivesFailure(expected, plan, state)) {
+		outputs["host"] = plannedHost(plan, state, mayWarn)
+		return outputs
+	}
+
+	maps.Copy(outputs, expected)
+	// It takes a lookup to judge a new name, or one that did not resolve before.
+	if outputs["exposure"].Text == string(endpoint.UnknownExposure) {
+		outputs["exposure"] = unknown
+	}
+	if !mayWarn {
+		outputs["ready"], outputs["reason"] = spec.FlagOf(true), spec.Value{}
+	}
+	return outputs
 }
 
-// configOf ignores faults. Those of a plan are reported by validation, and stored arguments were
-// valid once: a stricter rule in a later version must not block a destroy.
-func configOf(values spec.Values) spec.Config {
-	config, _ := spec.Resource.Parse(values)
-	return config
+// expectedResult returns the outputs that a wait with the stored arguments should give, or nil.
+func expectedResult(state stored) spec.Values {
+	expected := state.Next
+	if state.isReady() {
+		expected = resultOf(state.values)
+	}
+	if identity(expected) == state.Doubted {
+		return nil
+	}
+	return expected
 }
 
-// waitsForTheSame leaves out the arguments that only say how to wait.
-func waitsForTheSame(plan, state spec.Values) bool {
-	return !slices.ContainsFunc(spec.Resource.Arguments, func(a spec.Argument[spec.Config]) bool {
-		return !slices.Contains([]string{"timeout", "on_failure", "retry"}, a.Name) && !plan[a.Name].Equal(state[a.Name])
-	})
+// survivesFailure reports whether a wait that only warns would leave the expected outputs in the state even if it failed.
+// It must never hand out an endpoint that no wait has passed, nor one of the wrong exposure.
+func survivesFailure(expected, plan spec.Values, state stored) bool {
+	return plan["expect_exposure"].IsAbsent() &&
+		maps.EqualFunc(spec.EndpointOutputs.From(expected), spec.EndpointOutputs.From(state.values), spec.Value.Equal)
 }
 
-// plannedHost is rule_host wherever the apply is sure to give it, because an unknown name would replace a DNS record.
-func plannedHost(plan, state spec.Values) spec.Value {
-	config := configOf(plan)
-	host, from := spec.TextOf(config.Query.RuleHost), config.Query.From
-	asBefore := state["host"].Equal(host)
-	mayBeNull := (config.OnlyWarn || plan["on_failure"].Unknown) && (!asBefore || !plan["expect_exposure"].IsAbsent() || !mayKeep(plan, state))
-	mayBeInside := plan["from"].Unknown || from == endpoint.FromCluster || (from == endpoint.FromAuto && cluster.InPod() && !asBefore)
-	if config.Query.RuleHost == "" || mayBeNull || mayBeInside {
-		return spec.Value{Unknown: true}
+// plannedHost is rule_host wherever the apply should give it, because an unknown name would replace a DNS record.
+func plannedHost(plan spec.Values, state stored, mayWarn bool) spec.Value {
+	query := configOf(plan).Query
+	host := spec.TextOf(query.RuleHost)
+	mayBeNull := mayWarn && !(state.values["host"].Equal(host) && plan["expect_exposure"].IsAbsent() && mayKeep(plan, state))
+	outside := query.From == endpoint.FromOutside || (query.From == endpoint.FromAuto && !state.isInside())
+	if query.RuleHost == "" || mayBeNull || !outside {
+		return unknown
 	}
 	return host
 }
 
 // mayKeep reports whether the stored result may outlive a failed wait: it must be of the same object, and of the exposure now asked for.
-func mayKeep(plan, state spec.Values) bool {
+func mayKeep(plan spec.Values, state stored) bool {
 	for _, name := range []string{"kind", "namespace", "name", "selector", "address_scope", "expect_exposure"} {
 		if plan[name].Unknown {
 			return false
 		}
 	}
-	now, before := configOf(plan), configOf(state)
+	now := configOf(plan)
 	wanted := cmp.Or(now.Expect, now.Query.Scope)
-	return state["url"].IsKnown() && now.Query.Subject() == before.Query.Subject() && (wanted == "" || string(wanted) == state["exposure"].Text)
-}
-
-// keepingHost stops from = "auto" from turning inward once rule_host is planned or stored as the host.
-func keepingHost(query endpoint.Query, host spec.Value) endpoint.Query {
-	if query.From == endpoint.FromAuto && query.RuleHost != "" && host.Text == query.RuleHost {
-		query.From = endpoint.FromOutside
-	}
-	return query
+	return state.hasResult() && now.Query.Subject() == state.query().Subject() &&
+		(wanted == "" || string(wanted) == state.values["exposure"].Text)
 }

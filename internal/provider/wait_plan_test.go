@@ -2,11 +2,12 @@ package provider
 
 import (
 	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/path"
-	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"sigs.k8s.io/yaml"
@@ -17,15 +18,13 @@ import (
 var block = regexp.MustCompile(`(retry|probe): (\{(?:[^{}]|\{[^{}]*\})*\})`)
 
 // written reads a resource's attributes, written as YAML.
-func written(t *testing.T, arguments string) tftypes.Value {
-	var described resource.SchemaResponse
-	new(waitResource).Schema(t.Context(), resource.SchemaRequest{}, &described)
+func written(t testing.TB, arguments string) tftypes.Value {
 	arguments = block.ReplaceAllString(arguments, "$1: [$2]")
 	asJSON, err := yaml.YAMLToJSON([]byte("{" + arguments + "}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	raw, err := tfprotov6.RawState{JSON: asJSON}.Unmarshal(described.Schema.Type().TerraformType(t.Context()))
+	raw, err := tfprotov6.RawState{JSON: asJSON}.Unmarshal(waitType())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,34 +45,45 @@ func TestFaultsKeepTheirSeverityAndPlace(t *testing.T) {
 	}
 }
 
-// A host that is planned but not delivered would fail the apply.
-func TestPlannedHost(t *testing.T) {
-	const ingress = "kind: ing, name: web, rule_host: Shop.Test, "
-	for _, c := range []struct {
-		arguments, stored string
-		inPod, known      bool
-	}{
-		{known: true},
-		{arguments: "from: cluster"},
-		{arguments: "on_failure: warn"},
-		{arguments: "on_failure: warn", stored: "shop.test", known: true},
-		{arguments: "on_failure: warn, expect_exposure: public", stored: "shop.test"},
-		{inPod: true},
-		{inPod: true, stored: "shop.test", known: true},
-		{inPod: true, arguments: "from: outside", known: true},
+// TestPlannedOutputs gives, for a state and new arguments, the outputs that the plan knows.
+func TestPlannedOutputs(t *testing.T) {
+	const (
+		ingress = "kind: ing, name: web, rule_host: Shop.Test, "
+		outside = ingress + "ready: true, id: Ingress/default/web, object_name: web, url: http://shop.test, host: shop.test, exposure: public"
+		names   = "id object_name"
+		result  = names + " host url exposure"
+	)
+	for _, c := range []struct{ state, plan, known string }{
+		{plan: "name: web", known: names},
+		{plan: "selector: a=b"},
+		{plan: ingress, known: names + " host"},
+		{plan: ingress + "from: cluster", known: names},
+		{plan: ingress + "on_failure: warn", known: names},
+		{state: outside, plan: ingress + "timeout: 1m, on_failure: warn, retry: {successes: 2}", known: result + " ready stage"},
+		{state: outside, plan: ingress + "recheck: {a: b}", known: result + " ready"},
+		{state: outside, plan: ingress + "recheck: {a: b}, on_failure: warn", known: result},
+		{state: outside, plan: ingress + "recheck: {a: b}, triggers: {a: b}", known: names + " host"},
+		{state: outside, plan: ingress + "recheck: {a: b}, probe: {path: /up}", known: names + " host"},
+		{state: outside, plan: ingress + "triggers: {a: b}, on_failure: warn", known: names + " host"},
+		{state: outside + ", via: cluster", plan: ingress + "triggers: {a: b}", known: names},
+		{state: strings.Replace(outside, "public", "unknown", 1), plan: ingress + "recheck: {a: b}", known: names + " host url ready"},
+		{state: outside + ", expect_exposure: public", plan: ingress + "expect_exposure: public, recheck: {a: b}", known: result + " ready"},
+		{state: outside + ", expect_exposure: public", plan: ingress + "expect_exposure: public, recheck: {a: b}, on_failure: warn", known: names},
 	} {
-		t.Setenv("KUBERNETES_SERVICE_PORT", "443")
-		t.Setenv("KUBERNETES_SERVICE_HOST", map[bool]string{true: "10.96.0.1"}[c.inPod])
-		plan, state := valuesOf(written(t, ingress+c.arguments)), valuesOf(written(t, ingress))
-		state["host"], state["url"] = spec.TextOrAbsent(c.stored), spec.TextOrAbsent(c.stored)
-		if got := plannedHost(plan, state); (got.Text == "shop.test") != c.known {
-			t.Errorf("%+v: got %v", c, got)
+		var state stored
+		if c.state != "" {
+			state.values = valuesOf(written(t, c.state))
+		}
+		outputs := plannedOutputs(valuesOf(written(t, c.plan)), state)
+		known := slices.DeleteFunc(strings.Fields(result+" ready stage"), func(name string) bool { return outputs[name].Unknown })
+		if got := strings.Join(known, " "); got != c.known {
+			t.Errorf("from {%s} to {%s}: knows %q, want %q", c.state, c.plan, got, c.known)
 		}
 	}
 }
 
 func TestWhatAFailedWaitMayKeep(t *testing.T) {
-	state := valuesOf(written(t, "name: web, url: http://203.0.113.7, exposure: public"))
+	state := stored{values: valuesOf(written(t, "name: web, url: http://203.0.113.7, exposure: public"))}
 	for arguments, want := range map[string]bool{
 		"name: web, kind: svc, expect_exposure: public": true,
 		"name: other":                          false,

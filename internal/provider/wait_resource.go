@@ -1,19 +1,12 @@
 package provider
 
 import (
-	"cmp"
 	"context"
-	"maps"
 
-	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
-	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 var (
@@ -37,77 +30,50 @@ func (r *waitResource) ValidateConfig(_ context.Context, req resource.ValidateCo
 	validateWait(spec.Resource, req.Config.Raw, &resp.Diagnostics)
 }
 
+func (r *waitResource) ModifyPlan(ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse) {
+	if !req.Plan.Raw.IsNull() {
+		state := load(ctx, valuesOf(req.State.Raw), req.Private, &resp.Diagnostics)
+		resp.Plan.Raw = withOutputs(req.Plan.Raw, plannedOutputs(valuesOf(req.Plan.Raw), state))
+	}
+}
+
 // Create saves nothing on failure, so there is no tainted resource to replace.
 func (r *waitResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	outputs := r.apply(ctx, req.Config.Raw, valuesOf(req.Plan.Raw), nil, resp.Private, &resp.Diagnostics)
-	if !resp.Diagnostics.HasError() {
-		resp.State.Raw = withOutputs(req.Plan.Raw, outputs)
-	}
-}
-
-// Read only ever turns ready off. The outputs stay, so that dependants see no change before the next wait has passed.
-func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
-	state := valuesOf(req.State.Raw)
-	if !state["ready"].IsTrue() {
+	diags := &resp.Diagnostics
+	config := parse(spec.Resource, req.Config.Raw, diags)
+	if diags.HasError() {
 		return
 	}
-	query := keepingHost(configOf(state).Query, state["host"])
-	var outdated string
-	switch waiter := r.waiter.Load(); {
-	case query.Kind == "":
-		// An error here would block a destroy. Validation gives one while the configuration still has that kind.
-		outdated = message.Textf("this version of the provider has no kind %q", state["kind"].Text).String()
-		resp.Diagnostics.AddWarning("Could not refresh the endpoint", "The stored endpoint is kept, because "+outdated+".")
-	case waiter == nil:
-		outdated = "the provider's settings are not known until apply"
-	default:
-		stored, probeScheme := recall(ctx, state, req.Private, &resp.Diagnostics)
-		query.ProbeScheme = cmp.Or(probeScheme, query.ProbeScheme)
-		drift := waiter.Check(ctx, query, *stored)
-		outdated = drift.Outdated
-		if drift.Unknown != "" {
-			resp.Diagnostics.AddWarning("Could not refresh "+query.Subject(), "The stored endpoint is kept, because "+drift.Unknown+".")
-		}
-	}
-	if outdated != "" {
-		resp.State.Raw = withOutputs(req.State.Raw, spec.Values{
-			"ready": spec.FlagOf(false), "reason": spec.TextOf("The stored endpoint must be checked again: " + outdated + "."),
-		})
+	state := r.apply(ctx, config, valuesOf(req.Plan.Raw), stored{}, diags)
+	if !diags.HasError() {
+		resp.State.Raw = withOutputs(req.Plan.Raw, spec.WaitOutputs.From(state.values))
+		state.save(ctx, resp.Private, diags)
 	}
 }
 
-// Update leaves the old state on failure, so that the next apply tries again.
+func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+	diags := &resp.Diagnostics
+	state := r.refresh(ctx, load(ctx, valuesOf(req.State.Raw), req.Private, diags), diags)
+	if !state.isReady() {
+		resp.State.Raw = withOutputs(req.State.Raw, spec.WaitOutputs.From(state.values))
+		state.save(ctx, resp.Private, diags)
+	}
+}
+
 func (r *waitResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	var outputs spec.Values
-	if valuesOf(req.Plan.Raw)["ready"].Unknown {
-		outputs = r.apply(ctx, req.Config.Raw, valuesOf(req.Plan.Raw), valuesOf(req.State.Raw), resp.Private, &resp.Diagnostics)
-	}
-	if !resp.Diagnostics.HasError() {
-		resp.State.Raw = withOutputs(req.Plan.Raw, outputs)
-	}
-}
-
-// apply waits and returns the outputs.
-func (r *waitResource) apply(ctx context.Context, raw tftypes.Value, plan, state spec.Values, private privateState, diags *diag.Diagnostics) spec.Values {
-	config := parse(spec.Resource, raw, diags)
+	diags := &resp.Diagnostics
+	// Only the configuration has the write-only arguments.
+	config := parse(spec.Resource, req.Config.Raw, diags)
 	if diags.HasError() {
-		return nil
+		return
 	}
-	request := wait.Request{Wait: config.Wait}
-	request.Query = keepingHost(config.Query, plan["host"])
-	if state["url"].IsKnown() {
-		request.Previous, _ = recall(ctx, state, private, diags)
+	state := r.apply(ctx, config, valuesOf(req.Plan.Raw), load(ctx, valuesOf(req.State.Raw), req.Private, diags), diags)
+	arguments := req.Plan.Raw
+	if diags.HasError() {
+		arguments = req.State.Raw
 	}
-	result := r.wait(ctx, request, config.OnlyWarn, diags)
-	outputs := spec.WaitOutputs.Of(outcomeOf(config.Query, result))
-	if result.Found != nil {
-		remember(ctx, result.Found, config.Query.ProbeScheme, private, diags)
-	} else if !diags.HasError() && result.Failure.Code != endpoint.WrongExposure && mayKeep(plan, state) {
-		maps.Copy(outputs, spec.EndpointOutputs.From(state))
-		diags.AddWarning(config.Query.Subject()+" keeps its last good result",
-			"Until a wait passes, ready is false and url stays "+state["url"].Text+".")
-	}
-	return outputs
+	resp.State.Raw = withOutputs(arguments, spec.WaitOutputs.From(state.values))
+	state.save(ctx, resp.Private, diags)
 }
 
 // ImportState only explains itself, where the framework would tell the user to contact us.

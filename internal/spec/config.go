@@ -12,8 +12,8 @@ type Config struct {
 	Wait
 	// OnlyWarn makes a failure a warning.
 	OnlyWarn bool
-	// MinCount is how many members a set needs.
-	MinCount int
+	// MinCount is how many members a set needs, and MinReady how many of them must pass; 0 is all.
+	MinCount, MinReady int
 
 	// The halves of the client certificate, until a rule pairs them.
 	certificatePEM, keyPEM []byte

@@ -31,4 +31,9 @@ var lifecycle = Table[Config]{Arguments: []Argument[Config]{{
 	Description: "Any values, for changes that may move the endpoint. When one changes, the resource waits again, " +
 		"and its outputs are unknown until then. Defaults to none.",
 	Field: Store(AnyMap, func(*Config, map[string]string) {}),
+}, {
+	Name: "recheck", OnChange: Recheck,
+	Description: "Any values, for releases. When one changes, the resource waits again on the stored URL, " +
+		"and its outputs stay known. Defaults to none.",
+	Field: Store(AnyMap, func(*Config, map[string]string) {}),
 }}}

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"math"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 )
@@ -86,11 +88,16 @@ func checkNameOrSelector(p *Parser) {
 var manyObjects = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "selector", Required: true, Needs: kind.Named,
-		Description: "A label selector, as for `kubectl -l`. Every object that it matches must be ready.",
+		Description: "A label selector, as for `kubectl -l`. Every object that it matches must be ready, unless `min_ready` is set.",
 		Field:       Store(labelSelector, func(c *Config, v string) { c.Query.Selector = v }),
 	}, {
 		Name: "min_count", Default: "1",
 		Description: "How many objects the selector must match at least.",
 		Field:       Store(count, func(c *Config, v int) { c.MinCount = v }),
+	}, {
+		Name: "min_ready",
+		Description: "Pass with this many ready members, once every member has had a whole attempt and the others 5 s more. " +
+			"`endpoints` then holds only those that passed, so take keys for `for_each` from `members`. Defaults to all members.",
+		Field: Store(integer(1, math.MaxInt32), func(c *Config, v int) { c.MinReady = v }),
 	}},
 }

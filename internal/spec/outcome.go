@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -51,22 +52,29 @@ func whenFound(outputs Outputs[endpoint.Endpoint]) Outputs[Outcome] {
 
 // SetOutcome is how a wait for a set ended.
 type SetOutcome struct {
-	Query   endpoint.Query
+	Query endpoint.Query
+	// Members has every match. It is nil if they could not be listed.
 	Members map[string]Outcome
 	// Reason is empty exactly when the set is ready.
 	Reason string
 }
 
+func (s SetOutcome) passed() map[string]Outcome {
+	if s.Reason != "" {
+		return nil
+	}
+	passed := maps.Clone(s.Members)
+	maps.DeleteFunc(passed, func(_ string, member Outcome) bool { return member.Endpoint == nil })
+	return passed
+}
+
 // SetOutputs are what a wait for a set gives.
 var SetOutputs = Outputs[SetOutcome]{
-	objectMapOutput("endpoints", "The endpoints by object name. Null, never partial, when the set is not ready.", WaitOutputs,
-		func(s SetOutcome) map[string]Outcome {
-			if s.Reason != "" {
-				return nil
-			}
-			return s.Members
-		}),
-	output("ready", Flag, "Whether there are enough objects and all of them passed.",
+	objectMapOutput("endpoints", "The endpoints of the members that passed, by object name. Null when the set is not ready.",
+		WaitOutputs, SetOutcome.passed),
+	objectMapOutput("members", "Every match by object name, also when the set is not ready. Null only if they could not be listed.",
+		Outputs[Outcome]{ready, stage, reason}, func(s SetOutcome) map[string]Outcome { return s.Members }),
+	output("ready", Flag, "Whether there are enough objects, and all of them or `min_ready` passed.",
 		func(s SetOutcome) Value { return FlagOf(s.Reason == "") }),
 	textOutput("reason", reason.Description, func(s SetOutcome) string { return s.Reason }),
 	textOutput("id", "`kind/namespace/selector`.", func(s SetOutcome) string { return ID(s.Query, "") }),

@@ -17,6 +17,9 @@ type Drift struct {
 	Outdated string
 	// Unknown says why the cluster could not tell.
 	Unknown string
+	// Next is what a new wait must give, if that is the stored endpoint of a re-created object, or the same at
+	// its one new address. Its Exposure is unknown for a new hostname.
+	Next *endpoint.Endpoint
 }
 
 // Check takes one look at the API. It never waits, probes or looks a name up.
@@ -39,11 +42,24 @@ func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) 
 }
 
 func drift(reader kube.Reader, seen resolve.Resolution, stored Found) Drift {
+	result := endpointDrift(reader, seen, stored)
+	if result.Outdated != "" {
+		result.Next = atNewAddress(seen, stored)
+	}
+	if seen.Object != nil && stored.UID != "" && seen.UID() != stored.UID {
+		if result == (Drift{}) {
+			result.Next = &stored.Endpoint
+		}
+		return Drift{Outdated: "the object was re-created", Next: result.Next}
+	}
+	return result
+}
+
+// endpointDrift compares the endpoints, whichever object has them.
+func endpointDrift(reader kube.Reader, seen resolve.Resolution, stored Found) Drift {
 	problem := seen.NoAddress
 	hasBalancer := slices.ContainsFunc(seen.Groups, func(e endpoint.Group) bool { return e.Via == endpoint.ViaLoadBalancer })
 	switch {
-	case seen.Object != nil && stored.UID != "" && seen.UID() != stored.UID:
-		return Drift{Outdated: "the object was re-created"}
 	case problem != nil && problem.Code.IsAccess():
 		return Drift{Unknown: problem.Text.String()}
 	case seen.StatusEmpty && !hasBalancer && (stored.Via == endpoint.ViaLoadBalancer || stored.Via == endpoint.ViaObjectURL):
@@ -62,6 +78,27 @@ func drift(reader kube.Reader, seen resolve.Resolution, stored Found) Drift {
 	first := seen.Groups[0]
 	return Drift{Outdated: fmt.Sprintf("%s at %s is no longer a candidate; %s at %s is",
 		stored.URL, stored.Address, first.URL.At(first.Addresses[0]), first.Addresses[0])}
+}
+
+// atNewAddress returns the only candidate, if there is just one and it differs from the stored endpoint in nothing but its address.
+func atNewAddress(seen resolve.Resolution, stored Found) *endpoint.Endpoint {
+	if len(seen.Groups) != 1 || len(seen.Groups[0].Addresses) != 1 {
+		return nil
+	}
+	only := withHTTPS(candidatesOf(seen.Groups[0], nil), seen.HTTPS.Groups)[0]
+	only.secure = stored.Observed && only.https != nil
+	before := seen.Endpoint(only.served(), stored.Address)
+	next := only.endpoint(seen)
+	if before.Via != stored.Via || before.URL != stored.URL || !maps.Equal(before.URLs, stored.URLs) || before.HostHeader != stored.HostHeader ||
+		(len(stored.Names) > 0 && !slices.Equal(next.Names, stored.Names)) {
+		return nil
+	}
+	next.Exposure = next.Address.Exposure()
+	// Some clouds take cluster IPs from public ranges.
+	if next.Via == endpoint.ViaCluster && next.Address.IsIP() {
+		next.Exposure = endpoint.Internal
+	}
+	return &next
 }
 
 func difference(reader kube.Reader, stored Found, current endpoint.Endpoint) string {

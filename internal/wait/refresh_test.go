@@ -49,6 +49,34 @@ func TestCheck(t *testing.T) {
 	}
 }
 
+func TestCheckGivesTheOnePossibleResult(t *testing.T) {
+	withPort := func(service string) string { return strings.Replace(service, "30080}", "30080}, {port: 9}", 1) }
+	for name, c := range map[string]struct{ after, next string }{
+		"re-created":                 {balancer("web, uid: other", ipA), "http://" + ipA + " public"},
+		"re-created elsewhere":       {balancer("web, uid: other", ipB), "http://" + ipB + " public"},
+		"moved inward":               {balancer("web", "10.0.0.1"), "http://10.0.0.1 internal"},
+		"moved to a name":            {balancer("web", "lb.test"), "http://lb.test unknown"},
+		"unchanged":                  {after: balancer("web", ipA)},
+		"re-created and pending":     {after: balancer("web, uid: other")},
+		"re-created with a new port": {after: withPort(balancer("web, uid: other", ipA))},
+		"moved, with a new port":     {after: withPort(balancer("web", ipB))},
+		"moved to two addresses":     {after: balancer("web", ipB, "203.0.113.3")},
+		"gained an address":          {after: balancer("web", ipA, ipB)},
+	} {
+		play(t, name, func(s *scene) {
+			stored := s.expect(0, "url=").Found
+			s.Set(c.after)
+			got := ""
+			if next := s.waiter().Check(s.t.Context(), s.spec.Query, *stored).Next; next != nil {
+				got = next.URL.String() + " " + string(next.Exposure)
+			}
+			if got != c.next {
+				s.t.Errorf("got %q, want %q", got, c.next)
+			}
+		})
+	}
+}
+
 func TestAUserWhoCannotSeeTheController(t *testing.T) {
 	play(t, "", func(s *scene) {
 		s.spec.Query.Kind = "Ingress"
