@@ -7,6 +7,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
 func ingressWithoutController(d *diagnosis) *finding {
@@ -33,8 +34,7 @@ func ingressWithoutController(d *diagnosis) *finding {
 	case d.Controller.Service != nil:
 		return &finding{
 			cause: say("The controller publishes no usable status, and its Service %s, of type %s, has no address outside the cluster.", kube.NameOf(d.Controller.Service), d.Controller.Service.Spec.Type),
-			next: say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. ` +
-				`If the URL is for pods, set {from="cluster"}; from this machine, add {probe.through="api_server"}.`),
+			next:  say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. %s`, resolve.InClusterAdvice(d.Query, d.Site)),
 		}
 	case noticed:
 		return &finding{

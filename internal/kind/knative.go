@@ -57,14 +57,16 @@ func knativeURL(text string) (endpoint.URL, endpoint.Address) {
 	return url, host
 }
 
+const knativeForPods = `If the URL is for pods, set {from="cluster"}, and outside the cluster also {until="backends"}.`
+
 func knativeClusterLocal(service *kube.KnativeService, host endpoint.Address) *endpoint.Problem {
 	if service.Labels["networking.knative.dev/visibility"] == "cluster-local" {
 		return endpoint.Problemf(endpoint.NoSuchURL, "the KnativeService is labelled cluster-local, so it has no URL outside the cluster").
-			Advise(`Set {from="cluster"} if the URL is for pods, or remove the label networking.knative.dev/visibility.`)
+			Advise(knativeForPods + " Otherwise remove the label networking.knative.dev/visibility.")
 	}
 	return endpoint.Problemf(endpoint.NoUsableAddress,
 		"its URL has the cluster-local name %s, which is Knative's default until a domain is configured", host).
-		Advise(`Add a domain to the ConfigMap knative-serving/config-domain, or set {from="cluster"} if the URL is for pods.`)
+		Advise(`Add a domain to the ConfigMap knative-serving/config-domain. ` + knativeForPods)
 }
 
 // knativeConditions does not take Ready=False as final: a revision that waits for a node has it, and recovers.

@@ -33,7 +33,7 @@ type run struct {
 	hasNews bool
 	last    verdict
 	streak  streak
-	// lastProbe is when the latest attempt that sends traffic began.
+	// lastProbe is when the latest attempt that sent traffic began.
 	lastProbe time.Time
 	// metNoRoute is set once the controller has given its own 404.
 	metNoRoute atomic.Bool
@@ -148,7 +148,7 @@ func (r *run) newAttempt(ctx context.Context) *attempt {
 func (r *run) attemptLatest(ctx context.Context, counted bool) verdict {
 	// A mere change of candidates cuts one attempt short, but not the next, or a busy cluster would let none finish.
 	for cutAt := shifted; ; cutAt, counted = replaced, false {
-		if r.sendsTraffic() && !counted {
+		if r.hasNews && !counted && r.sendsTraffic() {
 			r.keepFloor(ctx)
 		}
 		a := r.newAttempt(ctx)
@@ -156,10 +156,10 @@ func (r *run) attemptLatest(ctx context.Context, counted bool) verdict {
 		if r.seen.NoAddress != nil {
 			return a.judge(ctx)
 		}
-		if r.sendsTraffic() {
-			r.lastProbe = time.Now()
-		}
 		outcome, valid := r.supervise(ctx, a, cutAt)
+		if outcome.proof != nil {
+			r.lastProbe = outcome.began
+		}
 		switch {
 		case !valid:
 		case outcome.problem != nil || reflect.DeepEqual(outcome.seen.Target, r.seen.Target):
