@@ -15,7 +15,7 @@ var rules = []func(*diagnosis) *finding{
 	wrongExposure, pendingBalancer,
 	ingressWithoutController, missingBackend,
 	knativeRevision, knativeNetwork, gatewayWithoutController, gatewayWithoutRoutes, rejectedRoute, conditionalRule,
-	unreadyBackends,
+	unfinishedRollout, unreadyBackends,
 	proxyProtocol, silentNetwork, plainCause,
 }
 

@@ -7,10 +7,12 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // checkGates applies the stage "backends" to every route that must pass. via is where the best address comes from.
 func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
+	in = in.forGates()
 	var gates Gates
 	for _, route := range s.mustPass() {
 		for _, blocker := range route.Blockers {
@@ -19,6 +21,7 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 				gates.NotReady = cmp.Or(gates.NotReady, blocker)
 			}
 		}
+		gates = gates.and(in.checkRollouts(route))
 		if gates.NotReady == nil && in.query.MinBackends > 0 {
 			gates = gates.and(in.countBackends(route))
 		}
@@ -29,8 +32,35 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 // mustPass returns the URL's route, and with all_rules the others.
 func (s selection) mustPass() []kind.Route { return append([]kind.Route{s.route}, s.probed[1:]...) }
 
-// and combines the outcomes of two gates. The first problem stands.
+// forGates rules out, for a rollout, what another wait may have read before the release.
+func (in inputs) forGates() inputs {
+	if in.query.Rollout {
+		in.reader = freshReader{in.reader}
+	}
+	return in
+}
+
+type freshReader struct{ kube.Reader }
+
+func (r freshReader) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
+	ref.Fresh = true
+	return r.Reader.Read(ref)
+}
+
+func (r freshReader) Prefetch(refs ...kube.Ref) {
+	for _, ref := range refs {
+		ref.Fresh = true
+		r.Reader.Prefetch(ref)
+	}
+}
+
+// and combines the outcomes of two gates. The first problem stands, unless the next one ends the wait.
 func (g Gates) and(next Gates) Gates {
+	if next.NotReady.Is(endpoint.RolloutFailed) && !g.NotReady.Is(endpoint.RolloutFailed) {
+		g.NotReady = nil
+	}
+	// Rules often share a backend.
+	next.Warnings = kube.Filter(next.Warnings, func(warning message.Text) bool { return !slices.ContainsFunc(g.Warnings, warning.Same) })
 	return Gates{
 		NotReady: cmp.Or(g.NotReady, next.NotReady), Unchecked: cmp.Or(g.Unchecked, next.Unchecked),
 		Endpoints: slices.Concat(g.Endpoints, next.Endpoints), Warnings: slices.Concat(g.Warnings, next.Warnings),
@@ -39,8 +69,12 @@ func (g Gates) and(next Gates) Gates {
 
 // prefetchBackends has the gates' reads run beside the search for addresses.
 func (in inputs) prefetchBackends(s selection) {
+	in = in.forGates()
 	for _, route := range s.mustPass() {
-		for _, backend := range in.counted(route) {
+		for _, backend := range in.rolledOut(route) {
+			in.reader.Prefetch(workloadsIn(backend.Namespace)...)
+		}
+		for _, backend := range slices.Concat(in.counted(route), in.rolledOut(route)) {
 			in.reader.Prefetch(kube.EndpointSlices.Named(backend.Namespace, backend.Name))
 			if route.Frontend.Service == nil {
 				in.reader.Prefetch(kube.Services.Named(backend.Namespace, backend.Name))

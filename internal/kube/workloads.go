@@ -1,0 +1,91 @@
+package kube
+
+import (
+	"crypto/sha256"
+	"encoding/json"
+	"maps"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// The types that a rollout is judged by.
+var (
+	Deployments         = Define[Workload]("apps/v1", "Deployment", "deployments", Namespaced)
+	StatefulSets        = Define[Workload]("apps/v1", "StatefulSet", "statefulsets", Namespaced)
+	DaemonSets          = Define[Workload]("apps/v1", "DaemonSet", "daemonsets", Namespaced)
+	ReplicaSets         = Define[ReplicaSet]("apps/v1", "ReplicaSet", "replicasets", Namespaced)
+	ControllerRevisions = Define[ControllerRevision]("apps/v1", "ControllerRevision", "controllerrevisions", Namespaced)
+)
+
+// Workload holds the few fields of a Deployment, StatefulSet or DaemonSet that are read.
+type Workload struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Replicas int                  `json:"replicas"`
+		Selector metav1.LabelSelector `json:"selector"`
+		Template PodTemplate          `json:"template"`
+		Paused   bool                 `json:"paused"`
+
+		UpdateStrategy struct {
+			Type          string `json:"type"`
+			RollingUpdate struct {
+				Partition int `json:"partition"`
+			} `json:"rollingUpdate"`
+		} `json:"updateStrategy"`
+	} `json:"spec"`
+	Status struct {
+		ObservedGeneration int64              `json:"observedGeneration"`
+		Conditions         []metav1.Condition `json:"conditions"`
+
+		Replicas          int    `json:"replicas"`
+		UpdatedReplicas   int    `json:"updatedReplicas"`
+		ReadyReplicas     int    `json:"readyReplicas"`
+		AvailableReplicas int    `json:"availableReplicas"`
+		UpdateRevision    string `json:"updateRevision"`
+
+		DesiredNumberScheduled int `json:"desiredNumberScheduled"`
+		CurrentNumberScheduled int `json:"currentNumberScheduled"`
+		UpdatedNumberScheduled int `json:"updatedNumberScheduled"`
+		NumberAvailable        int `json:"numberAvailable"`
+	} `json:"status"`
+}
+
+// ReplicaSet is one revision of a Deployment.
+type ReplicaSet struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Template PodTemplate `json:"template"`
+	} `json:"spec"`
+}
+
+// ControllerRevision is one revision of a DaemonSet.
+type ControllerRevision struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Revision          int64 `json:"revision"`
+}
+
+// PodTemplate is a pod template's labels, and a digest in place of the rest.
+type PodTemplate struct {
+	Labels map[string]string
+	// Digest is the same for a Deployment and the ReplicaSet that runs its template.
+	Digest [sha256.Size]byte
+}
+
+// UnmarshalJSON relies on the API server writing equal pod specs alike.
+func (t *PodTemplate) UnmarshalJSON(data []byte) error {
+	var template struct {
+		Metadata struct {
+			Labels      map[string]string `json:"labels,omitempty"`
+			Annotations map[string]string `json:"annotations,omitempty"`
+		} `json:"metadata"`
+		Spec json.RawMessage `json:"spec"`
+	}
+	if err := json.Unmarshal(data, &template); err != nil {
+		return err
+	}
+	t.Labels = maps.Clone(template.Metadata.Labels)
+	delete(template.Metadata.Labels, "pod-template-hash")
+	compared, err := json.Marshal(template)
+	t.Digest = sha256.Sum256(compared)
+	return err
+}

@@ -1,0 +1,228 @@
+package resolve
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// rolledOut returns the backends whose workloads the query wants rolled out. What scales to zero has conditions of its own for that.
+func (in inputs) rolledOut(route kind.Route) []kind.Backend {
+	return kube.Filter(route.Backends, func(b kind.Backend) bool { return in.query.Rollout && !b.MayIdle })
+}
+
+// checkRollouts wants the workloads behind every backend rolled out, and only their new pods among the ready endpoints.
+func (in inputs) checkRollouts(route kind.Route) Gates {
+	var gates Gates
+	for _, backend := range in.rolledOut(route) {
+		gate := in.checkRollout(route, backend)
+		if gate.NotReady != nil {
+			gate.NotReady.Object = backend.ObjectName
+		}
+		if gate.NotReady.Is(endpoint.Forbidden) {
+			gate.NotReady = gate.NotReady.Advise("Grant that user get, list and watch in namespace %s on services, pods, "+
+				"endpointslices.discovery.k8s.io, and deployments, replicasets, statefulsets, daemonsets and controllerrevisions "+
+				"in the group apps. Or set {wait_for_rollout=false}, and old pods may answer for a release.", backend.Namespace)
+		}
+		gates = gates.and(gate)
+	}
+	return gates
+}
+
+func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
+	service, err := in.backendService(route, backend)
+	switch {
+	case err != nil:
+		return Gates{NotReady: err.Problem()}
+	case service == nil:
+		return Gates{NotReady: endpoint.Problemf(endpoint.BackendMissing, "the backend %s does not exist", backend)}
+	case len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName:
+		return noRollout(message.Textf("%s selects no pods", backend))
+	}
+	rollouts, err := Rollouts(in.reader, service)
+	if err != nil {
+		return Gates{NotReady: err.Problem()}
+	}
+	var gates Gates
+	for _, rollout := range rollouts {
+		gates = gates.and(rollout.Check(in.reader))
+	}
+	if gates.NotReady != nil {
+		return gates
+	}
+	return gates.and(in.checkServingPods(service, rollouts))
+}
+
+func noRollout(reason message.Text) Gates {
+	return Gates{Warnings: []message.Text{message.Textf("%s, so no rollout was waited for there. "+
+		"To be sure of a release, have {probe.body_regex} match its version. {wait_for_rollout=false} silences this.", reason)}}
+}
+
+func selectedPods(service *corev1.Service) kube.Ref {
+	return kube.Ref{Resource: kube.Pods.Resource, Namespace: service.Namespace, Labels: labels.Set(service.Spec.Selector).String()}
+}
+
+// workloadsIn are whole lists, since a workload's own labels need not be those of its pods.
+func workloadsIn(namespace string) []kube.Ref {
+	var refs []kube.Ref
+	for _, k := range workloadKinds {
+		refs = append(refs, kube.Ref{Resource: k.Resource, Namespace: namespace})
+	}
+	return refs
+}
+
+// Rollouts returns those of the workloads behind a Service: it selects their template, or one of their pods.
+func Rollouts(reader kube.Reader, service *corev1.Service) ([]Rollout, *kube.Error) {
+	reader.Prefetch(workloadsIn(service.Namespace)...)
+	pods, err := kube.Pods.Select(reader, selectedPods(service))
+	if err != nil {
+		return nil, err
+	}
+	var rollouts []Rollout
+	for _, k := range workloadKinds {
+		workloads, err := k.List(reader, service.Namespace, "")
+		if err != nil {
+			return nil, err
+		}
+		for _, workload := range workloads {
+			rollout, behind, err := k.rolloutBehind(reader, workload, service, pods)
+			if err != nil {
+				return nil, err
+			}
+			if behind {
+				rollouts = append(rollouts, rollout)
+			}
+		}
+	}
+	return rollouts, nil
+}
+
+func (k workloadKind) rolloutBehind(
+	reader kube.Reader, workload *kube.Workload, service *corev1.Service, pods []*corev1.Pod,
+) (_ Rollout, behind bool, _ *kube.Error) {
+	selector, invalid := metav1.LabelSelectorAsSelector(&workload.Spec.Selector)
+	if invalid != nil || workload.DeletionTimestamp != nil {
+		return Rollout{}, false, nil //nolint:nilerr // No controller acts on such a workload.
+	}
+	selected := labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(workload.Spec.Template.Labels))
+	if !selected && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) }) {
+		return Rollout{}, false, nil
+	}
+	rollout, err := k.read(reader, Rollout{Kind: k.Kind, Workload: workload, selector: selector})
+	return rollout, selected || slices.ContainsFunc(pods, rollout.owns), err
+}
+
+// Check judges a rollout as kubectl rollout status does, except that one which is held back by design can pass.
+func (r Rollout) Check(reader kube.Reader) Gates {
+	var lacks message.Text
+	switch {
+	case !r.IsObserved():
+		return r.pending(message.Textf("its controller has not seen generation %d yet", r.Workload.Generation))
+	case r.updated < r.wanted:
+		lacks = message.Textf("%d of %s updated", r.updated, message.Count(r.wanted, "pod"))
+	case r.older > 0:
+		lacks = message.Textf("%s not replaced yet", message.Count(r.older, "old pod"))
+	case r.ready < r.updated:
+		lacks = message.Textf("%d of %s available", r.ready, message.Count(r.updated, "new pod"))
+	default:
+		return Gates{}
+	}
+	switch {
+	case !r.heldBy.IsZero():
+		return r.checkHeld(reader)
+	case r.pastDeadline:
+		problem := endpoint.Problemf(endpoint.RolloutFailed, "%s has passed its progress deadline, with %s", r, lacks)
+		problem.Reason = "ProgressDeadlineExceeded"
+		return Gates{NotReady: problem}
+	}
+	return r.pending(lacks)
+}
+
+func (r Rollout) pending(lacks message.Text) Gates {
+	return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "%s is rolling out: %s", r, lacks)}
+}
+
+// checkHeld counts pods, since the status does not say how many of the ready ones are new.
+func (r Rollout) checkHeld(reader kube.Reader) Gates {
+	current, _, err := r.Pods(reader)
+	if err != nil {
+		return Gates{NotReady: err.Problem()}
+	}
+	ready, needed := len(kube.Filter(current, isReadyPod)), max(r.updated, r.mustUpdate)
+	if ready < needed {
+		return r.pending(message.Textf("%d of %s available", ready, message.Count(needed, "new pod")))
+	}
+	return Gates{Warnings: []message.Text{message.Textf("%s %s, so only %d of its %s run its current template. Older ones may have answered.",
+		r, r.heldBy, r.updated, message.Count(r.wanted, "pod"))}}
+}
+
+func isReadyPod(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// checkServingPods covers the time that EndpointSlices take to follow a finished rollout.
+func (in inputs) checkServingPods(service *corev1.Service, rollouts []Rollout) Gates {
+	name := kube.NameOf(service)
+	// Rollouts has reported any error.
+	pods, _ := kube.Pods.Select(in.reader, selectedPods(service))
+	serving, err := in.servingPods(service)
+	if err != nil {
+		return Gates{NotReady: err.Problem()}
+	}
+	byName := make(map[string]*corev1.Pod, len(pods))
+	for _, pod := range pods {
+		byName[pod.Name] = pod
+	}
+	var unowned []string
+	for _, listed := range serving {
+		pod := byName[listed.Name]
+		if pod == nil || pod.UID != listed.UID || pod.DeletionTimestamp != nil {
+			return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "Service %s still leads to the deleted pod %s", name, listed.Name)}
+		}
+		i := slices.IndexFunc(rollouts, func(r Rollout) bool { return r.owns(pod) })
+		switch {
+		case i < 0:
+			unowned = append(unowned, pod.Name)
+		case !rollouts[i].isNew(pod) && rollouts[i].heldBy.IsZero():
+			return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "Service %s still leads to pod %s, of an older revision of %s",
+				name, pod.Name, rollouts[i])}
+		}
+	}
+	slices.Sort(unowned)
+	switch {
+	case len(unowned) > 0:
+		return noRollout(message.Textf("Service %s leads to pods that no Deployment, StatefulSet or DaemonSet owns (%s)",
+			name, message.List(slices.Compact(unowned))))
+	case len(rollouts) == 0:
+		return noRollout(message.Textf("Service %s selects no Deployment, StatefulSet or DaemonSet", name))
+	}
+	return Gates{}
+}
+
+// servingPods returns the ready endpoints that Kubernetes made from the Service's selector, for any port.
+func (in inputs) servingPods(service *corev1.Service) ([]*corev1.ObjectReference, *kube.Error) {
+	endpointSlices, err := kube.EndpointSlices.Select(in.reader, kube.EndpointSlices.Named(service.Namespace, service.Name))
+	var pods []*corev1.ObjectReference
+	for _, slice := range endpointSlices {
+		if controllerUID(slice) != service.UID || slice.Labels[discoveryv1.LabelManagedBy] != "endpointslice-controller.k8s.io" {
+			continue
+		}
+		for _, one := range slice.Endpoints {
+			if ptr.Deref(one.Conditions.Ready, true) && one.TargetRef != nil {
+				pods = append(pods, one.TargetRef)
+			}
+		}
+	}
+	return pods, err
+}

@@ -1,0 +1,143 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+const revisionLabel = "controller-revision-hash"
+
+// workloadKind is a kind of workload, and how its rollout is read.
+type workloadKind struct {
+	kube.Type[*kube.Workload]
+	read func(kube.Reader, Rollout) (Rollout, *kube.Error)
+}
+
+var workloadKinds = []workloadKind{
+	{kube.Deployments, readDeployment},
+	{kube.StatefulSets, readStatefulSet},
+	{kube.DaemonSets, readDaemonSet},
+}
+
+// Rollout is how far a workload is with its current pod template, in the same terms for every kind.
+type Rollout struct {
+	Kind     string
+	Workload *kube.Workload
+	// Creator creates the new pods, and has the events that say why it cannot. It is nil until there is one.
+	Creator kube.Object
+
+	selector labels.Selector
+	// owners are the controllers of its pods, of any revision.
+	owners []types.UID
+	isNew  func(*corev1.Pod) bool
+
+	wanted, updated, older, ready int
+	// heldBy says why some pods are not updated by design, and mustUpdate is how many are even so.
+	heldBy       message.Text
+	mustUpdate   int
+	pastDeadline bool
+}
+
+func (r Rollout) String() string { return r.Kind + " " + kube.NameOf(r.Workload).String() }
+
+// IsObserved reports whether the status is about the current spec.
+func (r Rollout) IsObserved() bool {
+	return r.Workload.Status.ObservedGeneration >= max(r.Workload.Generation, 1)
+}
+
+// Pods returns the workload's pods of the current revision, and those of older ones.
+func (r Rollout) Pods(reader kube.Reader) (current, older []*corev1.Pod, _ *kube.Error) {
+	pods, err := kube.Pods.List(reader, r.Workload.Namespace, r.selector.String())
+	for _, pod := range kube.Filter(pods, r.owns) {
+		if r.isNew(pod) {
+			current = append(current, pod)
+		} else {
+			older = append(older, pod)
+		}
+	}
+	return current, older, err
+}
+
+func (r Rollout) owns(pod *corev1.Pod) bool { return slices.Contains(r.owners, controllerUID(pod)) }
+
+func controllerUID(object kube.Object) types.UID {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return owner.UID
+	}
+	return ""
+}
+
+// readDeployment finds the new ReplicaSet by its template, as the controller does. Revision numbers lag behind a rollback.
+func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
+	spec, status := r.Workload.Spec, r.Workload.Status
+	r.wanted, r.updated, r.ready = spec.Replicas, status.UpdatedReplicas, status.AvailableReplicas
+	r.older = status.Replicas - r.updated
+	if spec.Paused {
+		r.heldBy = message.Textf("is paused")
+	}
+	replicaSets, err := kube.ReplicaSets.List(reader, r.Workload.Namespace, r.selector.String())
+	var current []types.UID
+	for _, replicaSet := range replicaSets {
+		if controllerUID(replicaSet) != r.Workload.UID {
+			continue
+		}
+		r.owners = append(r.owners, replicaSet.UID)
+		if replicaSet.Spec.Template.Digest == spec.Template.Digest {
+			r.Creator, current = replicaSet, append(current, replicaSet.UID)
+		}
+	}
+	r.isNew = func(pod *corev1.Pod) bool { return slices.Contains(current, controllerUID(pod)) }
+
+	progress := meta.FindStatusCondition(status.Conditions, "Progressing")
+	if progress != nil && progress.Reason == "ProgressDeadlineExceeded" {
+		// The condition outlives a failed revision until the next one makes progress. Only its message tells them apart.
+		r.pastDeadline = r.Creator != nil && strings.Contains(progress.Message, strconv.Quote(r.Creator.GetName()))
+	}
+	return r, err
+}
+
+func readStatefulSet(_ kube.Reader, r Rollout) (Rollout, *kube.Error) {
+	spec, status := r.Workload.Spec, r.Workload.Status
+	r.wanted, r.updated, r.ready = spec.Replicas, status.UpdatedReplicas, status.ReadyReplicas
+	r.older = status.Replicas - r.updated
+	r = r.withOwnPods(status.UpdateRevision)
+	partition := spec.UpdateStrategy.RollingUpdate.Partition
+	if partition > 0 && r.older > 0 {
+		r.heldBy, r.mustUpdate = message.Textf("has the partition %d", partition), r.wanted-partition
+	}
+	return r, nil
+}
+
+func readDaemonSet(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
+	status := r.Workload.Status
+	r.wanted, r.updated, r.ready = status.DesiredNumberScheduled, status.UpdatedNumberScheduled, status.NumberAvailable
+	r.older = status.CurrentNumberScheduled - r.updated
+	revisions, err := kube.ControllerRevisions.List(reader, r.Workload.Namespace, r.selector.String())
+	revisions = kube.Filter(revisions, func(revision *kube.ControllerRevision) bool { return controllerUID(revision) == r.Workload.UID })
+	if len(revisions) == 0 {
+		return r.withOwnPods(""), err
+	}
+	latest := slices.MaxFunc(revisions, func(a, b *kube.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
+	return r.withOwnPods(latest.Labels[revisionLabel]), nil
+}
+
+// withOwnPods is for a workload that creates its pods itself, and labels them with their revision.
+func (r Rollout) withOwnPods(revision string) Rollout {
+	r.Creator, r.owners = r.Workload, []types.UID{r.Workload.UID}
+	r.isNew = func(pod *corev1.Pod) bool { return pod.Labels[revisionLabel] == revision }
+	if r.Workload.Spec.UpdateStrategy.Type == "OnDelete" && r.older > 0 {
+		r.heldBy = message.Textf("has the update strategy OnDelete")
+	}
+	return r
+}
