@@ -21,7 +21,7 @@ func release(number int) string {
 
 // recorded returns a wait that is checked again at each release, and a record that an unknown or new value replaces.
 func (w *world) recorded(name, more string) string {
-	return w.wait(name, `name = %q; timeout = "0s"; recheck = {release = terraform_data.release.output}; `+more, name) +
+	return w.wait(name, `name = %q; timeout = "0s"; recheck = {release = terraform_data.release.output}; wait_for_rollout = false; `+more, name) +
 		fmt.Sprintf("resource \"terraform_data\" \"%s_record\" {\n  input = k8sreach_wait.%[1]s.address\n"+
 			"  triggers_replace = k8sreach_wait.%[1]s.dns\n}\n", name)
 }

@@ -27,7 +27,7 @@ func TestLifecycleModel(t *testing.T) {
 			m := &model{
 				random:    rand.New(rand.NewPCG(seed, 0)),
 				cloud:     &cloud{nameLeadsTo: "203.0.113.9"},
-				arguments: spec.Values{"name": spec.TextOf("web"), "timeout": spec.TextOf("0s")},
+				arguments: spec.Values{"name": spec.TextOf("web"), "timeout": spec.TextOf("0s"), "wait_for_rollout": spec.FlagOf(false)},
 			}
 			m.cloud.published = []string{pick(m, "203.0.113.1", balancerName)}
 			m.runner.waiter.Store(&wait.Waiter{Cluster: m.cloud, Network: m.cloud})

@@ -61,6 +61,7 @@ func TestPlannedOutputs(t *testing.T) {
 		{plan: ingress + "on_failure: warn", known: names},
 		{state: outside, plan: ingress + "timeout: 1m, on_failure: warn, retry: {successes: 2}", known: result + " ready stage"},
 		{state: outside, plan: ingress + "recheck: {a: b}", known: result + " ready"},
+		{state: outside, plan: ingress + "wait_for_rollout: true", known: result + " ready"},
 		{state: outside, plan: ingress + "recheck: {a: b}, on_failure: warn", known: result},
 		{state: outside, plan: ingress + "recheck: {a: b}, triggers: {a: b}", known: names + " host"},
 		{state: outside, plan: ingress + "recheck: {a: b}, probe: {path: /up}", known: names + " host"},

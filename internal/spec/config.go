@@ -41,6 +41,11 @@ var waitArguments = Table[Config]{
 		Description: "How many ready backends are needed; `0` skips the check.",
 		Field:       Store(count, func(c *Config, v int) { c.Query.MinBackends = v }),
 	}, {
+		Name: "wait_for_rollout", Needs: kind.Backends, OnChange: Recheck,
+		Description: "At the stage `backends`, also wait until every Deployment, StatefulSet and DaemonSet behind the backend Service " +
+			"has rolled out, so that an old pod cannot answer for a new release. Defaults to `true` for a resource with `recheck`, else `false`.",
+		Field: Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
+	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,
 		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. By default either will do.",
 		Field:       Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
@@ -83,6 +88,8 @@ func warnOfIdleArguments(p *Parser, c *Config) {
 	case !p.Settled("until"):
 	case c.Until == endpoint.StageAddress && p.Given("min_backends") && c.Query.MinBackends > 0:
 		p.Warn("min_backends", `has no effect with {until="address"}`)
+	case c.Until == endpoint.StageAddress && c.Query.Rollout:
+		p.Warn("wait_for_rollout", `has no effect with {until="address"}`)
 	case c.Until < endpoint.StageReachable && c.Probe.Given:
 		p.Warn("probe", "has no effect with {until=%q}, which sends no traffic", c.Until)
 	case c.Until < endpoint.StageLive && c.Probe.BehindCDN:

@@ -180,7 +180,11 @@ func TestWriteOnlyTwins(t *testing.T) {
 	if c.Probe.Headers.Get("Authorization") != "secret" || c.Query.ProbeScheme != "http" {
 		t.Errorf("got %+v", c)
 	}
-	certificate := "client_certificate: " + strconv.Quote(pki.NewCA("ca").CertificatePEM)
+	client := pki.NewCA("ca").Issue("client")
+	certificate := "client_certificate: " + strconv.Quote(client.CertificatePEM)
+	if c = valid(t, Resource, "name: web, probe: {client_key_wo: "+strconv.Quote(client.KeyPEM)+", "+certificate+"}"); c.Probe.ClientCertificate == nil {
+		t.Error("the write-only key was not paired")
+	}
 	valid(t, Resource, "name: web, probe: {client_key_wo: UNKNOWN, "+certificate+"}")
 	for arguments, want := range map[string]string{
 		`headers: {A: secret}, headers_wo: {B: secret}`: "probe.headers_wo conflicts with probe.headers",
@@ -190,6 +194,25 @@ func TestWriteOnlyTwins(t *testing.T) {
 	} {
 		wantFault(t, Resource, "name: web, probe: {"+arguments+"}", false, want)
 	}
+}
+
+func TestRolloutFollowsRecheck(t *testing.T) {
+	for arguments, want := range map[string]bool{
+		``:                       false,
+		`triggers: {a: b}`:       false,
+		`wait_for_rollout: true`: true,
+		`recheck: {a: b}`:        true,
+		`recheck: {}`:            false,
+		`recheck: {a: b}, wait_for_rollout: false`: false,
+		`recheck: {a: b}, kind: gtw`:               false,
+		`recheck: {a: b}, until: address`:          false,
+	} {
+		if got := valid(t, Resource, "name: web, "+arguments).Query.Rollout; got != want {
+			t.Errorf("{%s}: got %v", arguments, got)
+		}
+	}
+	wantFault(t, Endpoint, "name: web, kind: gtw, wait_for_rollout: true", false, "wait_for_rollout does not apply to the kind Gateway")
+	wantFault(t, Set, "selector: a=b, until: address, wait_for_rollout: true", true, "wait_for_rollout has no effect")
 }
 
 func TestIdleArgumentsOnlyWarn(t *testing.T) {

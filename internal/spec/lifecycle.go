@@ -1,5 +1,10 @@
 package spec
 
+import (
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+)
+
 // Effect is what a change of arguments makes the resource do. A lower one outweighs a higher.
 type Effect int
 
@@ -26,14 +31,24 @@ func EffectOf(plan, state Values) Effect {
 }
 
 // lifecycle holds the arguments that only the resource has. Its plan compares their values; a wait never sees them.
-var lifecycle = Table[Config]{Arguments: []Argument[Config]{{
-	Name: "triggers",
-	Description: "Any values, for changes that may move the endpoint. When one changes, the resource waits again, " +
-		"and its outputs are unknown until then. Defaults to none.",
-	Field: Store(AnyMap, func(*Config, map[string]string) {}),
-}, {
-	Name: "recheck", OnChange: Recheck,
-	Description: "Any values, for releases. When one changes, the resource waits again on the stored URL, " +
-		"and its outputs stay known. Defaults to none.",
-	Field: Store(AnyMap, func(*Config, map[string]string) {}),
-}}}
+var lifecycle = Table[Config]{
+	Arguments: []Argument[Config]{{
+		Name: "triggers",
+		Description: "Any values, for changes that may move the endpoint. When one changes, the resource waits again, " +
+			"and its outputs are unknown until then. Defaults to none.",
+		Field: Store(AnyMap, func(*Config, map[string]string) {}),
+	}, {
+		Name: "recheck", OnChange: Recheck,
+		Description: "Any values, for releases. When one changes, the resource waits again on the stored URL, " +
+			"and its outputs stay known. It turns `wait_for_rollout` on. Defaults to none.",
+		Field: Store(AnyMap, func(*Config, map[string]string) {}),
+	}},
+	Rules: []func(*Parser, *Config){implyRollout},
+}
+
+// implyRollout takes an empty recheck for none, as a module's default would be.
+func implyRollout(p *Parser, c *Config) {
+	if p.Absent("wait_for_rollout") && len(p.values["recheck"].Map) > 0 {
+		c.Query.Rollout = c.Until > endpoint.StageAddress && !lacks(c.Query.Kind, kind.Backends)
+	}
+}
