@@ -3,41 +3,89 @@ package controller
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
 // Listeners are the ports on which a controller serves an Ingress. 0 is none.
 type Listeners struct {
 	HTTP, HTTPS int
-	// AllHosts serves HTTPS whatever spec.tls says.
-	AllHosts bool
+	// Hosts are served over HTTPS, unless AllHosts are. With ExactHosts, a wildcard among them covers no other name.
+	Hosts                []string
+	AllHosts, ExactHosts bool
+	// Explicit is true if the status can only lag behind these ports, and so has no say.
+	Explicit bool
+	// Unsure is true if the controller's own settings, which are not read, decide whether HTTP is served.
+	Unsure bool
+}
+
+// HTTPSHosts returns the hosts for which a rule is served over HTTPS, or nil for all.
+func (l Listeners) HTTPSHosts(ruleHost string) []string {
+	switch {
+	case l.HTTPS == 0:
+		return []string{}
+	case l.HTTP == 0, l.AllHosts, l.ExactHosts && slices.Contains(l.Hosts, ruleHost):
+		return nil
+	case l.ExactHosts:
+		return []string{}
+	}
+	return append([]string{}, l.Hosts...)
 }
 
 // ListenersOf returns the ports on which the controller serves an Ingress.
 func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {
-	listeners := Listeners{HTTP: 80, HTTPS: 443}
-	if p.Listeners != nil {
-		var problem *endpoint.Problem
-		listeners, problem = p.Listeners(ingress, listeners)
-		if problem != nil {
-			return listeners, problem
-		}
-	}
+	listeners, problem := p.configured(ingress)
 	// The status decides between the two usual ports, and says nothing against others.
 	usual := (listeners.HTTP == 0 || listeners.HTTP == 80) && (listeners.HTTPS == 0 || listeners.HTTPS == 443)
 	switch http, https := statusHasPort(ingress, 80), statusHasPort(ingress, 443); {
-	case !usual || http == https:
-		return listeners, nil
+	case problem != nil || listeners.Explicit || !usual || http == https:
+		return listeners, problem
 	case https:
 		return Listeners{HTTPS: 443}, nil
 	}
 	return Listeners{HTTP: 80}, nil
 }
 
+func (p *Profile) configured(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {
+	listeners := implied(ingress.Spec.TLS)
+	if p.Listeners == nil {
+		return listeners, nil
+	}
+	return p.Listeners(ingress, listeners)
+}
+
+// implied returns what the Ingress API itself says.
+func implied(entries []networkingv1.IngressTLS) Listeners {
+	listeners := Listeners{HTTP: 80, HTTPS: 443}
+	for _, tls := range entries {
+		listeners.Hosts = append(listeners.Hosts, tls.Hosts...)
+		listeners.AllHosts = listeners.AllHosts || len(tls.Hosts) == 0
+	}
+	return listeners
+}
+
+func (p *Profile) changesListeners(ingress *networkingv1.Ingress) bool {
+	usual := implied(ingress.Spec.TLS)
+	own, problem := p.configured(ingress)
+	return problem != nil || own.HTTP != usual.HTTP || own.HTTPS != usual.HTTPS || own.AllHosts != usual.AllHosts
+}
+
+// statusHasPort counts a port with an error too: one that is failing must not make the other the URL's.
 func statusHasPort(ingress *networkingv1.Ingress, port int32) bool {
 	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(entry networkingv1.IngressLoadBalancerIngress) bool {
-		return slices.ContainsFunc(entry.Ports, func(status networkingv1.IngressPortStatus) bool { return status.Port == port })
+		return slices.ContainsFunc(entry.Ports, func(status networkingv1.IngressPortStatus) bool {
+			return status.Port == port && kube.IsTCP(corev1.ServicePort{Protocol: status.Protocol})
+		})
 	})
+}
+
+// httpsIf makes a Profile.Listeners for annotations that have every host served over HTTPS.
+func httpsIf(asks func(annotations map[string]string) bool) func(*networkingv1.Ingress, Listeners) (Listeners, *endpoint.Problem) {
+	return func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
+		l.AllHosts = l.AllHosts || asks(ingress.Annotations)
+		return l, nil
+	}
 }

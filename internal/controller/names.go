@@ -69,7 +69,7 @@ func IsBalancerName(a endpoint.Address) bool {
 
 // Undialable says why nobody can dial a published name, or "" if one can. Such a name is public through a CDN.
 func Undialable(a endpoint.Address) string {
-	if strings.HasSuffix(a.String(), ".cfargotunnel.com") {
+	if strings.HasSuffix(a.String(), cloudflareTunnels) {
 		return "A Cloudflare tunnel's address"
 	}
 	return ""

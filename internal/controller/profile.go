@@ -3,8 +3,6 @@ package controller
 
 import (
 	"net/http"
-	"slices"
-	"strings"
 
 	networkingv1 "k8s.io/api/networking/v1"
 
@@ -13,19 +11,33 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// Profile describes one controller. Every field but Name is optional.
+// Profile describes one controller. Every field but Name and Source is optional.
 type Profile struct {
-	Name string
+	Name   string
+	Source Source
+	// Summary tells the guide's reader what decides its URLs besides spec.tls.
+	Summary string
 
 	// Controllers start the controller name in its IngressClasses and GatewayClasses.
 	Controllers []string
-	// Classes and AnnotationPrefixes identify it where the class cannot be read.
-	Classes, AnnotationPrefixes []string
+	// Classes, AnnotationPrefixes and the Domains of the names in its status identify it where that name does not.
+	Classes, AnnotationPrefixes, Domains []string
+	// FixedName is true if a class with another controller name rules it out.
+	FixedName bool
 	// PrefersClassAnnotation is true if kubernetes.io/ingress.class outranks spec.ingressClassName.
 	PrefersClassAnnotation bool
+	// ServesClassless is true if it takes an Ingress without a class even where another class is the default.
+	ServesClassless bool
 
-	// ServiceLabels select the Services of its chart, of which only those with ServiceSuffix carry traffic.
-	ServiceLabels, ServiceSuffix string
+	// NoService is true if no Service stands in front of its proxy, as when that runs in the cloud.
+	NoService bool
+	// ServiceLabels select the Services of its chart. ClassLabels does so where they depend on the class's name.
+	ServiceLabels string
+	ClassLabels   func(class string) string
+	// CarriesTraffic tells by their names which of those Services clients use.
+	CarriesTraffic func(name string) bool
+	// IngressService searches in their place, where an Ingress may have a Service of its own.
+	IngressService func(kube.Reader, *networkingv1.Ingress, []endpoint.Address) Search
 	// GatewayService selects the Service that it makes for a Gateway, if that lacks the standard label.
 	GatewayService func(gateway endpoint.ObjectName) kube.Ref
 	// PortNames are what its chart calls the Service port that leads to a listener.
@@ -38,8 +50,10 @@ type Profile struct {
 	Listeners func(*networkingv1.Ingress, Listeners) (Listeners, *endpoint.Problem)
 	// Pattern returns the regex or glob that a path stands for, where its pathType does not tell.
 	Pattern func(*networkingv1.Ingress, networkingv1.HTTPIngressPath) string
-	// Action says what a backend does that is not a Service.
-	Action func(*networkingv1.Ingress, networkingv1.IngressServiceBackend) Action
+	// Rule says what a rule does that may not just forward to the Service it names.
+	Rule func(*networkingv1.Ingress, networkingv1.IngressServiceBackend) Rule
+	// Host returns the host at which a rule is served, if not the one written, or false if the rule is ignored.
+	Host func(ingress *networkingv1.Ingress, written string) (string, bool)
 	// Certificate reads the annotations of an Ingress or Gateway.
 	Certificate func(annotations map[string]string) Certificate
 	// ListensOnlyWithRoutes is true if a Gateway's port stays closed until a route attaches.
@@ -62,6 +76,26 @@ type Profile struct {
 	WhyNoRoute func(*networkingv1.Ingress, endpoint.URL) *Hint
 }
 
+// Source says where a profile's facts come from.
+type Source struct {
+	Checked Checked
+	// Where names repositories and the paths in them, or documents.
+	Where string
+}
+
+// Checked is how far a profile was checked.
+type Checked string
+
+// The degrees of checking.
+const (
+	// Run is a controller that the acceptance tests start.
+	Run        Checked = "Run"
+	SourceRead Checked = "Source read"
+	// DocumentsRead and ReportsRead are all that closed source allows.
+	DocumentsRead Checked = "Closed source, documentation read"
+	ReportsRead   Checked = "Closed source, only users' manifests and reports read"
+)
+
 // Page is a reply to an HTTP request, with the body trimmed.
 type Page struct {
 	Header http.Header
@@ -70,6 +104,16 @@ type Page struct {
 
 // Hint is a likely cause and a next step.
 type Hint struct{ Cause, Next message.Text }
+
+// Rule is what a controller makes of a rule of an Ingress. The zero value forwards to the rule's Service.
+type Rule struct {
+	Action Action
+	// Services belong to a rule that does not simply forward. It may answer without their pods.
+	Services []networkingv1.IngressServiceBackend
+	// Headers and Query are what a request must have. Inexact is true if it needs more.
+	Headers, Query map[string]string
+	Inexact        bool
+}
 
 // Action is what a rule does with a request.
 type Action int
@@ -100,37 +144,8 @@ const (
 	CertificateMissing
 )
 
-// Unknown stands for a controller that has no profile.
-var Unknown = &Profile{Action: annotationAction}
-
-// Named returns the profile of a class's controller.
-func Named(controller string) *Profile {
-	return find(func(p *Profile) bool { return hasAnyPrefix(controller, p.Controllers) })
-}
-
-// Guess returns the profile that a class's name suggests, or else the only one whose annotations an object has.
-func Guess(class string, annotations map[string]string) *Profile {
-	if p := find(func(p *Profile) bool { return slices.Contains(p.Classes, class) }); p != Unknown {
-		return p
-	}
-	annotated := kube.Filter(Profiles, func(p *Profile) bool {
-		for key := range annotations {
-			if hasAnyPrefix(key, p.AnnotationPrefixes) {
-				return true
-			}
-		}
-		return false
-	})
-	if len(annotated) != 1 {
-		return Unknown
-	}
-	return annotated[0]
-}
-
-// IsCloudBalancer reports whether the proxy runs outside the cluster, and so has no pods.
-func (p *Profile) IsCloudBalancer() bool {
-	return p != Unknown && p.ServiceLabels == "" && p.GatewayService == nil && p.KnativeLayer == ""
-}
+// IsCloudBalancer reports whether the proxy has no pods that a Service leads to.
+func (p *Profile) IsCloudBalancer() bool { return p.NoService }
 
 // CertificateOf reads the annotations of an Ingress or Gateway. cert-manager serves any controller.
 func (p *Profile) CertificateOf(annotations map[string]string) Certificate {
@@ -144,17 +159,21 @@ func (p *Profile) CertificateOf(annotations map[string]string) Certificate {
 	return state
 }
 
-func find(matches func(*Profile) bool) *Profile {
-	if i := slices.IndexFunc(Profiles, matches); i >= 0 {
-		return Profiles[i]
+// redirectIf makes a Profile.Rule for annotations that have every rule redirect.
+func redirectIf(asks func(annotations map[string]string) bool) func(*networkingv1.Ingress, networkingv1.IngressServiceBackend) Rule {
+	return func(ingress *networkingv1.Ingress, backend networkingv1.IngressServiceBackend) Rule {
+		if asks(ingress.Annotations) {
+			return Rule{Action: Redirect, Services: []networkingv1.IngressServiceBackend{backend}}
+		}
+		return Rule{}
 	}
-	return Unknown
 }
 
-func hasAnyPrefix(text string, prefixes []string) bool {
-	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
-}
-
-func hasAny(annotations map[string]string, keys ...string) bool {
-	return slices.ContainsFunc(keys, func(key string) bool { return annotations[key] != "" })
+func managedWith(state Certificate, keys ...string) func(map[string]string) Certificate {
+	return func(annotations map[string]string) Certificate {
+		if hasAny(annotations, keys...) {
+			return state
+		}
+		return CertificateNotManaged
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -39,27 +40,44 @@ var sideServices = []string{
 	"-admission", "-metrics", "-webhook", "-admin", "-manager", "-dashboard", "-stats", "-default-backend", "-defaultbackend",
 }
 
+// FindIngressService is FindService for a controller that may make a Service for each Ingress.
+func (p *Profile) FindIngressService(reader kube.Reader, ingress *networkingv1.Ingress, class kube.Object, published []string) Search {
+	if p.IngressService != nil {
+		return p.IngressService(reader, ingress, endpoint.ParseAddresses(published...))
+	}
+	return p.FindService(reader, class, published)
+}
+
 // FindService finds the Service that the controller's chart installs. class may be nil; published are the addresses in a status.
 func (p *Profile) FindService(reader kube.Reader, class kube.Object, published []string) Search {
-	if p.ServiceLabels == "" {
+	labels := p.labelsFor(class)
+	if labels == "" {
 		return Search{Missing: message.Textf("the labels of that controller's Service are not known")}
 	}
-	services, err := kube.Services.List(reader, "", p.ServiceLabels)
+	services, err := kube.Services.List(reader, "", labels)
 	services = kube.Filter(services, func(service *corev1.Service) bool {
-		return carriesWebTraffic(service) && strings.HasSuffix(service.Name, p.ServiceSuffix) && sameRelease(class, service)
+		return carriesWebTraffic(service) && (p.CarriesTraffic == nil || p.CarriesTraffic(service.Name)) && sameRelease(class, service)
 	})
 	status := endpoint.ParseAddresses(published...)
-	for _, prefer := range []func(*corev1.Service) bool{
-		func(s *corev1.Service) bool {
-			return endpoint.Overlap(status, endpoint.ParseAddresses(kube.OwnAddresses(s)...))
-		},
-		func(s *corev1.Service) bool { return !strings.HasSuffix(s.Name, "-internal") },
-	} {
-		if preferred := kube.Filter(services, prefer); len(preferred) > 0 {
-			services = preferred
-		}
+	services = preferring(services, func(s *corev1.Service) bool { return hasAddress(s, status) })
+	services = preferring(services, func(s *corev1.Service) bool { return !strings.HasSuffix(s.Name, "-internal") })
+	return Only(services, err, message.Textf("no Service of that controller was found by the labels %s", labels))
+}
+
+func (p *Profile) labelsFor(class kube.Object) string {
+	name := ""
+	if class != nil {
+		name = class.GetName()
 	}
-	return Only(services, err, message.Textf("no Service of that controller was found by the labels %s", p.ServiceLabels))
+	// A longer name is no label value, and the API would refuse the selector.
+	if p.ClassLabels == nil || len(name) > 63 {
+		return p.ServiceLabels
+	}
+	return p.ClassLabels(name)
+}
+
+func hasAddress(service *corev1.Service, addresses []endpoint.Address) bool {
+	return endpoint.Overlap(addresses, endpoint.ParseAddresses(kube.OwnAddresses(service)...))
 }
 
 func carriesWebTraffic(service *corev1.Service) bool {

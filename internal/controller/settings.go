@@ -169,27 +169,6 @@ func (s Settings) WhyPending() *Hint {
 	}
 }
 
-// ProxyProtocol returns the annotation that has the balancer send the PROXY protocol, if there is one.
-func (s Settings) ProxyProtocol() (Setting, bool) {
-	for _, key := range slices.Sorted(maps.Keys(s)) {
-		named := strings.Contains(key, "proxy-protocol") || strings.Contains(key, "proxyprotocol")
-		if named && s[key] != "" && !strings.EqualFold(s[key], "false") {
-			return Setting{Key: key, Value: s[key]}, true
-		}
-	}
-	return Setting{}, false
-}
-
-// StatusHostname returns the annotation that puts the user's own hostname into a status, in place of the address.
-func (s Settings) StatusHostname() (Setting, bool) {
-	for _, key := range []string{beta + "do-loadbalancer-hostname", "load-balancer.hetzner.cloud/hostname"} {
-		if s[key] != "" {
-			return Setting{Key: key, Value: s[key]}, true
-		}
-	}
-	return Setting{}, false
-}
-
 // leftToNoController reports the AWS annotation that the in-tree controller
 // takes as "not mine" while the Load Balancer Controller does not take it as its own.
 func (s Settings) leftToNoController() bool {

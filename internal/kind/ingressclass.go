@@ -44,17 +44,14 @@ func ingressFrontend(reader kube.Reader, ingress *networkingv1.Ingress, class *n
 		frontend.Published = append(frontend.Published, entry.IP, entry.Hostname)
 	}
 
-	byClass := controller.Guess(name, nil)
+	profile, certain := controller.OfIngress(ingress, name, class)
+	frontend.Profile, frontend.Unprofiled = profile, !certain
 	frontend.FindService = func() controller.Search {
-		return controller.Search{Missing: message.Textf("there is no class to find it by"), Err: refused}
-	}
-	if class != nil {
-		byClass = controller.Named(class.Spec.Controller)
-		frontend.FindService = func() controller.Search { return byClass.FindService(reader, class, frontend.Published) }
-	}
-	frontend.Profile, frontend.Unprofiled = byClass, byClass == controller.Unknown
-	if frontend.Unprofiled {
-		frontend.Profile = controller.Guess("", ingress.Annotations)
+		if class == nil {
+			return controller.Search{Missing: message.Textf("there is no class to find it by"), Err: refused}
+		}
+		// A guess will not do here: it could lead to another controller's Service.
+		return controller.Named(class.Spec.Controller).FindIngressService(reader, ingress, class, frontend.Published)
 	}
 	return frontend
 }

@@ -29,7 +29,7 @@ func describeService(_ kube.Reader, service *corev1.Service) Description {
 		routes = append(routes, PortRoute(frontend, port))
 	}
 	sortBy(routes, func(r Route) int {
-		switch scheme := controller.SchemeAtBalancer(service.Annotations, r.Port, r.URL.Scheme); {
+		switch scheme := controller.SchemeForRanking(service.Annotations, r.Port, r.URL.Scheme); {
 		case !kube.IsTCP(r.Port):
 			return 3
 		case scheme == "https":

@@ -1,0 +1,27 @@
+package controller
+
+import (
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+var alibabaALB = &Profile{
+	Name:        "Alibaba Cloud ALB",
+	Source:      Source{SourceRead, "kubernetes/cloud-provider-alibaba-cloud `pkg/controller/ingress`"},
+	Summary:     "`listen-ports`; else any host in `spec.tls` moves every rule to HTTPS.",
+	Controllers: []string{"ingress.k8s.alibabacloud/alb"}, Domains: []string{".alb.aliyuncs.com", ".alb.aliyuncsslb.com"}, NoService: true,
+	Listeners: alibabaListeners, Rule: annotatedAction,
+}
+
+func alibabaListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
+	switch {
+	case ingress.Annotations[albPrefix+"listen-ports"] != "":
+		return listenPorts(ingress.Annotations, 443)
+	case len(l.Hosts) == 0:
+		return Listeners{HTTP: 80}, nil
+	case firstOf(ingress.Annotations, "ssl-redirect", albPrefix, nginxPrefix) == "true":
+		return Listeners{HTTP: 80, HTTPS: 443, AllHosts: true}, nil
+	}
+	return Listeners{HTTPS: 443}, nil
+}

@@ -1,0 +1,59 @@
+package controller
+
+import (
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+const appGatewayPrefix = "appgw.ingress.kubernetes.io/"
+
+var azureApplicationGateway = &Profile{
+	Name:        "Azure Application Gateway",
+	Source:      Source{SourceRead, "Azure/application-gateway-kubernetes-ingress `pkg/appgw`; the gateway's own pages from users' reports"},
+	Summary:     "HTTPS with `appgw-ssl-certificate`, or a Secret for the very host. `override-frontend-port` moves the port.",
+	Controllers: []string{"azure/application-gateway"},
+	Classes:     []string{"azure/application-gateway", "azure-application-gateway"}, AnnotationPrefixes: []string{appGatewayPrefix},
+	NoService: true, Listeners: appGatewayListeners,
+	NoRoute: func(page Page) bool {
+		return strings.Contains(page.Body, "<center>Microsoft-Azure-Application-Gateway")
+	},
+}
+
+func appGatewayListeners(ingress *networkingv1.Ingress, _ Listeners) (Listeners, *endpoint.Problem) {
+	// Listeners are made for rules. A default backend alone gets the plain one.
+	if len(ingress.Spec.Rules) == 0 {
+		return Listeners{HTTP: 80}, nil
+	}
+	// HTTP stays, since a host is served there until its Secret exists.
+	l := implied(kube.Filter(ingress.Spec.TLS, func(tls networkingv1.IngressTLS) bool { return tls.SecretName != "" }))
+	l.ExactHosts = true
+	if port := portNumber(ingress.Annotations[appGatewayPrefix+"override-frontend-port"]); port > 0 && port < 65000 {
+		l.HTTP, l.HTTPS = port, port
+	}
+	if ingress.Annotations[appGatewayPrefix+"appgw-ssl-certificate"] != "" {
+		l.AllHosts = true
+		if !isTrue(ingress.Annotations[appGatewayPrefix+"ssl-redirect"]) {
+			l.HTTP = 0
+		}
+	}
+	return l, nil
+}
+
+var azureAppRouting = &Profile{
+	Name:          "Azure application routing",
+	Source:        Source{SourceRead, "Azure/aks-app-routing-operator `pkg`"},
+	Summary:       "As ingress-nginx, which it runs. HTTPS also with `tls-cert-keyvault-managed`.",
+	Controllers:   []string{"webapprouting.kubernetes.azure.com/", "approuting.kubernetes.azure.com/"},
+	Classes:       []string{"webapprouting.kubernetes.azure.com"},
+	ServiceLabels: "app.kubernetes.io/managed-by=aks-app-routing-operator,app.kubernetes.io/component=ingress-controller",
+	Listeners: httpsIf(func(annotations map[string]string) bool {
+		// The operator adds spec.tls itself, a moment after the Ingress is made.
+		const vault = "kubernetes.azure.com/tls-cert-keyvault-"
+		return nginxWantsHTTPS(annotations) || (annotations[vault+"uri"] != "" && strings.EqualFold(annotations[vault+"managed"], "true"))
+	}),
+	Pattern: nginxPattern, Rule: redirectIf(nginxRedirects), NoRoute: isNginxPage, HealthPath: "/healthz", Placeholder: fakeCertificate,
+}

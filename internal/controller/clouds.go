@@ -1,0 +1,131 @@
+package controller
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+const (
+	awsBalancer       = beta + "aws-load-balancer-"
+	ociBalancer       = beta + "oci-load-balancer-"
+	alibabaBalancer   = beta + "alibaba-cloud-loadbalancer-"
+	alicloudBalancer  = beta + "alicloud-loadbalancer-"
+	doBalancer        = beta + "do-loadbalancer-"
+	scalewayBalancer  = beta + "scw-loadbalancer-"
+	hetznerBalancer   = "load-balancer.hetzner.cloud/"
+	openStackBalancer = "loadbalancer.openstack.org/"
+
+	passesTLSOn = "Its balancers for Services do not end TLS."
+)
+
+// Clouds is the registry of clouds.
+var Clouds = []Cloud{
+	{
+		Name: "AWS",
+		Source: Source{SourceRead, "kubernetes/cloud-provider-aws; kubernetes-sigs/aws-load-balancer-controller `pkg/service`; " +
+			"for EKS Auto Mode, only its user guide"},
+		Summary: "TLS with `ssl-cert`, on `ssl-ports` or else on all.", tls: awsTLS,
+		proxyProtocol: []Setting{{Key: awsBalancer + "target-group-attributes", Value: "proxy_protocol_v2.enabled=true"}},
+	},
+	{Name: "Google Cloud", Source: Source{SourceRead, "kubernetes/ingress-gce"}, Summary: passesTLSOn},
+	{Name: "Azure", Source: Source{SourceRead, "kubernetes-sigs/cloud-provider-azure `pkg/consts`"}, Summary: passesTLSOn},
+	{
+		Name: "Oracle Cloud", Source: Source{SourceRead, "oracle/oci-cloud-controller-manager `pkg/cloudprovider`"},
+		Summary: "TLS with `tls-secret` on `ssl-ports`, but not at a network balancer.", tls: ociTLS,
+		proxyProtocol: []Setting{{Key: "oci-network-load-balancer.oraclecloud.com/is-ppv2-enabled", Value: "true"}},
+	},
+	{
+		Name: "Alibaba Cloud", Source: Source{SourceRead, "kubernetes/cloud-provider-alibaba-cloud `pkg/controller/service`"},
+		Summary: "TLS where `protocol-port` says `https` or `tcpssl`.", tls: alibabaTLS,
+		hostnames: []string{alibabaBalancer + "hostname", alicloudBalancer + "hostname"},
+	},
+	{
+		Name: "DigitalOcean", Source: Source{SourceRead, "digitalocean/digitalocean-cloud-controller-manager"},
+		Summary: "HTTPS with a certificate or `tls-passthrough`: on `tls-ports` (443), `http2-ports`, or by `protocol`.", tls: digitalOceanTLS,
+		hostnames: []string{doBalancer + "hostname"},
+	},
+	{
+		Name: "Hetzner", Source: Source{SourceRead, "hetznercloud/hcloud-cloud-controller-manager `internal`"},
+		Summary: "HTTPS on every port with `protocol: https`.",
+		tls: func(annotations map[string]string, _ corev1.ServicePort) balancerTLS {
+			return balancerTLS{on: strings.EqualFold(annotations[hetznerBalancer+"protocol"], "https"), http: true, blanket: true}
+		},
+		hostnames: []string{hetznerBalancer + "hostname"},
+	},
+	{
+		Name: "OpenStack", Source: Source{SourceRead, "kubernetes/cloud-provider-openstack `pkg/openstack`"},
+		Summary: "HTTPS on every port with `default-tls-container-ref`.",
+		tls: func(annotations map[string]string, _ corev1.ServicePort) balancerTLS {
+			return balancerTLS{on: annotations[openStackBalancer+"default-tls-container-ref"] != "", http: true, blanket: true}
+		},
+		hostnames: []string{openStackBalancer + "hostname"},
+	},
+	{
+		Name: "IBM Cloud", Source: Source{SourceRead, "IBM-Cloud/cloud-provider-ibm `pkg/vpcctl`, as of 2024"}, Summary: passesTLSOn,
+		proxyProtocol: []Setting{{Key: "service.kubernetes.io/ibm-load-balancer-cloud-provider-enable-features", Value: "proxy-protocol"}},
+	},
+	{
+		Name: "Scaleway", Source: Source{SourceRead, "scaleway/scaleway-cloud-controller-manager `scaleway`"},
+		Summary: "TLS with `certificate-ids`, on the ports that it names or else on all.", tls: scalewayTLS,
+		proxyProtocol: []Setting{{Key: scalewayBalancer + "send-proxy-v2", Value: "true"}},
+	},
+}
+
+// lists reports whether a list of names and numbers has the port.
+func lists(list string, port corev1.ServicePort) bool {
+	return slices.ContainsFunc(commaList(list), func(item string) bool { return item == "*" || kube.IsPort(port, item) })
+}
+
+// awsTLS is never blanket: the first port has always been the default here, and URLs must not move.
+func awsTLS(annotations map[string]string, port corev1.ServicePort) balancerTLS {
+	return balancerTLS{
+		on:   annotations[awsBalancer+"ssl-cert"] != "" && lists(cmp.Or(annotations[awsBalancer+"ssl-ports"], "*"), port),
+		http: strings.HasPrefix(annotations[awsBalancer+"backend-protocol"], "http"),
+	}
+}
+
+func ociTLS(annotations map[string]string, port corev1.ServicePort) balancerTLS {
+	asked := annotations[ociBalancer+"tls-secret"] != "" && lists(annotations[ociBalancer+"ssl-ports"], port)
+	return balancerTLS{
+		on:   asked && !isOCINetworkBalancer(annotations),
+		http: strings.EqualFold(annotations[ociBalancer+"backend-protocol"], "http"),
+	}
+}
+
+func alibabaTLS(annotations map[string]string, port corev1.ServicePort) balancerTLS {
+	pairs := commaList(strings.ToLower(firstOf(annotations, "protocol-port", alibabaBalancer, alicloudBalancer)))
+	has := func(protocol string) bool { return slices.Contains(pairs, protocol+":"+strconv.Itoa(int(port.Port))) }
+	return balancerTLS{on: has("https") || has("tcpssl"), http: has("https")}
+}
+
+func digitalOceanTLS(annotations map[string]string, port corev1.ServicePort) balancerTLS {
+	option := func(name string) string { return annotations[doBalancer+name] }
+	passthrough := isTrue(option("tls-passthrough"))
+	switch {
+	case option("type") == "REGIONAL_NETWORK", !passthrough && option("certificate-id")+option("certificate-name") == "":
+		return balancerTLS{}
+	case lists(cmp.Or(option("tls-ports"), "443"), port), lists(option("http2-ports"), port):
+		return balancerTLS{on: true, http: true}
+	}
+	secure := option("protocol") == "https" || option("protocol") == "http2"
+	return balancerTLS{on: secure && !lists(option("http-ports"), port), http: true, blanket: true}
+}
+
+// scalewayTLS reads "ID,ID", for all ports, and "PORT,PORT:ID;PORT:ID".
+func scalewayTLS(annotations map[string]string, port corev1.ServicePort) balancerTLS {
+	covers := func(ports string) bool { return isTrue(ports) || lists(ports, port) }
+	http := covers(annotations[scalewayBalancer+"protocol-http"])
+	for entry := range strings.SplitSeq(annotations[scalewayBalancer+"certificate-ids"], ";") {
+		ports, _, named := strings.Cut(entry, ":")
+		if entry != "" && (!named || covers(ports)) {
+			return balancerTLS{on: true, http: http, blanket: !named}
+		}
+	}
+	return balancerTLS{}
+}

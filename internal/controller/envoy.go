@@ -1,0 +1,81 @@
+package controller
+
+import (
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// The proxy of every controller in this file, and of Cilium, is Envoy.
+const envoyUpstreamHeader = "X-Envoy-Upstream-Service-Time"
+
+var envoyNoBackend = []string{"no healthy upstream"}
+
+func isEnvoyPage(page Page) bool {
+	return page.Body == "" && strings.HasSuffix(page.Header.Get("Server"), "envoy")
+}
+
+var contour = &Profile{
+	Name:        "Contour",
+	Source:      Source{SourceRead, "projectcontour/contour `internal/annotation`, `internal/dag`; bitnami/charts"},
+	Summary:     "HTTPS with `force-ssl-redirect`, or with `allow-http: \"false\"`.",
+	Controllers: []string{"projectcontour.io/"}, Classes: []string{"contour"}, AnnotationPrefixes: []string{"projectcontour.io/"},
+	ServiceLabels: "app.kubernetes.io/name=contour,app.kubernetes.io/component=envoy",
+	KnativeLayer:  "contour", KnativeGateways: []endpoint.ObjectName{{Namespace: "contour-external", Name: "envoy"}},
+	Listeners: func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
+		if ingress.Annotations[sharedPrefix+"force-ssl-redirect"] == "true" {
+			l.AllHosts = true
+		} else if ingress.Annotations[allowHTTP] == "false" {
+			l.HTTP = 0
+		}
+		return l, nil
+	},
+	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+}
+
+const envoyOwner = "gateway.envoyproxy.io/owning-"
+
+// envoyGateway has no NoRoute: its 404 has neither a body nor a Server header, which counts for any controller.
+var envoyGateway = &Profile{
+	Name:        "Envoy Gateway",
+	Source:      Source{SourceRead, "envoyproxy/gateway `internal/gatewayapi`, `internal/infrastructure`"},
+	Summary:     "Each Gateway has its own Service, in any namespace, or shares its class's with `mergeGateways`.",
+	Controllers: []string{"gateway.envoyproxy.io/"},
+	GatewayService: func(gateway endpoint.ObjectName) kube.Ref {
+		return kube.Ref{Labels: envoyOwner + "gateway-name=" + gateway.Name + "," + envoyOwner + "gateway-namespace=" + gateway.Namespace}
+	},
+	ClassLabels: func(class string) string { return envoyOwner + "gatewayclass=" + class },
+	NoBackend:   envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+}
+
+// Istio also serves VirtualServices.
+var Istio = &Profile{
+	Name:        "Istio",
+	Source:      Source{SourceRead, "istio/istio `pilot/pkg/config/kube/ingress`, `manifests/charts`"},
+	Summary:     "The Service is that of the default ingress gateway.",
+	Controllers: []string{"istio.io/ingress-controller"}, Classes: []string{"istio"},
+	ServiceLabels: "istio=ingressgateway",
+	KnativeLayer:  "istio", KnativeGateways: []endpoint.ObjectName{{Namespace: "istio-system", Name: "istio-ingressgateway"}},
+	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+}
+
+// istioGateway is apart from Istio so that the ingress gateway never passes for a Gateway's Service that is yet to come.
+var istioGateway = &Profile{
+	Name:        "Istio's Gateway controller",
+	Source:      Source{SourceRead, "istio/istio `manifests/charts/istio-control/istio-discovery/files`"},
+	Summary:     "Each Gateway has its own Service.",
+	Controllers: []string{"istio.io/gateway-controller"},
+	NoRoute:     isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+}
+
+var kourier = &Profile{
+	Name:            "Kourier",
+	Source:          Source{SourceRead, "knative-extensions/net-kourier `config`"},
+	Summary:         "Serves only Knative, and is found by Knative's ingress class.",
+	KnativeLayer:    "kourier",
+	KnativeGateways: []endpoint.ObjectName{{Namespace: "kourier-system", Name: "kourier"}, {Namespace: "knative-serving", Name: "kourier"}},
+	NoRoute:         isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+}

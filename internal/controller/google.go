@@ -1,0 +1,58 @@
+package controller
+
+import (
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+const (
+	allowHTTP = "kubernetes.io/ingress.allow-http"
+
+	gkeManagedCertificates = "networking.gke.io/managed-certificates"
+	gkeCertificateMap      = "networking.gke.io/certmap"
+)
+
+var gkeIngress = &Profile{
+	Name:    "GKE Ingress",
+	Source:  Source{SourceRead, "kubernetes/ingress-gce `pkg`, `cmd`; the balancer's own 404 page from users' reports"},
+	Summary: "HTTPS with a managed or pre-shared certificate, or with `allow-http: \"false\"`.",
+	Classes: []string{"gce", "gce-internal", "gce-regional-external"}, PrefersClassAnnotation: true, ServesClassless: true,
+	AnnotationPrefixes: []string{gkeManagedCertificates, "ingress.gcp.kubernetes.io/", allowHTTP}, NoService: true,
+	Listeners: func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
+		if isFalse(ingress.Annotations[allowHTTP]) {
+			l.HTTP = 0
+		}
+		l.AllHosts = l.AllHosts || hasAny(ingress.Annotations, gkeManagedCertificates, "ingress.gcp.kubernetes.io/pre-shared-cert")
+		return l, nil
+	},
+	Certificate: managedWith(CertificateManagedByCloud, gkeManagedCertificates),
+	NoRoute: func(page Page) bool {
+		fromDefaultBackend := strings.HasPrefix(page.Body, "response 404 (backend NotFound)") || page.Body == "default backend - 404"
+		// A balancer that is still starting answers with Google's own page.
+		return fromDefaultBackend || strings.Contains(page.Body, "Error 404 (Not Found)!!1")
+	},
+	WhyIgnored: func(ingress *networkingv1.Ingress) *Hint {
+		class := ptr.Deref(ingress.Spec.IngressClassName, "")
+		if class == "" || ingress.Annotations["kubernetes.io/ingress.class"] != "" {
+			return nil
+		}
+		return &Hint{
+			message.Textf("GKE's controller ignores an Ingress that names its class in spec.ingressClassName."),
+			message.Textf("Use the annotation kubernetes.io/ingress.class: %s instead.", class),
+		}
+	},
+}
+
+var gkeGateway = &Profile{
+	Name:        "GKE Gateway",
+	Source:      Source{Checked: ReportsRead},
+	Summary:     "A certificate from `certmap` may be waiting for DNS.",
+	Controllers: []string{"networking.gke.io/gateway"}, AnnotationPrefixes: []string{gkeCertificateMap}, NoService: true,
+	Certificate: managedWith(CertificateManagedByCloud, gkeCertificateMap),
+	NoRoute:     func(page Page) bool { return page.Body == "fault filter abort" },
+}

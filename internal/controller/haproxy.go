@@ -1,0 +1,45 @@
+package controller
+
+import (
+	"strings"
+)
+
+// sharedPrefix is read by several controllers, and so identifies none.
+const sharedPrefix = "ingress.kubernetes.io/"
+
+var haproxyTech = &Profile{
+	Name:        "HAProxy Kubernetes Ingress Controller",
+	Source:      Source{SourceRead, "haproxytech/kubernetes-ingress `pkg`; haproxytech/helm-charts"},
+	Summary:     "HTTPS with `ssl-passthrough` or `ssl-redirect`.",
+	Controllers: []string{"haproxy.org/ingress-controller"},
+	Classes:     []string{"haproxy"}, AnnotationPrefixes: []string{"haproxy.org/", "haproxy.com/"},
+	ServiceLabels: "app.kubernetes.io/name=kubernetes-ingress",
+	Listeners: httpsIf(func(annotations map[string]string) bool {
+		isOn := func(name string) bool {
+			return isTrue(firstOf(annotations, name, "haproxy.org/", "haproxy.com/", sharedPrefix))
+		}
+		return isOn("ssl-passthrough") || isOn("ssl-redirect")
+	}),
+}
+
+const haproxyIngressPrefix = "haproxy-ingress.github.io/"
+
+var haproxyIngress = &Profile{
+	Name:        "HAProxy Ingress",
+	Source:      Source{SourceRead, "jcmoraisjr/haproxy-ingress `pkg`; haproxy-ingress/charts"},
+	Summary:     "HTTPS with `ssl-passthrough`. `redirect-to` needs no backend.",
+	Controllers: []string{haproxyIngressPrefix + "controller"},
+	Classes:     []string{"haproxy"}, AnnotationPrefixes: []string{haproxyIngressPrefix},
+	ServiceLabels: "app.kubernetes.io/name=haproxy-ingress",
+	Listeners: httpsIf(func(annotations map[string]string) bool {
+		option := func(name string) string { return firstOf(annotations, name, haproxyIngressPrefix, sharedPrefix) }
+		return isTrue(option("ssl-passthrough")) && option("ssl-passthrough-http-port") == ""
+	}),
+	Rule: redirectIf(func(annotations map[string]string) bool {
+		return firstOf(annotations, "redirect-to", haproxyIngressPrefix, sharedPrefix) != ""
+	}),
+	NoRoute: func(page Page) bool {
+		return strings.HasPrefix(page.Body, "<html><body><h1>404 Not Found</h1>\nThe requested URL was not found.")
+	},
+	Placeholder: fakeCertificate,
+}

@@ -1,0 +1,87 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// Profiles is the registry. Where the signs fit several, the first stands.
+var Profiles = []*Profile{
+	Traefik, ingressNginx, f5Nginx, nginxGatewayFabric, haproxyTech, haproxyIngress, kong, contour, envoyGateway,
+	Istio, istioGateway, ciliumIngress, ciliumGateway, kourier, OpenShift,
+	awsALB, eksAutoMode, gkeIngress, gkeGateway, azureApplicationGateway, azureAppRouting, alibabaALB, tailscale, cloudflareTunnel,
+}
+
+// Unknown stands for a controller that has no profile. It knows the spellings in a rule that only one controller gives a meaning.
+var Unknown = &Profile{Rule: annotatedAction, Pattern: kongPattern}
+
+// Named returns the profile of a class's controller.
+func Named(controller string) *Profile {
+	return find(func(p *Profile) bool { return hasAnyPrefix(controller, p.Controllers) })
+}
+
+// Guess returns the profile that a class's name suggests, or else an object's annotations.
+func Guess(class string, annotations map[string]string) *Profile {
+	return first(suggested(Profiles, class, annotations))
+}
+
+// OfIngress returns the profile of the controller that serves an Ingress, and whether that is more than a guess.
+// name is the class that the Ingress names; class is that one or the default, and nil if it cannot be read.
+func OfIngress(ingress *networkingv1.Ingress, name string, class *networkingv1.IngressClass) (_ *Profile, certain bool) {
+	candidates := Profiles
+	if class != nil {
+		claimant := find(func(p *Profile) bool { return p.ServesClassless && p.changesListeners(ingress) })
+		named := Named(class.Spec.Controller)
+		switch {
+		case name == "" && claimant != Unknown:
+			return claimant, false
+		case named != Unknown:
+			return named, true
+		}
+		candidates = kube.Filter(candidates, func(p *Profile) bool { return !p.FixedName })
+	}
+	if publisher := find(func(p *Profile) bool { return p.publishes(ingress) }); publisher != Unknown {
+		return publisher, true
+	}
+
+	// Among the annotations of several controllers, those that bear on the URL are the likeliest to be meant.
+	candidates = suggested(candidates, name, ingress.Annotations)
+	candidates = preferring(candidates, func(p *Profile) bool { return p.changesListeners(ingress) })
+	profile := first(candidates)
+	return profile, profile.PrefersClassAnnotation && slices.Contains(profile.Classes, name)
+}
+
+func suggested(profiles []*Profile, class string, annotations map[string]string) []*Profile {
+	annotates := func(p *Profile) bool { return hasKeyWithPrefix(annotations, p.AnnotationPrefixes...) }
+	if byName := kube.Filter(profiles, func(p *Profile) bool { return slices.Contains(p.Classes, class) }); len(byName) > 0 {
+		return preferring(byName, annotates)
+	}
+	return kube.Filter(profiles, annotates)
+}
+
+func (p *Profile) publishes(ingress *networkingv1.Ingress) bool {
+	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(entry networkingv1.IngressLoadBalancerIngress) bool {
+		return slices.ContainsFunc(p.Domains, func(domain string) bool { return strings.HasSuffix(entry.Hostname, domain) })
+	})
+}
+
+func find(matches func(*Profile) bool) *Profile { return first(kube.Filter(Profiles, matches)) }
+
+func first(profiles []*Profile) *Profile {
+	if len(profiles) == 0 {
+		return Unknown
+	}
+	return profiles[0]
+}
+
+// preferring keeps the preferred items, or all if there are none.
+func preferring[T any](items []T, prefer func(T) bool) []T {
+	if preferred := kube.Filter(items, prefer); len(preferred) > 0 {
+		return preferred
+	}
+	return items
+}

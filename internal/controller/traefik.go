@@ -1,0 +1,57 @@
+package controller
+
+import (
+	"slices"
+	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+const traefikRouter = "traefik.ingress.kubernetes.io/router."
+
+// Traefik also serves IngressRoutes.
+var Traefik = &Profile{
+	Name:   "Traefik",
+	Source: Source{Run, "traefik/traefik `pkg/provider/kubernetes/ingress`; traefik/traefik-helm-chart"},
+	Summary: "HTTPS with `router.tls`, any `router.tls.*`, or the entry point `websecure` alone; HTTP with `web` alone. " +
+		"`spec.tls` by itself works only if the entry point has TLS, as the chart's does.",
+	Controllers: []string{"traefik.io/"}, Classes: []string{"traefik"}, AnnotationPrefixes: []string{"traefik.ingress.kubernetes.io/"},
+	ServiceLabels: "app.kubernetes.io/name=traefik",
+	// Traefik listens on 8000 and 8443, which is what a Gateway's listeners must say.
+	PortNames:   map[int][]string{80: {"web"}, 8000: {"web"}, 443: {"websecure"}, 8443: {"websecure"}},
+	Listeners:   traefikListeners,
+	Certificate: managedWith(CertificateManaged, traefikRouter+"tls.certresolver"),
+	NoBackend:   []string{"no available server"}, StockNotFound: "404 page not found", Placeholder: "TRAEFIK DEFAULT CERT",
+	WhyNoRoute: func(ingress *networkingv1.Ingress, url endpoint.URL) *Hint {
+		if url.Scheme != "https" || traefikRouterHasTLS(ingress.Annotations) {
+			return nil
+		}
+		return &Hint{
+			message.Textf("Traefik may have no HTTPS route: spec.tls gives it a certificate, " +
+				"but turns TLS on only where the entry point has it by default."),
+			message.Textf(`Add the annotation %stls: "true", or set {url_scheme="http"}. `+
+				`If the 404 is the application's own, set {probe.path}.`, traefikRouter),
+		}
+	},
+}
+
+func traefikListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
+	switch entryPoints := commaList(ingress.Annotations[traefikRouter+"entrypoints"]); {
+	case traefikRouterHasTLS(ingress.Annotations), slices.Equal(entryPoints, []string{"websecure"}):
+		l.HTTP = 0
+	case slices.Equal(entryPoints, []string{"web"}):
+		l.HTTPS = 0
+	default:
+		l.Unsure = len(entryPoints) > 0 && !slices.Contains(entryPoints, "web")
+	}
+	return l, nil
+}
+
+// traefikRouterHasTLS follows Traefik's decoder: any option turns TLS on, and any value but "true" turns it off.
+func traefikRouterHasTLS(annotations map[string]string) bool {
+	value := annotations[traefikRouter+"tls"]
+	return hasKeyWithPrefix(annotations, traefikRouter+"tls") && (value == "" || strings.EqualFold(value, "true"))
+}
