@@ -21,7 +21,8 @@ func release(number int) string {
 
 // recorded returns a wait that is checked again at each release, and a record that an unknown or new value replaces.
 func (w *world) recorded(name, more string) string {
-	return w.wait(name, `name = %q; timeout = "0s"; recheck = {release = terraform_data.release.output}; wait_for_rollout = false; `+more, name) +
+	const arguments = `name = %q; timeout = "0s"; recheck = {release = terraform_data.release.output}; wait_for_rollout = false; `
+	return w.wait(name, arguments+more, name) +
 		fmt.Sprintf("resource \"terraform_data\" \"%s_record\" {\n  input = k8sreach_wait.%[1]s.address\n"+
 			"  triggers_replace = k8sreach_wait.%[1]s.dns\n}\n", name)
 }
@@ -102,7 +103,8 @@ func TestKnownOutputsWhenTheEndpointMovesUnderASavedPlan(t *testing.T) {
 	c.has("exposed", values{"exposure": "internal", "ready": "false"})
 
 	// Where one result is possible and a failure would be an error, the plan shows it.
-	c.must("plan", "-out=saved").says(fmt.Sprintf(`"http://%s" -> "http://%s"`, before, after), fmt.Sprintf(`"http://%s" -> "http://%s"`, before, name),
+	c.must("plan", "-out=saved").says(fmt.Sprintf(`"http://%s" -> "http://%s"`, before, after),
+		fmt.Sprintf(`"http://%s" -> "http://%s"`, before, name),
 		fmt.Sprintf(`"http://%s" -> (known after apply)`, before), fmt.Sprintf(`+ %q`, added))
 	c.must("apply", "saved").neverSays(blamesTheProvider...).neverSays("not quite as planned")
 	for service, address := range map[string]string{"moves": after, "warns": after, "grows": before, "renamed": name} {
@@ -118,12 +120,14 @@ func TestKnownOutputsWhenTheEndpointMovesUnderASavedPlan(t *testing.T) {
 func TestKnownOutputsConfigureAnotherProvider(t *testing.T) {
 	w := newWorld(t)
 	create := func() {
-		w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: LoadBalancer, ports: [{name: https, port: %d}]}}`, w.Port)
+		w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {type: LoadBalancer, ports: [{name: https, port: %d}]}}`,
+			w.Port)
 		w.Publish("api", testcluster.NodeIP)
 	}
 	create()
 	w.balancer("web")
-	config := w.provider() + w.wait("api", `name = "api"; min_backends = 0`) + w.provider(`alias = "second"`, "host = k8sreach_wait.api.url")
+	config := w.provider() + w.wait("api", `name = "api"; min_backends = 0`) +
+		w.provider(`alias = "second"`, "host = k8sreach_wait.api.url")
 	c := w.cli(config)
 	c.apply()
 

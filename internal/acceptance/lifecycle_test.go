@@ -23,7 +23,8 @@ const (
 	dependant = "resource \"terraform_data\" \"record\" {\n  input = k8sreach_wait.web.address\n}\n"
 )
 
-var waitsAgain = planned(plancheck.ExpectResourceAction(web, plancheck.ResourceActionUpdate), plancheck.ExpectUnknownValue(web, tfjsonpath.New("url")))
+var waitsAgain = planned(plancheck.ExpectResourceAction(web, plancheck.ResourceActionUpdate),
+	plancheck.ExpectUnknownValue(web, tfjsonpath.New("url")))
 
 func TestLifecycleFollowsTheCluster(t *testing.T) {
 	w := newWorld(t)
@@ -83,7 +84,8 @@ func TestLifecycleWaitsOnlyWhenItMust(t *testing.T) {
 	const once = `timeout = "0s"`
 	w.run(
 		step{PreConfig: answers(503, 0), Config: config(1, once), ExpectError: saying("answered 503")},
-		step{PreConfig: answers(200, 1), Config: config(1, once), ConfigPlanChecks: planned(plancheck.ExpectResourceAction(web, plancheck.ResourceActionCreate))},
+		step{PreConfig: answers(200, 1), Config: config(1, once),
+			ConfigPlanChecks: planned(plancheck.ExpectResourceAction(web, plancheck.ResourceActionCreate))},
 		step{
 			PreConfig: answers(503, 2), Config: config(1, `timeout = "1m"; on_failure = "warn"; retry {successes = 2}`),
 			ConfigPlanChecks: planned(plancheck.ExpectKnownValue(web, tfjsonpath.New("url"), knownvalue.StringExact("http://"+ip))),
@@ -91,10 +93,12 @@ func TestLifecycleWaitsOnlyWhenItMust(t *testing.T) {
 		step{PreConfig: answers(503, 2), Config: config(2, once), ExpectError: saying("answered 503")},
 		step{
 			// The failed update has left the old state, so this waits again; and the warning keeps the good result.
-			PreConfig: answers(503, 3), Config: config(2, once+`; on_failure = "warn"`), ConfigPlanChecks: waitsAgain, ExpectNonEmptyPlan: true,
-			Check: has(map[string]values{web: {"ready": "false", "stage": "backends", "url": "http://" + ip}}),
+			PreConfig: answers(503, 3), Config: config(2, once+`; on_failure = "warn"`), ConfigPlanChecks: waitsAgain,
+			ExpectNonEmptyPlan: true,
+			Check:              has(map[string]values{web: {"ready": "false", "stage": "backends", "url": "http://" + ip}}),
 		},
-		step{PreConfig: answers(200, 4), Config: config(2, once+`; on_failure = "warn"`), ConfigPlanChecks: waitsAgain, Check: has(map[string]values{web: {"ready": "true"}})},
+		step{PreConfig: answers(200, 4), Config: config(2, once+`; on_failure = "warn"`), ConfigPlanChecks: waitsAgain,
+			Check: has(map[string]values{web: {"ready": "true"}})},
 		step{
 			PreConfig: answers(200, 5), Config: config(2, `on_failure = "warn"; expect_exposure = "internal"`), ExpectNonEmptyPlan: true,
 			Check: has(map[string]values{web: {"ready": "false", "url": null}}),
@@ -108,9 +112,11 @@ func TestLifecycleKeepsRuleHostKnown(t *testing.T) {
 	w.Ingress("web", w.host("*"), "web")
 	host := w.host("shop")
 	config := func(release int) string {
-		return w.provider() + w.wait("web", `kind = "ing"; name = "web"; rule_host = %q; triggers = {release = %d}; until = "address"`, host, release)
+		return w.provider() + w.wait("web", `kind = "ing"; name = "web"; rule_host = %q; triggers = {release = %d}; until = "address"`,
+			host, release)
 	}
-	known := planned(plancheck.ExpectKnownValue(web, tfjsonpath.New("host"), knownvalue.StringExact(host)), plancheck.ExpectUnknownValue(web, tfjsonpath.New("address")))
+	known := planned(plancheck.ExpectKnownValue(web, tfjsonpath.New("host"), knownvalue.StringExact(host)),
+		plancheck.ExpectUnknownValue(web, tfjsonpath.New("address")))
 	w.run(step{Config: config(1), ConfigPlanChecks: known}, step{Config: config(2), ConfigPlanChecks: known})
 }
 
@@ -119,7 +125,8 @@ func TestClusterCreatedInTheSameApply(t *testing.T) {
 	ip := w.balancer("web")
 	config := func(generation int) string {
 		return fmt.Sprintf("resource \"terraform_data\" \"cluster\" {\n  input = %q\n  triggers_replace = %d\n}\n", w.Server, generation) +
-			providerWith("host = terraform_data.cluster.output", fmt.Sprintf("token = %q", testcluster.Token), fmt.Sprintf("cluster_ca_certificate = %q", w.CA.CertificatePEM)) +
+			providerWith("host = terraform_data.cluster.output", fmt.Sprintf("token = %q", testcluster.Token),
+				fmt.Sprintf("cluster_ca_certificate = %q", w.CA.CertificatePEM)) +
 			w.wait("web", `name = "web"`) + w.data("later", `name = "web"; depends_on = [terraform_data.cluster]`)
 	}
 	// An unknown host must not fall back to the cluster in the environment.

@@ -91,7 +91,9 @@ func TestEndpointSetOfIngresses(t *testing.T) {
 	}
 	w.run(step{
 		Config: w.provider() + w.block(fleet, `kind = "Ingress"; selector = "!absent"; min_count = 3`),
-		Check:  has(map[string]values{"data.k8sreach_endpoint_set.fleet": {"endpoints.%": "3", "endpoints.b.url": "http://" + w.host("b")}}),
+		Check: has(map[string]values{"data.k8sreach_endpoint_set.fleet": {
+			"endpoints.%": "3", "endpoints.b.url": "http://" + w.host("b"),
+		}}),
 	})
 	for _, request := range w.requests("", "") {
 		if request.ObjectRef.Name != "" {

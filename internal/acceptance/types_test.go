@@ -57,8 +57,10 @@ func TestEphemeralConfiguresAnotherProvider(t *testing.T) {
 	ip := w.balancer("web")
 	config := func(more string) string {
 		return fmt.Sprintf("resource \"terraform_data\" \"cluster\" {\n  input = %q\n}\n", w.Kubeconfig) +
-			providerWith("config_path = terraform_data.cluster.output") + w.block(`ephemeral "k8sreach_endpoint" "api"`, `name = "api"; min_backends = 0; `+more) +
-			w.provider(`alias = "second"`, "host = ephemeral.k8sreach_endpoint.api.url") + w.wait("web", `name = "web"; provider = k8sreach.second`)
+			providerWith("config_path = terraform_data.cluster.output") +
+			w.block(`ephemeral "k8sreach_endpoint" "api"`, `name = "api"; min_backends = 0; `+more) +
+			w.provider(`alias = "second"`, "host = ephemeral.k8sreach_endpoint.api.url") +
+			w.wait("web", `name = "web"; provider = k8sreach.second`)
 	}
 	c := w.cli(config(""))
 	if isOpenTofu() {
@@ -115,7 +117,8 @@ func TestFirstGuesses(t *testing.T) {
 func TestValidate(t *testing.T) {
 	w := newWorld(t)
 	out := w.cli(w.wait("unit", `name = "web"; timeout = "300"`) + w.data("kind", `name = "web"; kind = "Deployment"`) +
-		w.block(fleet, `selector = "a in b"`) + w.wait("unknown", `name = timestamp(); timeout = timestamp(); probe {status = [timestamp()]}`)).mustFail("validate")
+		w.block(fleet, `selector = "a in b"`) +
+		w.wait("unknown", `name = timestamp(); timeout = timestamp(); probe {status = [timestamp()]}`)).mustFail("validate")
 	out.about("k8sreach_wait.unit").says(`timeout needs a unit: write "300s"`)
 	out.about("data.k8sreach_endpoint.kind").says(`kind must be "Service", "Ingress"`)
 	out.about("data.k8sreach_endpoint_set.fleet").says("selector must be a label selector")
@@ -125,6 +128,7 @@ func TestValidate(t *testing.T) {
 	c.configure(w.provider() + "variable \"key\" {\n  default = \"hunter2\"\n}\n" +
 		w.wait("key", `name = "web"; probe {path = "/h?key=${var.key}\n"}`))
 	c.mustFail("plan").says(`not "/h?(hidden)"`, "provider.terraform-provider-k8sreach").neverSays("hunter2")
-	w.cli(providerWith(`dns_lookup = "fast"`) + w.wait("web", `name = "web"`)).mustFail("validate").says(`dns_lookup must be "auto", "system" or "authoritative"`)
+	w.cli(providerWith(`dns_lookup = "fast"`) + w.wait("web", `name = "web"`)).mustFail("validate").
+		says(`dns_lookup must be "auto", "system" or "authoritative"`)
 	w.cli(w.wait("typo", `name = "web"; retry {max_atempts = 3}`)).mustFail("validate").says(`"max_atempts" is not expected here`)
 }

@@ -29,7 +29,7 @@ func TestWriteOnlyHeaders(t *testing.T) {
 	}))
 	const arguments = `name = "web"; min_backends = 0; timeout = "0s"; probe {headers_wo = {Authorization = var.token}}`
 	if !w.cliHas(writeOnlySince) {
-		w.cli("variable \"token\" {}\n"+w.wait("web", arguments)).mustFail("validate").says("only supported in Terraform 1.11")
+		w.cli("variable \"token\" {}\n" + w.wait("web", arguments)).mustFail("validate").says("only supported in Terraform 1.11")
 		return
 	}
 

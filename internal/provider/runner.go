@@ -50,7 +50,8 @@ func (r *runner) wait(ctx context.Context, request wait.Request, onlyWarn bool, 
 	subject := request.Query.Subject()
 	result := r.current().Wait(ctx, logged(ctx, request))
 	if result.Found != nil {
-		tflog.Info(ctx, "Endpoint is ready", map[string]any{"object": subject, "stage": result.Stage.String(), "url": result.Found.URL.String()})
+		tflog.Info(ctx, "Endpoint is ready",
+			map[string]any{"object": subject, "stage": result.Stage.String(), "url": result.Found.URL.String()})
 	}
 	for _, warning := range result.Warnings {
 		diags.AddWarning(subject+" passed with a reservation", warning)

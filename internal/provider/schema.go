@@ -96,7 +96,8 @@ func attribute(shape spec.Type, fields []spec.Attribute, s schema.StringAttribut
 func validateWait(table spec.Table[spec.Config], config tftypes.Value, diags *diag.Diagnostics) {
 	parse(table, config, diags)
 	attributes := as[map[string]tftypes.Value](config)
-	for output, argument := range map[string]string{"port": "service_port", "host": "rule_host", "path": "rule_path; to probe another, probe.path"} {
+	meant := map[string]string{"port": "service_port", "host": "rule_host", "path": "rule_path; to probe another, probe.path"}
+	for output, argument := range meant {
 		if !attributes[output].IsNull() {
 			diags.AddAttributeError(path.Root(output), output+" is an output", "To choose the "+output+", set "+argument+".")
 		}

@@ -29,5 +29,6 @@ func Serve(version string, underDebugger bool) error {
 	if underDebugger {
 		options = append(options, tf6server.WithManagedDebug())
 	}
-	return tf6server.Serve("registry.terraform.io/k8sreach/k8sreach", func() tfprotov6.ProviderServer { return newServer(New(version)) }, options...)
+	create := func() tfprotov6.ProviderServer { return newServer(New(version)) }
+	return tf6server.Serve("registry.terraform.io/k8sreach/k8sreach", create, options...)
 }

@@ -24,15 +24,17 @@ func planRequest(t testing.TB, ready, change string) *tfprotov6.PlanResourceChan
 	}
 	return &tfprotov6.PlanResourceChangeRequest{
 		TypeName: "k8sreach_wait", Config: encoded(storedArguments + change),
-		PriorState: encoded(storedArguments + storedOutputs + ready), ProposedNewState: encoded(storedArguments + storedOutputs + ready + change),
-		PriorPrivate: []byte(`{"found":"e30="}`),
+		PriorState:       encoded(storedArguments + storedOutputs + ready),
+		ProposedNewState: encoded(storedArguments + storedOutputs + ready + change),
+		PriorPrivate:     []byte(`{"found":"e30="}`),
 	}
 }
 
 var servers = map[string]tfprotov6.ProviderServer{"ours": newServer(New("test")), "framework": providerserver.NewProtocol6(New("test"))()}
 
 func TestServerPlansAsTheFrameworkDoes(t *testing.T) {
-	for _, c := range []struct{ ready, change string }{{"ready: true, ", ""}, {"ready: false, ", ""}, {"ready: true, ", "triggers: {a: b}"}} {
+	for _, c := range []struct{ ready, change string }{{"ready: true, ", ""}, {"ready: false, ", ""},
+		{"ready: true, ", "triggers: {a: b}"}} {
 		var plans []*tfprotov6.PlanResourceChangeResponse
 		for _, server := range servers {
 			plan, err := server.PlanResourceChange(t.Context(), planRequest(t, c.ready, c.change))
@@ -41,7 +43,8 @@ func TestServerPlansAsTheFrameworkDoes(t *testing.T) {
 			}
 			plans = append(plans, plan)
 		}
-		if !bytes.Equal(plans[0].PlannedState.MsgPack, plans[1].PlannedState.MsgPack) || !bytes.Equal(plans[0].PlannedPrivate, plans[1].PlannedPrivate) {
+		if !bytes.Equal(plans[0].PlannedState.MsgPack, plans[1].PlannedState.MsgPack) ||
+			!bytes.Equal(plans[0].PlannedPrivate, plans[1].PlannedPrivate) {
 			t.Errorf("%+v: the plans differ", c)
 		}
 	}

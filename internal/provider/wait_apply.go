@@ -33,7 +33,8 @@ func (r *runner) apply(ctx context.Context, config spec.Config, plan spec.Values
 		if differing := differences(next.values, outputs); len(differing) > 0 {
 			next.Found = resultOf(outputs)
 			diags.AddWarning(subject+" is not quite as planned", message.Textf(
-				"It answers, but Terraform allows no change to what the plan showed. Until the next plan these outputs keep their planned values: %s.",
+				"It answers, but Terraform allows no change to what the plan showed. "+
+					"Until the next plan these outputs keep their planned values: %s.",
 				message.Join(", ", differing...)).String())
 		}
 		return next
@@ -49,7 +50,8 @@ func (r *runner) apply(ctx context.Context, config spec.Config, plan spec.Values
 		return stored{values: asPlanned(plan, outputs)}
 	}
 
-	diags.AddWarning(subject+" keeps its last good result", "Until a wait passes, ready is false and url stays "+state.values["url"].Text+".")
+	diags.AddWarning(subject+" keeps its last good result",
+		"Until a wait passes, ready is false and url stays "+state.values["url"].Text+".")
 	kept := stored{asPlanned(plan, overlaid(outputs, spec.EndpointOutputs.From(state.values))), state.memo}
 	kept.ProbeScheme, kept.Next = request.Query.ProbeScheme, resultOf(kept.values)
 	// The result is then not one of these arguments, or no longer true.

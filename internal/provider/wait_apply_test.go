@@ -68,8 +68,9 @@ func (s *scene) apply(arguments, planned, applied string) diag.Diagnostics {
 }
 
 func ingress(status string) string {
-	return kubetest.Object("networking.k8s.io/v1", "Ingress", "web", `spec: {rules: [{host: shop.test, http: {paths: [{path: /, pathType: Prefix,
-  backend: {service: {name: web, port: {number: 80}}}}]}}]}, status: {loadBalancer: {ingress: [`+status+"]}}")
+	return kubetest.Object("networking.k8s.io/v1", "Ingress", "web", `spec: {rules: [{host: shop.test,
+  http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]},
+  status: {loadBalancer: {ingress: [`+status+"]}}")
 }
 
 var backend = []string{kubetest.Service("web", "ports: [{name: http, port: 80}]"), kubetest.Slice("web", "http")}

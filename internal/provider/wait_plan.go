@@ -65,7 +65,7 @@ func survivesFailure(expected, plan spec.Values, state stored) bool {
 func plannedHost(plan spec.Values, state stored, mayWarn bool) spec.Value {
 	query := configOf(plan).Query
 	host := spec.TextOf(query.RuleHost)
-	mayBeNull := mayWarn && !(state.values["host"].Equal(host) && plan["expect_exposure"].IsAbsent() && mayKeep(plan, state))
+	mayBeNull := mayWarn && (!state.values["host"].Equal(host) || !plan["expect_exposure"].IsAbsent() || !mayKeep(plan, state))
 	outside := query.From == endpoint.FromOutside || (query.From == endpoint.FromAuto && !state.isInside())
 	if query.RuleHost == "" || mayBeNull || !outside {
 		return unknown

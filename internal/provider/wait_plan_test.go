@@ -49,7 +49,9 @@ func TestFaultsKeepTheirSeverityAndPlace(t *testing.T) {
 func TestPlannedOutputs(t *testing.T) {
 	const (
 		ingress = "kind: ing, name: web, rule_host: Shop.Test, "
-		outside = ingress + "ready: true, id: Ingress/default/web, object_name: web, url: http://shop.test, host: shop.test, exposure: public"
+		outside = ingress + "ready: true, id: Ingress/default/web, object_name: web, " +
+			"url: http://shop.test, host: shop.test, exposure: public"
+		guarded = outside + ", expect_exposure: public"
 		names   = "id object_name"
 		result  = names + " host url exposure"
 	)
@@ -68,8 +70,8 @@ func TestPlannedOutputs(t *testing.T) {
 		{state: outside, plan: ingress + "triggers: {a: b}, on_failure: warn", known: names + " host"},
 		{state: outside + ", via: cluster", plan: ingress + "triggers: {a: b}", known: names},
 		{state: strings.Replace(outside, "public", "unknown", 1), plan: ingress + "recheck: {a: b}", known: names + " host url ready"},
-		{state: outside + ", expect_exposure: public", plan: ingress + "expect_exposure: public, recheck: {a: b}", known: result + " ready"},
-		{state: outside + ", expect_exposure: public", plan: ingress + "expect_exposure: public, recheck: {a: b}, on_failure: warn", known: names},
+		{state: guarded, plan: ingress + "expect_exposure: public, recheck: {a: b}", known: result + " ready"},
+		{state: guarded, plan: ingress + "expect_exposure: public, recheck: {a: b}, on_failure: warn", known: names},
 	} {
 		var state stored
 		if c.state != "" {

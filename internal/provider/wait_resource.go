@@ -22,7 +22,8 @@ func (r *waitResource) Metadata(_ context.Context, req resource.MetadataRequest,
 }
 
 func (r *waitResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema.MarkdownDescription = "Waits for an endpoint during apply and remembers the result. This is the type to feed DNS records from."
+	resp.Schema.MarkdownDescription = "Waits for an endpoint during apply and remembers the result. " +
+		"This is the type to feed DNS records from."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Resource, spec.WaitOutputs.Attributes()...)
 }
 

@@ -43,7 +43,8 @@ var waitArguments = Table[Config]{
 	}, {
 		Name: "wait_for_rollout", Needs: kind.Backends, OnChange: Recheck,
 		Description: "At the stage `backends`, also wait until every Deployment, StatefulSet and DaemonSet behind the backend Service " +
-			"has rolled out, so that an old pod cannot answer for a new release. Defaults to `true` for a resource with `recheck`, else `false`.",
+			"has rolled out, so that an old pod cannot answer for a new release. " +
+			"Defaults to `true` for a resource with `recheck`, else `false`.",
 		Field: Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
 	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,

@@ -66,7 +66,8 @@ func wantFault[T any](t *testing.T, table Table[T], arguments string, warning bo
 		return
 	}
 	fault, text := faults[0], faults[0].Text.String()
-	if fault.Warning != warning || !strings.HasPrefix(text, want) || !strings.HasPrefix(text, fault.Argument+" ") || strings.Contains(text, "secret") {
+	if fault.Warning != warning || !strings.HasPrefix(text, want) || !strings.HasPrefix(text, fault.Argument+" ") ||
+		strings.Contains(text, "secret") {
 		t.Errorf("%s: got %+v, want %q with Warning %v", arguments, fault, want, warning)
 	}
 }
@@ -84,7 +85,8 @@ func TestDefaults(t *testing.T) {
 	c := valid(t, Endpoint, "name: web")
 	q := c.Query
 	if q.Kind != "Service" || q.Namespace != "default" || q.From != endpoint.FromAuto || q.MinBackends != 1 ||
-		c.Until != endpoint.StageReachable || c.Timeout != 10*time.Minute || c.OnlyWarn || c.Probe.Given || c.Probe.Timeout != 5*time.Second ||
+		c.Until != endpoint.StageReachable || c.Timeout != 10*time.Minute || c.OnlyWarn || c.Probe.Given ||
+		c.Probe.Timeout != 5*time.Second ||
 		c.Retry != (Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}) || c.TimeoutSet {
 		t.Errorf("got %+v", c)
 	}
@@ -182,7 +184,8 @@ func TestWriteOnlyTwins(t *testing.T) {
 	}
 	client := pki.NewCA("ca").Issue("client")
 	certificate := "client_certificate: " + strconv.Quote(client.CertificatePEM)
-	if c = valid(t, Resource, "name: web, probe: {client_key_wo: "+strconv.Quote(client.KeyPEM)+", "+certificate+"}"); c.Probe.ClientCertificate == nil {
+	c = valid(t, Resource, "name: web, probe: {client_key_wo: "+strconv.Quote(client.KeyPEM)+", "+certificate+"}")
+	if c.Probe.ClientCertificate == nil {
 		t.Error("the write-only key was not paired")
 	}
 	valid(t, Resource, "name: web, probe: {client_key_wo: UNKNOWN, "+certificate+"}")
@@ -290,10 +293,11 @@ func TestOutputs(t *testing.T) {
 		Addresses: []endpoint.Address{address}, Names: []string{"shop.test"}, Exposure: endpoint.Public,
 	}
 	query := endpoint.Query{Kind: "Ingress", Namespace: "shop", Selector: "a=b"}
+	passed, failed := Outcome{Query: query, Name: "web", Endpoint: &found}, Outcome{Query: query, Reason: "None."}
 	for want, outcome := range map[string]Outcome{
-		`"path":"","port":443,"ready":true,"reason":null`:                                                   {Query: query, Name: "web", Endpoint: &found},
-		`"dns":{"a":[],"aaaa":[],"cname":"web-1.eu-west-1`:                                                  {Query: query, Name: "web", Endpoint: &found},
-		`"id":"Ingress/shop/a=b","object_name":null,"path":null,"port":null,"ready":false,"reason":"None."`: {Query: query, Reason: "None."},
+		`"path":"","port":443,"ready":true,"reason":null`:                                                   passed,
+		`"dns":{"a":[],"aaaa":[],"cname":"web-1.eu-west-1`:                                                  passed,
+		`"id":"Ingress/shop/a=b","object_name":null,"path":null,"port":null,"ready":false,"reason":"None."`: failed,
 	} {
 		if got, err := json.Marshal(WaitOutputs.Of(outcome)); err != nil || !strings.Contains(string(got), want) {
 			t.Errorf("got %s, %v, want %s", got, err, want)

@@ -27,8 +27,9 @@ var WaitOutputs = slices.Concat(whenFound(EndpointOutputs), Outputs[Outcome]{
 })
 
 var (
-	ready  = output("ready", Flag, "Whether the wait passed.", func(o Outcome) Value { return FlagOf(o.Endpoint != nil) })
-	stage  = textOutput("stage", "The last stage that was really passed; `none` at first.", func(o Outcome) string { return o.Stage.String() })
+	ready = output("ready", Flag, "Whether the wait passed.", func(o Outcome) Value { return FlagOf(o.Endpoint != nil) })
+	stage = textOutput("stage", "The last stage that was really passed; `none` at first.",
+		func(o Outcome) string { return o.Stage.String() })
 	reason = textOutput("reason", "Why `ready` is false; else null.", func(o Outcome) string { return o.Reason })
 )
 

@@ -21,12 +21,13 @@ var queryArguments = Table[Config]{
 	}, {
 		Name: "rule_host", Needs: kind.Hosts,
 		Description: "Picks the rule of an Ingress, route or Gateway by host, and fills in a wildcard or host-less rule. " +
-			"For a Service, it is the URL's host, sent as Host and SNI to the Service's address. Defaults to the first usable rule.",
+			"For a Service, it is the URL's host, sent as Host and SNI to the Service's address. " +
+			"Defaults to the first usable rule.",
 		Field: Store(hostname, func(c *Config, v string) { c.Query.RuleHost = v }),
 	}, {
 		Name: "rule_path", Needs: kind.Paths,
-		Description: "Picks the rule of an Ingress or route by path, as written or by its literal prefix, or fills in a regex or glob path. " +
-			"Defaults to the first usable rule.",
+		Description: "Picks the rule of an Ingress or route by path, as written or by its literal prefix, " +
+			"or fills in a regex or glob path. Defaults to the first usable rule.",
 		Field: Store(rulePath, func(c *Config, v string) { c.Query.RulePath = v }),
 	}, {
 		Name: "listener", Needs: kind.Listeners,

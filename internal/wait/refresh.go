@@ -89,8 +89,8 @@ func atNewAddress(seen resolve.Resolution, stored Found) *endpoint.Endpoint {
 	only.secure = stored.Observed && only.https != nil
 	before := seen.Endpoint(only.served(), stored.Address)
 	next := only.endpoint(seen)
-	if before.Via != stored.Via || before.URL != stored.URL || !maps.Equal(before.URLs, stored.URLs) || before.HostHeader != stored.HostHeader ||
-		(len(stored.Names) > 0 && !slices.Equal(next.Names, stored.Names)) {
+	sameURLs := before.URL == stored.URL && maps.Equal(before.URLs, stored.URLs) && before.HostHeader == stored.HostHeader
+	if before.Via != stored.Via || !sameURLs || (len(stored.Names) > 0 && !slices.Equal(next.Names, stored.Names)) {
 		return nil
 	}
 	next.Exposure = next.Address.Exposure()

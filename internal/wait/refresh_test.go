@@ -16,27 +16,32 @@ func TestCheck(t *testing.T) {
 		before, after     []string
 		outdated, unknown string
 	}{
-		"unchanged, with no pods":  {before: published, after: published},
-		"gone":                     {before: published, outdated: "not found"},
-		"re-created":               {before: published, after: []string{balancer("web, uid: other", ipA)}, outdated: "re-created"},
-		"re-created and pending":   {before: published, after: []string{balancer("web, uid: other")}, outdated: "re-created"},
-		"momentarily empty":        {before: published, after: []string{balancer("web")}, unknown: "no address at the moment"},
-		"moved":                    {before: published, after: []string{balancer("web", ipB)}, outdated: "no longer a candidate"},
-		"gained":                   {before: published, after: []string{balancer("web", ipA, ipB)}, outdated: "gained an address"},
-		"lost another":             {before: []string{balancer("web", ipA, ipB)}, after: published, outdated: ipB + " is no longer"},
-		"new port":                 {before: published, after: []string{strings.Replace(published[0], "port: 80", "port: 81", 1)}, outdated: "no longer a candidate"},
-		"another port":             {before: published, after: []string{strings.Replace(published[0], "30080}", "30080}, {port: 9}", 1)}, outdated: "ports or rules changed"},
-		"new type":                 {before: published, after: []string{nodePort, nodeA}, outdated: "no longer a candidate"},
-		"a new node":               {before: []string{nodePort, nodeB}, after: []string{nodePort, nodeA, nodeB}},
-		"a new node in the status": {before: []string{balancer("web", "10.0.0.2")}, after: []string{balancer("web", "10.0.0.1", "10.0.0.2"), nodeA, nodeB}},
-		"a lost node":              {before: []string{nodePort, nodeA, nodeB}, after: []string{nodePort, nodeA}, outdated: "10.0.0.2 is no longer"},
+		"unchanged, with no pods": {before: published, after: published},
+		"gone":                    {before: published, outdated: "not found"},
+		"re-created":              {before: published, after: []string{balancer("web, uid: other", ipA)}, outdated: "re-created"},
+		"re-created and pending":  {before: published, after: []string{balancer("web, uid: other")}, outdated: "re-created"},
+		"momentarily empty":       {before: published, after: []string{balancer("web")}, unknown: "no address at the moment"},
+		"moved":                   {before: published, after: []string{balancer("web", ipB)}, outdated: "no longer a candidate"},
+		"gained":                  {before: published, after: []string{balancer("web", ipA, ipB)}, outdated: "gained an address"},
+		"lost another":            {before: []string{balancer("web", ipA, ipB)}, after: published, outdated: ipB + " is no longer"},
+		"new port": {before: published, after: []string{strings.Replace(published[0], "port: 80", "port: 81", 1)},
+			outdated: "no longer a candidate"},
+		"another port": {before: published,
+			after: []string{strings.Replace(published[0], "30080}", "30080}, {port: 9}", 1)}, outdated: "ports or rules changed"},
+		"new type":   {before: published, after: []string{nodePort, nodeA}, outdated: "no longer a candidate"},
+		"a new node": {before: []string{nodePort, nodeB}, after: []string{nodePort, nodeA, nodeB}},
+		"a new node in the status": {before: []string{balancer("web", "10.0.0.2")},
+			after: []string{balancer("web", "10.0.0.1", "10.0.0.2"), nodeA, nodeB}},
+		"a lost node": {before: []string{nodePort, nodeA, nodeB}, after: []string{nodePort, nodeA},
+			outdated: "10.0.0.2 is no longer"},
 	} {
 		play(t, name, func(s *scene) {
 			s.Set(append(c.before, pods)...)
 			stored := s.expect(0, "url=").Found
 			s.Set(c.after...)
 			got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored)
-			if !strings.Contains(got.Outdated, c.outdated) || !strings.Contains(got.Unknown, c.unknown) || (got == Drift{}) != (c.outdated+c.unknown == "") {
+			if !strings.Contains(got.Outdated, c.outdated) || !strings.Contains(got.Unknown, c.unknown) ||
+				(got == Drift{}) != (c.outdated+c.unknown == "") {
 				s.t.Errorf("got %+v", got)
 			}
 			s.expectProbes(1)
@@ -86,7 +91,8 @@ func TestAUserWhoCannotSeeTheController(t *testing.T) {
 				"type: LoadBalancer, ports: [{port: 80}, {port: 443}]", "{ip: "+ipA+"}"))
 		stored := s.expect(0, "[] url=https://shop.test").Found
 		s.Fail("ingressclasses", endpoint.Forbidden)
-		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Outdated != "" || !strings.Contains(got.Unknown, "ingressclasses") {
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Outdated != "" ||
+			!strings.Contains(got.Unknown, "ingressclasses") {
 			s.t.Errorf("got %+v", got)
 		}
 		s.expect(0, "The controller's Service was not checked")
