@@ -154,12 +154,8 @@ func newPodConn(forward *portForward, data, report httpstream.Stream, ended func
 				return
 			}
 		}
-		end := io.EOF
-		select {
-		case end = <-reported:
-		case <-time.After(closeTimeout):
-		}
-		c.end.Store(&end)
+		// The data ends in the same way whether or not all went well.
+		c.end.Store(new(<-reported))
 	}()
 	return c
 }
