@@ -20,16 +20,16 @@ const PostgresPassword = "postgres-secret"
 type Database struct {
 	*Process
 	// Dir has its data.
-	Dir string
+	Dir  string
+	stop syscall.Signal
 }
 
-// Close shuts the server down in good order, so that another can take over its data.
+// Close ends the server. PostgreSQL shuts down in good order, so that another can take over its data.
 func (d *Database) Close() error {
 	if d == nil {
 		return nil
 	}
-	// For PostgreSQL this is the shutdown that does not wait for clients.
-	_ = d.command.Process.Signal(syscall.SIGINT)
+	_ = d.command.Process.Signal(d.stop)
 	<-d.exited
 	return nil
 }
@@ -41,12 +41,12 @@ func (d *Database) Log() string {
 }
 
 // startDatabase waits for a line in the log, since a connection to see whether it listens would count as a client.
-func startDatabase(dir, listening, program string, args ...string) (*Database, error) {
+func startDatabase(dir string, stop syscall.Signal, listening, program string, args ...string) (*Database, error) {
 	process, err := StartProcess(program, args...)
 	if err != nil {
 		return nil, err
 	}
-	d := &Database{process, dir}
+	d := &Database{process, dir, stop}
 	return d, process.Await(func() error {
 		if !strings.Contains(d.Log(), listening) {
 			return errors.New("it has not logged " + listening)
@@ -98,7 +98,7 @@ func StartPostgres(ip, dir string, settings ...string) (*Database, error) {
 	for _, setting := range settings {
 		args = append(args, "--"+setting)
 	}
-	return startDatabase(dir, "listening on Unix socket", "unshare", unprivileged("postgres", args...)...)
+	return startDatabase(dir, syscall.SIGINT, "listening on Unix socket", "unshare", unprivileged("postgres", args...)...)
 }
 
 // PostgresQuery runs a statement over the server's Unix socket.
@@ -128,13 +128,13 @@ func StartMySQL(ip, statements string, args ...string) (*Database, error) {
 		return nil, err
 	}
 	common = append(common, "--bind-address="+ip, "--socket="+filepath.Join(dir, "socket"), "--mysqlx=OFF", "--init-file="+script)
-	return startDatabase(dir, "ready for connections", Tool("mysqld"), append(common, args...)...)
+	return startDatabase(dir, syscall.SIGKILL, "ready for connections", Tool("mysqld"), append(common, args...)...)
 }
 
 // StartRedis serves port 6379 from the folder's dump.rdb, if there is one. It may still be loading.
 func StartRedis(ip, dir string, args ...string) (*Database, error) {
 	args = append([]string{"--bind", ip, "--dir", dir, "--save", "", "--protected-mode", "no"}, args...)
-	return startDatabase(dir, "Server initialized", Tool("redis-server"), args...)
+	return startDatabase(dir, syscall.SIGKILL, "Server initialized", Tool("redis-server"), args...)
 }
 
 // RedisCommand runs a command with redis-cli.
