@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -107,7 +108,7 @@ func (o Options) protocolFor(target Target) (protocol Protocol, overTLS bool) {
 	case overTLS:
 		return TLS, true
 	}
-	return TCP, false
+	return cmp.Or(databaseSchemes[scheme], TCP), false
 }
 
 // Status is an HTTP status code, or a class of them such as 3xx.

@@ -19,6 +19,10 @@ var protocols = map[Protocol]func(*attempt, context.Context) *endpoint.Problem{
 	TLS:  (*attempt).stream,
 	HTTP: (*attempt).http,
 	GRPC: (*attempt).grpc,
+
+	Postgres: postgres.probe,
+	MySQL:    mysql.probe,
+	Redis:    redis.probe,
 }
 
 // Expectation is what counts as an answer.

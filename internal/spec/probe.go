@@ -25,9 +25,10 @@ var probeArguments = Table[Config]{
 		Description: "How the endpoint is checked at the stages `reachable` and `live`. At most one.",
 		Field:       Store(block, func(c *Config, v bool) { c.Probe.Given = v }),
 	}, {
-		Name:        "probe.protocol",
-		Description: protocols.listed() + " (the standard health call). By default it follows the URL's scheme.",
-		Field:       Store(protocols, func(c *Config, v probe.Protocol) { c.Probe.Protocol = v }),
+		Name: "probe.protocol",
+		Description: protocols.listed() + ". `grpc` is the standard health call, and the last three are the server's first exchange, " +
+			"without credentials. By default it follows the URL's scheme.",
+		Field: Store(protocols, func(c *Config, v probe.Protocol) { c.Probe.Protocol = v }),
 	}, {
 		Name:        "probe.path",
 		Description: "Appended to the URL's path for the probe only; may have a query. Defaults to nothing.",
@@ -96,7 +97,7 @@ var probeArguments = Table[Config]{
 }
 
 var (
-	protocols  = OneOf(probe.TCP, probe.TLS, probe.HTTP, probe.GRPC)
+	protocols  = OneOf(probe.TCP, probe.TLS, probe.HTTP, probe.GRPC, probe.Postgres, probe.MySQL, probe.Redis)
 	throughAPI = choice([]string{"network", "api_server"}, []bool{false, true})
 	statuses   = Format[[]probe.Status]{Type: List, Parse: parseStatuses}
 	headers    = Format[http.Header]{Type: Map, Parse: parseHeaders}
