@@ -1,0 +1,120 @@
+package provider
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"sync"
+
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral"
+	"github.com/hashicorp/terraform-plugin-framework/ephemeral/schema"
+	"github.com/hashicorp/terraform-plugin-framework/path"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/tunnel"
+)
+
+var (
+	_ ephemeral.EphemeralResourceWithValidateConfig = (*tunnelEphemeral)(nil)
+	_ ephemeral.EphemeralResourceWithClose          = (*tunnelEphemeral)(nil)
+)
+
+// tunnelKey names the private data that has a tunnel's port, which is all that Close is told.
+const tunnelKey = "port"
+
+// openTunnels are those of this process, by port.
+var openTunnels = struct {
+	sync.Mutex
+	byPort map[string]*tunnel.Tunnel
+}{byPort: map[string]*tunnel.Tunnel{}}
+
+type tunnelEphemeral struct{ *runner }
+
+func (e *tunnelEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_tunnel"
+}
+
+func (e *tunnelEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
+	resp.Schema.MarkdownDescription = "Gives another provider an address on 127.0.0.1 that leads to a Service's pods through the API server. " +
+		"It opens at once, and holds each connection until a pod is ready. See [Private endpoints](../guides/private-endpoints.md)."
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Tunnel, spec.TunnelOutputs.Attributes()...)
+}
+
+func (e *tunnelEphemeral) ValidateConfig(_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
+	parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics)
+	if !valuesOf(req.Config.Raw)["port"].IsAbsent() {
+		resp.Diagnostics.AddAttributeError(path.Root("port"), "port is an output",
+			"To choose the Service's port, set service_port. To choose the one on this machine, set local_port.")
+	}
+}
+
+func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
+	options := tunnel.Options{TunnelConfig: parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics), Cluster: e.current().Cluster}
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	// Without a client there is no Site either, so nothing is ever dialled.
+	client, known := options.Cluster.(*cluster.Client)
+	options.Forwarder = client.Forwarder()
+	options.OnFailure = func(problem *endpoint.Problem) {
+		tflog.Warn(ctx, "A connection through the tunnel failed: "+problem.Text.String(), map[string]any{"object": options.Query.Subject()})
+	}
+	opened, err := tunnel.Open(context.WithoutCancel(ctx), options)
+	if err != nil {
+		resp.Diagnostics.AddAttributeError(path.Root("local_port"), "Cannot open the tunnel", "The tunnel "+err.Error()+".")
+		return
+	}
+
+	port := strconv.Itoa(opened.URL().Port)
+	openTunnels.Lock()
+	openTunnels.byPort[port] = opened
+	openTunnels.Unlock()
+	resp.Diagnostics.Append(resp.Private.SetKey(ctx, tunnelKey, []byte(port))...)
+	resp.Result.Raw = withOutputs(req.Config.Raw, spec.TunnelOutputs.Of(opened.URL()))
+
+	summary := "The tunnel to " + options.Query.Subject() + " cannot serve connections yet"
+	if !known {
+		resp.Diagnostics.AddWarning(summary, "The provider's settings are not known until apply, and until then the tunnel refuses connections.")
+		return
+	}
+	failure := opened.Look(ctx)
+	if failure == nil {
+		return
+	}
+	intro := "If another provider fails with EOF or a reset connection, this is why."
+	if failure.Code == endpoint.ObjectMissing || failure.Code == endpoint.NoBackends {
+		intro = "That is expected while the Service or its pods are still to be created: connections wait for them. " + intro
+	}
+	resp.Diagnostics.AddWarning(summary, intro+"\n\n"+failure.Detail)
+}
+
+func (e *tunnelEphemeral) Close(ctx context.Context, req ephemeral.CloseRequest, resp *ephemeral.CloseResponse) {
+	port, diags := req.Private.GetKey(ctx, tunnelKey)
+	resp.Diagnostics.Append(diags...)
+	openTunnels.Lock()
+	opened := openTunnels.byPort[string(port)]
+	delete(openTunnels.byPort, string(port))
+	openTunnels.Unlock()
+	if opened == nil {
+		return
+	}
+	for _, failure := range opened.Close() {
+		summary := fmt.Sprintf("%s through the tunnel to %s failed", message.Count(failure.Connections, "connection"), opened.Subject())
+		resp.Diagnostics.AddWarning(summary, failure.Summary+".\n"+failure.Detail)
+	}
+}
+
+// StopProvider keeps an interrupt from waiting for another provider whose connection is being held.
+func (s server) StopProvider(ctx context.Context, req *tfprotov6.StopProviderRequest) (*tfprotov6.StopProviderResponse, error) {
+	openTunnels.Lock()
+	for _, opened := range openTunnels.byPort {
+		opened.StopHolding()
+	}
+	openTunnels.Unlock()
+	return s.frameworkServer.StopProvider(ctx, req)
+}

@@ -1,0 +1,133 @@
+package tunnel
+
+import (
+	"context"
+	"errors"
+	"net"
+	"syscall"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+// The pause between rounds of all pods doubles from the first of these to the second.
+const (
+	firstPause   = 50 * time.Millisecond
+	longestPause = time.Second
+)
+
+// patience is how long a connection is held for a problem that more waiting is unlikely to mend.
+var patience = map[endpoint.Code]time.Duration{
+	endpoint.BadConnection: 0,
+	endpoint.NoSuchURL:     0,
+	// New grants and new credentials take a while.
+	endpoint.Forbidden:    15 * time.Second,
+	endpoint.Unauthorized: 15 * time.Second,
+}
+
+func (t *Tunnel) connect(ctx context.Context, conn net.Conn) {
+	client := &client{Conn: conn}
+	defer context.AfterFunc(ctx, client.reset)()
+	failed := t.hold(ctx, client)
+	if failed == nil {
+		client.close()
+		return
+	}
+	// The client may end the process as soon as it hears of the failure, so that is logged first.
+	t.options.OnFailure(failed.problem)
+	client.reset()
+	// Evidence is gathered even while the tunnel closes, since a client that gave up waiting needs the reason most.
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTime)
+	defer cancel()
+	t.failures.add(failed.problem, func() diagnose.Report { return t.explain(limited, *failed) })
+}
+
+// hold tries until a pod has taken the client, and returns when that connection has ended.
+func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
+	started := time.Now()
+	limited, cancel := context.WithTimeout(ctx, t.options.Timeout)
+	defer cancel()
+
+	var (
+		last  failure
+		since time.Time
+		tried []endpoint.ObjectName
+	)
+	end := func(ending diagnose.Ending) *failure {
+		last.ending, last.waited = ending, time.Since(started)
+		return &last
+	}
+	for pause := firstPause; ; {
+		seen := t.pods.current()
+		problem := seen.problem
+		if problem == nil {
+			pod := t.pods.choose(seen, tried)
+			tried = append(tried, pod.ObjectName)
+			var taken bool
+			taken, problem = t.try(ctx, limited, client, pod.ObjectName, pod.Ports[seen.Forward.Group.URL.Port])
+			if problem == nil {
+				return nil
+			}
+			if taken {
+				return &failure{seen: seen, problem: problem, brokeOff: true}
+			}
+		}
+		if !last.problem.Is(problem.Code) {
+			since = time.Now()
+		}
+		// An attempt that the deadline cut short says less than the one before.
+		if limited.Err() == nil || last.problem == nil {
+			last = failure{seen: seen, problem: problem}
+		}
+		if limit, limits := patience[problem.Code]; limits && time.Since(since) >= limit {
+			return end(diagnose.GaveUp)
+		}
+		if limited.Err() == nil && len(untried(seen, tried)) > 0 && seen.problem == nil {
+			continue
+		}
+
+		select {
+		case <-seen.outdated:
+		case <-time.After(pause):
+			pause = min(2*pause, longestPause)
+		case <-t.impatient:
+			return end(diagnose.Interrupted)
+		case <-limited.Done():
+			if ctx.Err() != nil {
+				return end(diagnose.Interrupted)
+			}
+			return end(diagnose.TimedOut)
+		}
+		tried = nil
+	}
+}
+
+// try serves the client from one pod. limited bounds the dial, and ctx the connection. Unless taken, the pod has got none of its bytes.
+func (t *Tunnel) try(ctx, limited context.Context, client *client, pod endpoint.ObjectName, port int) (taken bool, _ *endpoint.Problem) {
+	conn, failed := t.options.Forwarder.DialPod(limited, pod, port)
+	if failed != nil {
+		return false, failed.Problem()
+	}
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	err := client.relay(conn)
+	switch {
+	case ctx.Err() != nil:
+		client.reset()
+		return true, nil
+	case err == nil:
+		return true, nil
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return !client.canReplay(), endpoint.Problemf(endpoint.Refused, "pod %s refused the connection on port %d", pod, port)
+	case errors.Is(err, syscall.EHOSTUNREACH):
+		return !client.canReplay(), endpoint.Problemf(endpoint.NoBackends, "pod %s has stopped", pod)
+	case client.finished:
+		// Servers such as PostgreSQL reset a connection after the client's goodbye, which is not worth a warning.
+		client.reset()
+		return true, nil
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok {
+		err = op.Err
+	}
+	return true, endpoint.Problemf(endpoint.Closed, "the connection to pod %s on port %d was lost: %s", pod, port, err)
+}

@@ -1,0 +1,82 @@
+package tunnel
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// evidenceTime bounds the reads of a diagnosis, for which Close may have to wait.
+const evidenceTime = 2 * time.Second
+
+// Failure is the connections that failed for one kind of reason, with the diagnosis of the first.
+type Failure struct {
+	diagnose.Report
+	Code endpoint.Code
+	// Connections is 0 for a look.
+	Connections int
+}
+
+// failure is how one connection failed.
+type failure struct {
+	seen    *snapshot
+	problem *endpoint.Problem
+	// brokeOff is true if a pod had taken the connection. Otherwise it was held, and ending says why no longer.
+	brokeOff bool
+	ending   diagnose.Ending
+	waited   time.Duration
+}
+
+type failures struct {
+	mu   sync.Mutex
+	list []*Failure
+}
+
+func (f *failures) add(problem *endpoint.Problem, explain func() diagnose.Report) {
+	f.mu.Lock()
+	i := slices.IndexFunc(f.list, func(known *Failure) bool { return known.Code == problem.Code })
+	if i >= 0 {
+		f.list[i].Connections++
+		f.mu.Unlock()
+		return
+	}
+	first := &Failure{Connections: 1, Code: problem.Code}
+	f.list = append(f.list, first)
+	f.mu.Unlock()
+	first.Report = explain()
+}
+
+// all may be called once no connection is left.
+func (f *failures) all() []Failure {
+	var all []Failure
+	for _, one := range f.list {
+		all = append(all, *one)
+	}
+	return all
+}
+
+func (t *Tunnel) explain(ctx context.Context, f failure) diagnose.Report {
+	evidence := diagnose.Evidence{
+		Query: t.options.Query, Words: t.options.Words, Site: f.seen.site, Resolution: f.seen.Resolution, Problem: f.problem,
+		Stage: f.seen.stage(), Until: endpoint.StageReachable, Ending: f.ending, Waited: f.waited, Attempts: 1,
+	}
+	_, err := t.options.Cluster.Site()
+	switch {
+	case err != nil:
+		return diagnose.Unconnected(evidence.Query, err, evidence.Words)
+	case f.brokeOff:
+		reason := evidence.Observation()
+		return diagnose.Report{
+			Summary: evidence.Subject() + " lost a connection", Reason: reason,
+			Detail: reason + "\nAn open connection cannot be moved to another pod. New ones are not affected.",
+		}
+	}
+	view := t.options.Cluster.Open(ctx, kube.Purpose{})
+	defer view.Close()
+	return diagnose.Explain(view.Session(), evidence)
+}

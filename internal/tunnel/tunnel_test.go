@@ -1,0 +1,334 @@
+package tunnel
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// scene is a tunnel on virtual time, with its cluster, its kubelet and its listener in memory.
+type scene struct {
+	*kubetest.Objects
+	*Tunnel
+	t        *testing.T
+	started  time.Time
+	incoming chan net.Conn
+	closed   chan struct{}
+
+	mu      sync.Mutex
+	siteErr error
+	// pods serve a connection, and return what the kubelet then reports.
+	pods    map[string]func(net.Conn) error
+	dialErr endpoint.Code
+	dialled []string
+	logged  []string
+}
+
+var service = kubetest.Service("db", "selector: {app: db}, ports: [{port: 5432}]")
+
+func ready(pods ...string) string {
+	for i, pod := range pods {
+		pods[i] = fmt.Sprintf("{addresses: [10.1.0.%d], targetRef: {kind: Pod, name: %s}}", i+1, pod)
+	}
+	return kubetest.Slice("db", "", pods...)
+}
+
+func echo(conn net.Conn) error {
+	_, _ = io.Copy(conn, conn)
+	return nil
+}
+
+// refuseAfter is a kubelet that has been sent some bytes by the time that it finds the port closed.
+func refuseAfter(count int64) func(net.Conn) error {
+	return func(conn net.Conn) error {
+		_, _ = io.CopyN(io.Discard, conn, count)
+		return syscall.ECONNREFUSED
+	}
+}
+
+func play(t *testing.T, name string, script func(*scene)) {
+	t.Run(name, func(t *testing.T) {
+		synctest.Test(t, func(t *testing.T) {
+			s := &scene{
+				Objects: kubetest.New(service, ready("a")), t: t, started: time.Now(), pods: map[string]func(net.Conn) error{"a": echo, "b": echo},
+				incoming: make(chan net.Conn), closed: make(chan struct{}),
+			}
+			defer func() { s.Tunnel.Close() }()
+			script(s)
+		})
+	})
+}
+
+type fakeCluster struct{ *scene }
+
+func (c fakeCluster) Open(context.Context, kube.Purpose) kube.View { return c.Objects }
+
+func (c fakeCluster) Site() (endpoint.Site, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local"}, c.siteErr
+}
+
+type fakeForwarder struct{ *scene }
+
+func (fakeForwarder) Close() {}
+
+func (f fakeForwarder) Prepare(context.Context, endpoint.ObjectName) *kube.Error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.dialErr == "" {
+		return nil
+	}
+	return &kube.Error{Code: f.dialErr, Verb: "create", Ref: kube.Ref{Resource: kube.Pods.Resource}}
+}
+
+func (f fakeForwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (net.Conn, *kube.Error) {
+	failed := f.Prepare(ctx, pod)
+	if failed != nil {
+		return nil, failed
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.dialled = append(f.dialled, fmt.Sprint(pod.Name, ":", port))
+	ours, theirs := net.Pipe()
+	conn, serve := &reporting{Conn: ours}, f.pods[pod.Name]
+	go func() {
+		conn.report = serve(theirs)
+		_ = theirs.Close()
+	}()
+	return conn, nil
+}
+
+type reporting struct {
+	net.Conn
+	report error
+}
+
+func (r *reporting) Read(p []byte) (int, error) {
+	n, err := r.Conn.Read(p)
+	if errors.Is(err, io.EOF) && r.report != nil {
+		return n, r.report
+	}
+	return n, err
+}
+
+type fakeListener struct{ *scene }
+
+func (l fakeListener) Addr() net.Addr { return &net.TCPAddr{} }
+
+func (l fakeListener) Close() error {
+	close(l.closed)
+	return nil
+}
+
+func (l fakeListener) Accept() (net.Conn, error) {
+	select {
+	case conn := <-l.incoming:
+		return conn, nil
+	case <-l.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (s *scene) open() {
+	config, _ := spec.Tunnel.Parse(spec.Values{"namespace": spec.TextOf("shop"), "name": spec.TextOf("db")})
+	s.Tunnel = serve(s.t.Context(), fakeListener{s}, Options{
+		TunnelConfig: config, Cluster: fakeCluster{s}, Forwarder: fakeForwarder{s},
+		OnFailure: func(problem *endpoint.Problem) {
+			s.change(func() { s.logged = append(s.logged, problem.Text.String()) })
+		},
+	})
+	synctest.Wait()
+}
+
+func (s *scene) change(apply func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	apply()
+}
+
+// send makes a connection, and returns as much as it sent, or less if the connection ended.
+func (s *scene) send(chunks ...[]byte) []byte {
+	if s.Tunnel == nil {
+		s.open()
+	}
+	ours, theirs := net.Pipe()
+	defer ours.Close()
+	s.incoming <- theirs
+	go func() {
+		for _, chunk := range chunks {
+			_, _ = ours.Write(chunk)
+		}
+	}()
+	got, _ := io.ReadAll(io.LimitReader(ours, int64(len(bytes.Join(chunks, nil)))))
+	return got
+}
+
+func (s *scene) expect(want string, at time.Duration) {
+	s.t.Helper()
+	if got := s.send([]byte("hello")); string(got) != want || time.Since(s.started) != at {
+		s.t.Errorf("got %q after %s, want %q after %s", got, time.Since(s.started), want, at)
+	}
+}
+
+func (s *scene) expectDialled(want string) {
+	s.t.Helper()
+	if got := strings.Join(s.dialled, " "); got != want {
+		s.t.Errorf("dialled %s, want %s", got, want)
+	}
+}
+
+func (s *scene) expectFailure(connections int, words string) {
+	s.t.Helper()
+	failures := s.Tunnel.Close()
+	if len(failures) != 1 || failures[0].Connections != connections || !strings.Contains(failures[0].Detail, words) || len(s.logged) != connections {
+		s.t.Errorf("got %+v and logged %q, want %d that say %q", failures, s.logged, connections, words)
+	}
+}
+
+func TestHolding(t *testing.T) {
+	play(t, "ends the moment that a pod is ready", func(s *scene) {
+		s.Set()
+		time.AfterFunc(10*time.Second, func() { s.Set(service) })
+		time.AfterFunc(77777*time.Millisecond, func() { s.Set(service, ready("a")) })
+		s.expect("hello", 77777*time.Millisecond)
+		s.expectDialled("a:8080")
+	})
+	play(t, "has a timeout for each connection", func(s *scene) {
+		s.Set(service)
+		s.expect("", 2*time.Minute)
+		s.expect("", 4*time.Minute)
+		s.expectFailure(2, "has no ready endpoint")
+	})
+	play(t, "passes over a terminating pod", func(s *scene) {
+		s.Set(service, kubetest.Slice("db", "", "{addresses: [10.1.0.1], conditions: {terminating: true}, targetRef: {kind: Pod, name: a}}"))
+		s.expect("", 2*time.Minute)
+		s.expectDialled("")
+	})
+	play(t, "outlasts the API server", func(s *scene) {
+		s.Fail("services", endpoint.APIUnavailable)
+		time.AfterFunc(time.Minute, func() { s.Fail("services", "") })
+		s.expect("hello", time.Minute)
+	})
+	play(t, "gives a new grant 15 s", func(s *scene) {
+		s.dialErr = endpoint.Forbidden
+		s.expect("", 15550*time.Millisecond)
+		s.expectFailure(1, "RBAC does not allow")
+	})
+	play(t, "is not for a port that cannot work", func(s *scene) {
+		s.Set(kubetest.Service("db", "ports: [{port: 53, protocol: UDP}]"), ready("a"))
+		s.expect("", 0)
+		s.expectFailure(1, "carries only TCP")
+	})
+	play(t, "is not for bad settings, which may be mended later", func(s *scene) {
+		s.siteErr = errors.New("no such kubeconfig")
+		s.expect("", 0)
+		synctest.Wait()
+		s.change(func() { s.siteErr = nil })
+		s.expect("hello", time.Second)
+		s.expectFailure(1, "no such kubeconfig")
+	})
+	play(t, "can be stopped", func(s *scene) {
+		s.Set()
+		s.open()
+		time.AfterFunc(3*time.Second, s.StopHolding)
+		s.expect("", 3*time.Second)
+		s.Set(service, ready("a"))
+		synctest.Wait()
+		s.expect("hello", 3*time.Second)
+	})
+}
+
+func TestChoiceOfPod(t *testing.T) {
+	play(t, "stays with the pod that works", func(s *scene) {
+		s.Set(service, ready("a", "b"))
+		s.pods["a"] = refuseAfter(5)
+		s.expect("hello", 0)
+		s.expect("hello", 0)
+		s.expectDialled("a:8080 b:8080 b:8080")
+	})
+	play(t, "backs off from a pod that refuses", func(s *scene) {
+		s.pods["a"] = refuseAfter(0)
+		s.expect("", 2*time.Minute)
+		s.expectFailure(1, "refused the connection on port 8080")
+		if len(s.dialled) > 125 {
+			s.t.Errorf("dialled %d times", len(s.dialled))
+		}
+	})
+	play(t, "never repeats what a pod may have acted on", func(s *scene) {
+		s.Set(service, ready("a", "b"))
+		s.pods["a"] = func(conn net.Conn) error {
+			_, _ = conn.Read(make([]byte, 5))
+			return syscall.ECONNRESET
+		}
+		s.expect("", 0)
+		s.expectDialled("a:8080")
+		s.expectFailure(1, "was lost")
+	})
+	play(t, "never sends a part of what it could not keep", func(s *scene) {
+		s.Set(service, ready("a", "b"))
+		s.pods["a"] = refuseAfter(maxReplay + 1)
+		s.send(make([]byte, 2*maxReplay))
+		s.expectDialled("a:8080")
+		s.expectFailure(1, "refused the connection")
+	})
+}
+
+func TestRefusalsLoseAndRepeatNoByte(t *testing.T) {
+	for seed := range uint64(50) {
+		play(t, fmt.Sprint(seed), func(s *scene) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			chunks := make([][]byte, 1+random.IntN(8))
+			for i := range chunks {
+				chunks[i] = make([]byte, 1+random.IntN(1<<random.IntN(17)))
+				for j := range chunks[i] {
+					chunks[i][j] = byte(random.Uint32())
+				}
+			}
+			want, refusals := bytes.Join(chunks, nil), random.IntN(5)
+			s.pods["a"] = func(conn net.Conn) error {
+				if refusals == 0 {
+					return echo(conn)
+				}
+				refusals--
+				return refuseAfter(random.Int64N(int64(len(want) + 1)))(conn)
+			}
+			if got := s.send(chunks...); !bytes.Equal(got, want) {
+				s.t.Errorf("got %d bytes that differ from the %d sent", len(got), len(want))
+			}
+		})
+	}
+}
+
+func TestLook(t *testing.T) {
+	for words, prepare := range map[string]func(*scene){
+		"":                    func(*scene) {},
+		"was not found":       func(s *scene) { s.Set() },
+		"RBAC does not allow": func(s *scene) { s.dialErr = endpoint.Forbidden },
+	} {
+		play(t, words, func(s *scene) {
+			prepare(s)
+			s.open()
+			report := s.Look(s.t.Context())
+			if (report == nil) != (words == "") || (report != nil && !strings.Contains(report.Detail, words)) {
+				s.t.Errorf("got %+v", report)
+			}
+			s.expectDialled("")
+		})
+	}
+}
