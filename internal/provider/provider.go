@@ -70,7 +70,10 @@ func (p *k8sreach) DataSources(context.Context) []func() datasource.DataSource {
 }
 
 func (p *k8sreach) EphemeralResources(context.Context) []func() ephemeral.EphemeralResource {
-	return []func() ephemeral.EphemeralResource{func() ephemeral.EphemeralResource { return &endpointEphemeral{p.runner} }}
+	return []func() ephemeral.EphemeralResource{
+		func() ephemeral.EphemeralResource { return &endpointEphemeral{p.runner} },
+		func() ephemeral.EphemeralResource { return &tunnelEphemeral{p.runner} },
+	}
 }
 
 func (p *k8sreach) Actions(context.Context) []func() action.Action {
