@@ -1,0 +1,226 @@
+//go:build acceptance
+
+package acceptance
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.uber.org/goleak"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/tunnel"
+)
+
+// openTunnel is a tunnel in the test's own process.
+type openTunnel struct {
+	*tunnel.Tunnel
+	w *world
+}
+
+func (w *world) tunnelTo(service, port string, settings cluster.Settings) openTunnel {
+	config, faults := spec.Tunnel.Parse(spec.Values{
+		"namespace": spec.TextOf(w.Name), "name": spec.TextOf(service), "service_port": spec.TextOrAbsent(port),
+	})
+	client := w.client(settings)
+	opened, err := tunnel.Open(w.t.Context(), tunnel.Options{
+		TunnelConfig: config, Cluster: client, Forwarder: client.Forwarder(), OnFailure: func(*endpoint.Problem) {},
+	})
+	if err != nil || len(faults) > 0 {
+		w.t.Fatal(err, faults)
+	}
+	return openTunnel{opened, w}
+}
+
+func (o openTunnel) dial() net.Conn {
+	conn, err := net.Dial("tcp", o.URL().HostPort())
+	if err != nil {
+		panic(err)
+	}
+	_ = conn.SetDeadline(time.Now().Add(time.Minute))
+	return conn
+}
+
+func (o openTunnel) echoes(text string) {
+	o.w.t.Helper()
+	conn := o.dial()
+	o.w.Check(errors.Join(echoes(conn, text), conn.Close()))
+}
+
+func (o openTunnel) closeWithoutFailures() {
+	o.w.t.Helper()
+	for _, failure := range o.Close() {
+		o.w.t.Errorf("%d connections failed: %+v", failure.Connections, failure.Report)
+	}
+}
+
+// privateService makes a Service for the app of the same name. Its port "sql" is 5432 by name, and "web" is 8080.
+func (w *world) privateService(name, more string) {
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: %s}, spec: {selector: {app: %[1]s},
+  ports: [{name: sql, port: 15432, targetPort: sql}, {name: web, port: 80, targetPort: 8080}], %s}}`, name, more)
+}
+
+func TestTunnelConnectionsAreIndependent(t *testing.T) {
+	w := newWorld(t)
+	w.privateService("db", "clusterIP: None")
+	flooding := make(chan struct{}, 2)
+	w.privatePod("db-0", "db").Ready().Handle(5432, func(conn net.Conn) {
+		order := make([]byte, 1)
+		_, _ = conn.Read(order)
+		switch order[0] {
+		case '!':
+			resetConnection(conn)
+		case '>':
+			floodUntilStalled(conn)
+			flooding <- struct{}{}
+			_, _ = io.Copy(io.Discard, conn)
+		case '<':
+			<-t.Context().Done()
+		default:
+			_, _ = conn.Write(order)
+			echo(conn)
+		}
+	})
+	db := w.tunnelTo("db", "sql", cluster.Settings{})
+	bystander := db.dial()
+	w.Check(echoes(bystander, "before"))
+
+	// One client does not read, and one pod does not.
+	deaf, unheard := db.dial(), db.dial()
+	fmt.Fprint(deaf, ">")
+	fmt.Fprint(unheard, "<")
+	floodUntilStalled(unheard)
+	<-flooding
+	w.Check(echoes(bystander, "beside two that are stalled"))
+	db.echoes("a new one beside them")
+	resetConnection(deaf)
+	resetConnection(unheard)
+
+	refused := db.dial()
+	fmt.Fprint(refused, "!")
+	if _, err := io.ReadAll(refused); !errors.Is(err, syscall.ECONNRESET) {
+		t.Errorf("a reset by the pod arrives as %v", err)
+	}
+
+	half := db.dial()
+	fmt.Fprint(half, "the answer comes after the half-close")
+	closeWrite(half)
+	if got, err := io.ReadAll(half); string(got) != "the answer comes after the half-close" || err != nil {
+		t.Errorf("a half-closed connection got %q, %v", got, err)
+	}
+
+	var open, done sync.WaitGroup
+	open.Add(100)
+	for i := range 100 {
+		done.Go(func() {
+			conn := db.dial()
+			defer conn.Close()
+			w.Check(echoes(conn, fmt.Sprint("first of ", i)))
+			open.Done()
+			open.Wait()
+			w.Check(echoes(conn, strings.Repeat(fmt.Sprint(i, " "), 10_000)))
+		})
+	}
+	done.Wait()
+	w.Check(echoes(bystander, "after all that"))
+
+	failures := db.Close()
+	if len(failures) != 1 || failures[0].Connections != 1 {
+		t.Fatalf("only the pod's reset is a failure, but got %+v", failures)
+	}
+	output{failures[0].Detail, w}.says("pod "+w.Name+"/db-0 on port 5432 was lost", "connection reset by peer")
+}
+
+// floodUntilStalled writes until every buffer on the way is full.
+func floodUntilStalled(conn net.Conn) {
+	for block := bytes.Repeat([]byte("x"), 64<<10); ; {
+		_ = conn.SetWriteDeadline(time.Now().Add(500 * time.Millisecond))
+		if _, err := conn.Write(block); err != nil {
+			return
+		}
+	}
+}
+
+func TestTunnelFindsANewWay(t *testing.T) {
+	w := newWorld(t)
+	proxy := w.faultyProxy(true, nil)
+	db := w.tunnelTo("db", "sql", cluster.Settings{Host: &proxy.URL})
+	forwards := func() int { return len(w.requests("", "pods")) }
+
+	// The first bytes wait for the Service, the pod, and then the server in the pod.
+	held := db.dial()
+	fmt.Fprint(held, "early")
+	w.privateService("db", "")
+	first := w.privatePod("db-0", "db").Ready()
+	w.until("two refusals", func() bool { return forwards() > 3 })
+	first.Handle(5432, echo)
+	if got, err := io.ReadAll(io.LimitReader(held, 5)); string(got) != "early" {
+		t.Errorf("the held connection got %q, %v", got, err)
+	}
+	w.Check(held.Close())
+
+	// The API still lists the pod, and the idle port-forwards lead to its dead network.
+	first.Stop()
+	second := w.privatePod("db-0", "db").Ready().Handle(5432, echo)
+	db.echoes("to the pod that took the name")
+
+	w.privatePod("db-1", "db").Ready().Handle(5432, echo)
+	second.Stop()
+	db.echoes("past a pod that is ready but dead")
+
+	proxy.dropSilently()
+	db.echoes("after a NAT has forgotten every connection")
+	db.closeWithoutFailures()
+}
+
+// Not parallel: it counts this process's goroutines.
+func TestNothingOutlivesATunnel(t *testing.T) {
+	w := worldIn(t, shared)
+	w.privateService("db", "")
+	pod := w.privatePod("db-0", "db").Ready().Handle(5432, echo)
+	proxy := w.faultyProxy(true, nil)
+	sockets := func() int {
+		open, err := os.ReadDir("/proc/self/fd")
+		w.Check(err)
+		return len(open)
+	}
+	w.awaitBackend("db")
+	before, socketsBefore := goleak.IgnoreCurrent(), sockets()
+
+	db, missing := w.tunnelTo("db", "sql", cluster.Settings{Host: &proxy.URL}), w.tunnelTo("missing", "", cluster.Settings{Host: &proxy.URL})
+	held, open, stalled := missing.dial(), db.dial(), db.dial()
+	db.echoes("finished")
+	w.Check(echoes(open, "left open"))
+	floodUntilStalled(stalled)
+	if pod.Forwards() < 4 {
+		t.Errorf("the kubelet counts only %d port-forwards and connections", pod.Forwards())
+	}
+	db.closeWithoutFailures()
+	if failures := missing.Close(); len(failures) != 1 || !strings.Contains(failures[0].Detail, "not found") {
+		t.Errorf("the connection that was still held is reported as %+v", failures)
+	}
+
+	for _, conn := range []net.Conn{held, open, stalled} {
+		if _, err := io.Copy(io.Discard, conn); !errors.Is(err, syscall.ECONNRESET) {
+			t.Errorf("closing the tunnel shows as %v", err)
+		}
+		w.Check(conn.Close())
+	}
+	if testcluster.Listening(db.URL().HostPort())() == nil {
+		t.Error("the tunnel still listens")
+	}
+	w.until("all sockets closed", func() bool { return proxy.openConnections() == 0 && pod.Forwards() == 0 && sockets() <= socketsBefore })
+	w.Check(testcluster.Eventually(func() error { return goleak.Find(before) }))
+}
