@@ -14,7 +14,7 @@ var rules = []func(*diagnosis) *finding{
 	missingKind, missingObject, beingDeleted,
 	wrongExposure, pendingBalancer,
 	ingressWithoutController, missingBackend,
-	knativeRevision, knativeNetwork, gatewayWithoutController, gatewayWithoutRoutes, rejectedRoute, conditionalRule,
+	knativeRevision, knativeNetwork, gatewayWithoutController, gatewayWithoutRoutes, rejectedRoute, unservedRoute, conditionalRule,
 	unfinishedRollout, unreadyBackends,
 	proxyProtocol, silentNetwork, plainCause,
 }

@@ -149,7 +149,7 @@ func (l listener) routeBlocker() *endpoint.Problem {
 func withPlainPorts(routes []Route) []Route {
 	for i, route := range routes {
 		for _, plain := range slices.Backward(routes) {
-			if plain.URL.Scheme == "http" && plain.Frontend.Same(route.Frontend) && plain.Path == route.Path &&
+			if (plain.URL.Scheme == "http" || plain.URL.Scheme == "grpc") && plain.Frontend.Same(route.Frontend) && plain.Path == route.Path &&
 				(plain.Host == "" || plain.Covers(plain.Host, route.Host)) {
 				routes[i].PlainPort = plain.URL.Port
 			}

@@ -35,16 +35,7 @@ func (g gatewayRoute) describe(reader kube.Reader) Description {
 			description.Routes = append(description.Routes, g.rules(base)...)
 		}
 	}
-	// A plain URL does not match a rule that needs more.
-	sortBy(description.Routes, func(r Route) int {
-		switch {
-		case r.Match.Inexact:
-			return 2
-		case !r.Match.IsZero():
-			return 1
-		}
-		return 0
-	})
+	sortBy(description.Routes, matchRank)
 	description.Routes = withPlainPorts(description.Routes)
 	return description
 }

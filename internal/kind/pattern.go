@@ -43,6 +43,10 @@ func bareRegex(pattern string) string {
 // Fills reports whether a concrete path matches the route's regex or glob.
 // With the literal prefix given, "/api/*" means the same as either.
 func (r Route) Fills(path string) bool {
+	if r.Admits != nil {
+		// The host counts too, so the selection decides.
+		return true
+	}
 	pattern := r.Pattern
 	prefix := literalPrefix(pattern)
 	matches, _ := regexp.MatchString("^(?:"+bareRegex(pattern)+")", path)

@@ -34,6 +34,9 @@ type Route struct {
 	Host, Path string
 	// Pattern is the regex or glob that Path stands for, if any.
 	Pattern string
+	// Expression is the rule as written, where Host and Path do not say all that it asks of a URL. Admits then decides.
+	Expression string
+	Admits     func(host, path string) bool
 	// OneLabel is true where a wildcard host covers exactly one label, as in an Ingress.
 	OneLabel bool
 	// URL has the host as written, and a pattern's literal prefix.
@@ -43,6 +46,7 @@ type Route struct {
 	// OnlyFor, unless nil, lists the hosts for which the route is known to be served. For others, url_scheme must ask for it.
 	OnlyFor []string
 	// Listener is the name of its listener, and Port its port of a Service.
+	// If the URL of a listener has no port, it is the one of that name in the controller's Service.
 	Listener string
 	Port     corev1.ServicePort
 
@@ -55,6 +59,8 @@ type Route struct {
 	// Blockers are the conditions that do not hold. Entries may be nil.
 	Blockers []*endpoint.Problem
 	Frontend *Frontend
+	// WhyNoRoute explains a controller that does not serve it, given that controller's Service if it is known. It may return nil.
+	WhyNoRoute func(kube.Reader, *corev1.Service) *controller.Hint
 }
 
 // Answer is what shows that a route is served.
@@ -77,12 +83,25 @@ const (
 // Match is what a request needs besides the URL.
 type Match struct {
 	Headers, Query map[string]string
+	// Call is a gRPC method as "/service/method", for a rule that does not match the health call.
+	Call string
 	// Inexact is true if it needs more than those, such as another method or a header that matches a regex.
 	Inexact bool
 }
 
 // IsZero reports whether a plain request matches.
-func (m Match) IsZero() bool { return len(m.Headers)+len(m.Query) == 0 && !m.Inexact }
+func (m Match) IsZero() bool { return len(m.Headers)+len(m.Query) == 0 && m.Call == "" && !m.Inexact }
+
+// matchRank puts first the routes that a plain URL matches, and last those that a probe may not.
+func matchRank(r Route) int {
+	switch {
+	case r.Match.Inexact:
+		return 2
+	case !r.Match.IsZero():
+		return 1
+	}
+	return 0
+}
 
 func (m *Match) needHeader(name, value string, exact bool) {
 	m.Headers = m.need(m.Headers, name, value, exact && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value))
@@ -107,7 +126,7 @@ func (m *Match) need(values map[string]string, name, value string, exact bool) m
 // Backend is a port of a Service that receives a route's traffic.
 type Backend struct {
 	endpoint.ObjectName
-	// Port is a name or a number.
+	// Port is a name or a number, or empty for the first.
 	Port string
 	// MayIdle is true where having no pods is no fault, as when it scales to zero.
 	MayIdle bool
@@ -127,6 +146,8 @@ type Frontend struct {
 	// Subject names what publishes the addresses, and Published are those in its status.
 	Subject   message.Text
 	Published []string
+	// ServiceOnly is true where no status ever has an address, so that only the controller's Service gives one.
+	ServiceOnly bool
 	// Listeners are all of its ports, whether or not the route uses them.
 	Listeners []Listener
 	// Profile is never nil. Unprofiled is true if it is unknown, or only guessed, whether HTTP is served.

@@ -81,10 +81,14 @@ func (e exchange) isLike(control reply) bool {
 
 // control asks the same address for a host that no rule has. It carries none of the user's secrets, and is zero without an answer.
 func (a *attempt) control(ctx context.Context, path string) reply {
+	got, _ := a.unrouted().get(ctx, path)
+	return got.reply
+}
+
+func (a *attempt) unrouted() *attempt {
 	control := *a
 	control.Host, control.Headers, control.verify, control.options, control.cookies = unroutedHost, nil, false, Options{}, nil
-	got, _ := control.get(ctx, path)
-	return got.reply
+	return &control
 }
 
 // requestID matches what differs between two replies of the same kind: ids, counters and times.

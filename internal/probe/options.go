@@ -105,7 +105,7 @@ func (o Options) protocolFor(target Target) (protocol Protocol, overTLS bool) {
 		return GRPC, overTLS
 	case isWeb || o.AsksForHTTP():
 		return HTTP, overTLS
-	case overTLS:
+	case overTLS, target.Stream == TLS:
 		return TLS, true
 	}
 	return cmp.Or(databaseSchemes[scheme], TCP), false

@@ -57,6 +57,10 @@ type Target struct {
 	Host string
 	// Headers and Query are what the rule needs in order to match. They are no secrets.
 	Headers, Query map[string]string
+	// Call replaces the gRPC health call, for a rule that does not match that.
+	Call string
+	// Stream is TCP or TLS for a route that passes such connections on.
+	Stream Protocol
 	// H2C is true for a port that speaks HTTP/2 without TLS.
 	H2C bool
 

@@ -19,9 +19,24 @@ const (
 
 // stream probes TCP and TLS.
 func (a *attempt) stream(ctx context.Context) *endpoint.Problem {
+	greeted, problem := a.listen(ctx)
+	// A plain connection says nothing about a route that goes by SNI.
+	if greeted || !a.Expect.isRoute() || a.Stream == "" || (a.Stream == TLS && !a.overTLS) {
+		return problem
+	}
+	switch problem {
+	case nil:
+		return a.missingStreamRoute(ctx)
+	case clientRejected:
+		return a.endsAtProxy(ctx)
+	}
+	return problem
+}
+
+func (a *attempt) listen(ctx context.Context) (greeted bool, _ *endpoint.Problem) {
 	conn, problem := a.connect(ctx)
 	if problem != nil {
-		return problem
+		return false, problem
 	}
 	defer conn.Close()
 
@@ -29,7 +44,7 @@ func (a *attempt) stream(ctx context.Context) *endpoint.Problem {
 	_ = conn.SetReadDeadline(time.Now().Add(listen))
 	_, err := conn.Read(make([]byte, 1))
 	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
-		return nil
+		return err == nil, nil
 	}
-	return a.brokenOff(ctx, err, "greeting")
+	return false, a.brokenOff(ctx, err, "greeting")
 }

@@ -70,7 +70,9 @@ func alertIn(err error) (string, bool) {
 var clientRejected = &endpoint.Problem{}
 
 func (a *attempt) alerted(alert string, verified bool) *endpoint.Problem {
-	if a.Expect == AnyServer && (verified || !a.verify) {
+	// A proxy without the route sends alerts too, but before any certificate.
+	passedOn := a.Stream == TLS && a.Expect.isRoute() && verified && !a.options.AsksForProtocol()
+	if passedOn || (a.Expect == AnyServer && (verified || !a.verify)) {
 		return clientRejected
 	}
 	problem := endpoint.Problemf(endpoint.TLSFailed, "%s ended the TLS handshake for %s with the alert %q", a.dialled(), a.serverName(), alert)

@@ -40,6 +40,9 @@ func (in inputs) countBackends(route kind.Route) Gates {
 		}
 		if countable && len(ready) == 0 {
 			gate.NotReady = lacking(backend, "%s has no ready endpoint for port %s", backend, backend.Port)
+			if backend.Port == "" {
+				gate.NotReady = lacking(backend, "%s has no ready endpoint", backend)
+			}
 		}
 		if len(ready) > 0 && !slices.ContainsFunc(ready, func(e readyEndpoint) bool { return e.serving }) {
 			gate.Warnings = []message.Text{message.Textf("No pod of %s passes its readiness probe; its endpoints count as ready only because of "+
@@ -86,6 +89,9 @@ func (in inputs) endpointsOf(route kind.Route, backend kind.Backend) (ready []re
 		return nil, false, Gates{NotReady: problem}
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		return nil, false, Gates{}
+	}
+	if backend.Port == "" && len(service.Spec.Ports) > 0 {
+		backend.Port = kube.PortKey(service.Spec.Ports[0])
 	}
 	port, found := kube.FindPort(service, backend.Port)
 	if !found {

@@ -43,6 +43,16 @@ func controllerMissing(search controller.Search) *endpoint.Problem {
 		Advise(`Set {ingress_controller} to its "namespace/name".`)
 }
 
+// notExposed is the problem of a frontend that has only its controller's Service, if that gives no address.
+func notExposed(search controller.Search) *endpoint.Problem {
+	if search.Service == nil {
+		return cmp.Or(search.Err.Problem(), controllerMissing(search))
+	}
+	return endpoint.Problemf(endpoint.NoUsableAddress, "the controller's Service %s, of type %s, has no address outside the cluster",
+		kube.NameOf(search.Service), search.Service.Spec.Type).Advise(`Make it a LoadBalancer or NodePort, or set {external_address}. ` +
+		`If the URL is for pods, set {from="cluster"}; from this machine, add {probe.through="api_server"}.`)
+}
+
 // controllerPort finds the port of the controller's Service that leads to a listener.
 func controllerPort(search controller.Search, listener endpoint.URL) (portOf, *endpoint.Problem) {
 	service := search.Service
@@ -82,6 +92,9 @@ func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search 
 	}
 	l := location{overridable: []endpoint.Group{rules}, statusEmpty: len(status) == 0}
 	l.groups, l.problem = at(rules, endpoint.ViaLoadBalancer, status), unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
+	if frontend.ServiceOnly {
+		l.problem = notExposed(search)
+	}
 	port, problem := controllerPort(search, rules.URL)
 	if problem != nil {
 		l.noInside = problem

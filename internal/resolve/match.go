@@ -21,6 +21,8 @@ func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Pro
 		return nil, problem
 	case len(usable) > 0:
 		return usable, nil
+	case len(matching) > 0 && matching[0].Admits != nil:
+		return nil, in.notAdmitted(matching[0])
 	case len(matching) > 0:
 		wildcard := matching[0].Host
 		return nil, endpoint.Problemf(endpoint.NoSuchRule, "its host is the wildcard %s, which no URL can have", wildcard).
@@ -30,6 +32,17 @@ func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Pro
 			Advise("Add a rule with a path and a backend.")
 	}
 	return nil, in.noRuleMatches(routes)
+}
+
+func (in inputs) notAdmitted(route kind.Route) *endpoint.Problem {
+	problem := endpoint.Problemf(endpoint.NoSuchRule, "no URL follows from the rule %s", route.Expression)
+	if in.query.RuleHost != "" || in.query.RulePath != "" {
+		problem = endpoint.Problemf(endpoint.NoSuchRule, "the rule %s does not match %s", route.Expression, route.URL.Host+cmp.Or(route.URL.Path, "/"))
+	}
+	if route.Host != "" && !kind.IsWildcard(route.Host) {
+		return problem.Advise("Set {rule_path} to a path that it matches.")
+	}
+	return problem.Advise("Set {rule_host}, {rule_path} or both to what it matches.")
 }
 
 // withRulePath keeps the routes that have rule_path, or else those whose pattern it fills in.
@@ -98,7 +111,7 @@ func (in inputs) noRuleMatches(routes []kind.Route) *endpoint.Problem {
 	var have []string
 	for _, route := range routes {
 		text := route.Host + cmp.Or(route.Path, "/")
-		if len(route.Backends) > 0 {
+		if len(route.Backends) > 0 && route.Backends[0].Port != "" {
 			text += " (port " + route.Backends[0].Port + ")"
 		}
 		if !slices.Contains(have, text) {

@@ -79,6 +79,8 @@ type Rule struct {
 	CatchAll bool
 	// OnlyRedirects is true when a redirect is all that it ever answers.
 	OnlyRedirects bool
+	// Stream is "tcp" or "tls" for a rule that passes connections on, whatever they speak.
+	Stream string
 	// H2C is true for a port that speaks HTTP/2 without TLS.
 	H2C         bool
 	Certificate controller.Certificate

@@ -33,7 +33,11 @@ func (in inputs) selectRoute(routes []kind.Route) (selection, *endpoint.Problem)
 
 // selectRule picks among the routes that a controller serves.
 func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) {
-	routes, problem := in.onListener(routes)
+	routes, problem := in.withNamedPorts(routes)
+	if problem != nil {
+		return selection{}, problem
+	}
+	routes, problem = in.onListener(routes)
 	if problem != nil {
 		return selection{}, problem
 	}
@@ -73,11 +77,14 @@ func ruleOf(route kind.Route, all []kind.Route) Rule {
 		Key: route.Key, Match: route.Match, Answer: route.Answer, Certificate: route.Certificate,
 		OnlyRedirects: route.Action == controller.Redirect || route.Action == controller.RedirectToHTTPS,
 		CatchAll: slices.ContainsFunc(all, func(r kind.Route) bool {
-			return r.Host == "" && r.URL.Path == "" && r.Match.IsZero() && slices.Equal(r.Backends, route.Backends)
+			return r.Host == "" && r.URL.Path == "" && r.Match.IsZero() && r.Admits == nil && slices.Equal(r.Backends, route.Backends)
 		}),
 	}
-	if route.Host != "" {
+	if route.Host != "" || route.Admits != nil {
 		rule.Host = route.URL.Host
+	}
+	if scheme := route.URL.Scheme; scheme == "tcp" || scheme == "tls" {
+		rule.Stream = scheme
 	}
 	return rule
 }
@@ -141,7 +148,9 @@ func suitsListener(wanted, spoken string) bool {
 		(wanted == "grpc" && spoken == "http") || (wanted == "http" && spoken == "grpc")
 }
 
-func isUsable(route kind.Route) bool { return !kind.IsWildcard(route.URL.Host) }
+func isUsable(route kind.Route) bool {
+	return !kind.IsWildcard(route.URL.Host) && (route.Admits == nil || route.Admits(route.URL.Host, route.URL.Path))
+}
 
 func isLastResort(route kind.Route) bool {
 	return route.Action == controller.RedirectToHTTPS || route.Action == controller.FixedError

@@ -70,8 +70,8 @@ func (a *attempt) askForRule(ctx context.Context, target probe.Target, rule reso
 	shown := proof{stage: endpoint.StageReachable, secure: result.HTTPS, warnings: result.Warnings}
 	switch {
 	case result.Problem.Is(endpoint.Indistinct) && a.graceIsOver:
-		shown.warn("%s. The answer may come from a default backend or a blanket redirect instead of this route. "+
-			"Set {probe.body_regex} to tell them apart.", result.Problem.Text)
+		shown.warn("%s. %s", result.Problem.Text, message.Or(result.Problem.Advice, message.Textf(
+			"The answer may come from a default backend or a blanket redirect instead of this route. Set {probe.body_regex} to tell them apart.")))
 	case result.Problem != nil && rule.Certificate != controller.CertificateNotManaged && endpoint.UsesTLS(target.URL.Scheme):
 		return a.withoutCertificate(ctx, target, rule, plainPort, result.Problem)
 	case result.Problem != nil:
@@ -112,7 +112,7 @@ func (a *attempt) target(to destination, rule resolve.Rule, stage endpoint.Stage
 	url.Host = cmp.Or(url.Host, to.host)
 	target := probe.Target{
 		Address: to.ip, Dialer: to.dialer, URL: url, Host: rule.Host, Headers: rule.Match.Headers, Query: rule.Match.Query, H2C: rule.H2C,
-		Expect: a.expectation(rule, stage), Stage: stage,
+		Call: rule.Match.Call, Stream: probe.Protocol(rule.Stream), Expect: a.expectation(rule, stage), Stage: stage,
 	}
 	if rule.Key == "" {
 		target.Host = group.HostHeader

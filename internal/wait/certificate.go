@@ -37,7 +37,11 @@ func (a *attempt) withoutCertificate(
 	case options.InsistsOnVerifying(), failed.Code.IsAccess():
 		return proof{}, failed
 	case noHTTPS && plainPort != 0:
-		target.URL.Scheme, target.URL.Port, target.Redirects = "http", plainPort, nil
+		scheme := "http"
+		if target.URL.Scheme == "grpcs" {
+			scheme = "grpc"
+		}
+		target.URL.Scheme, target.URL.Port, target.Redirects = scheme, plainPort, nil
 	case noHandshake && rule.Certificate == controller.CertificateManagedByCloud && a.mayGoWithoutCertificate() && a.seen.Unchecked == nil:
 		return proof{stage: endpoint.StageBackends, warnings: []message.Text{withoutCertificate}}, nil
 	case failed.Is(endpoint.BadCertificate):
