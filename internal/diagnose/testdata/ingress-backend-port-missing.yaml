@@ -1,4 +1,4 @@
-# The rule uses the target port.
+# The rule names neither a port nor a target port.
 query: {kind: Ingress}
 ---
 apiVersion: networking.k8s.io/v1

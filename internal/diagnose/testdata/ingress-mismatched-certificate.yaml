@@ -10,5 +10,6 @@ kind: Ingress
 metadata: {namespace: shop, name: web, uid: ingress-web}
 spec:
   ingressClassName: nginx
+  tls: [{hosts: [shop.example.com], secretName: shop}]
   rules: [{host: shop.example.com, http: {paths: [{path: /, backend: {service: {name: web, port: {number: 80}}}}]}}]
 status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}

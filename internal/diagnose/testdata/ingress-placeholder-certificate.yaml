@@ -9,7 +9,8 @@ apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata: {namespace: shop, name: web, uid: ingress-web}
 spec:
-  ingressClassName: nginx
+  ingressClassName: traefik
+  tls: [{hosts: [shop.example.com], secretName: shop}]
   rules: [{host: shop.example.com, http: {paths: [{path: /, backend: {service: {name: web, port: {number: 80}}}}]}}]
 status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}
 ---
