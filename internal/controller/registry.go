@@ -51,7 +51,7 @@ func OfIngress(ingress *networkingv1.Ingress, name string, class *networkingv1.I
 	// Among the annotations of several controllers, those that bear on the URL are the likeliest to be meant.
 	candidates = suggested(candidates, name, ingress.Annotations)
 	candidates = preferring(candidates, func(p *Profile) bool { return p.changesListeners(ingress) })
-	profile := first(candidates)
+	profile := first(preferring(candidates, func(p *Profile) bool { return p.readsPatternIn(ingress) }))
 	return profile, profile.PrefersClassAnnotation && slices.Contains(profile.Classes, name)
 }
 
@@ -66,6 +66,13 @@ func suggested(profiles []*Profile, class string, annotations map[string]string)
 func (p *Profile) publishes(ingress *networkingv1.Ingress) bool {
 	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(entry networkingv1.IngressLoadBalancerIngress) bool {
 		return slices.ContainsFunc(p.Domains, func(domain string) bool { return strings.HasSuffix(entry.Hostname, domain) })
+	})
+}
+
+func (p *Profile) readsPatternIn(ingress *networkingv1.Ingress) bool {
+	isPattern := func(path networkingv1.HTTPIngressPath) bool { return p.Pattern != nil && p.Pattern(ingress, path) != "" }
+	return slices.ContainsFunc(ingress.Spec.Rules, func(rule networkingv1.IngressRule) bool {
+		return rule.HTTP != nil && slices.ContainsFunc(rule.HTTP.Paths, isPattern)
 	})
 }
 
