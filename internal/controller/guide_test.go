@@ -1,0 +1,52 @@
+package controller
+
+import (
+	"flag"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var update = flag.Bool("update", false, "rewrite the table in the guide")
+
+const guide = "../../templates/guides/controllers.md.tmpl"
+
+func TestGuideListsTheProfiles(t *testing.T) {
+	var table strings.Builder
+	table.WriteString("| Profile | Controller name starts with | What decides the URL | Checked |\n|---|---|---|---|\n")
+	row := func(name, controllers, summary string, source Source) {
+		if summary == "" || source.Checked == "" || (source.Where == "" && source.Checked != ReportsRead) {
+			t.Errorf("%s needs a summary and a source", name)
+		}
+		checked := strings.TrimSuffix(string(source.Checked)+": "+source.Where, ": ")
+		table.WriteString("| " + strings.Join([]string{name, controllers, summary, checked}, " | ") + " |\n")
+	}
+	for _, p := range Profiles {
+		var names []string
+		for _, name := range p.Controllers {
+			names = append(names, "`"+name+"`")
+		}
+		row(p.Name, strings.Join(names, ", "), p.Summary, p.Source)
+	}
+	for _, cloud := range Clouds {
+		row(cloud.Name+" (Services)", "", cloud.Summary, cloud.Source)
+	}
+
+	old, err := os.ReadFile(guide)
+	if err != nil {
+		t.Fatal(err)
+	}
+	tables := regexp.MustCompile(`(?m)(^\|.*\n)+`)
+	if found := len(tables.FindAll(old, -1)); found != 1 {
+		t.Fatalf("the guide has %d tables, want one", found)
+	}
+	current := tables.ReplaceAllLiteralString(string(old), table.String())
+	if *update {
+		if err := os.WriteFile(guide, []byte(current), 0o600); err != nil { //nolint:gosec // The path is a constant.
+			t.Fatal(err)
+		}
+	} else if current != string(old) {
+		t.Error("the guide is stale: run go test ./internal/controller -update, then make docs")
+	}
+}
