@@ -13,7 +13,7 @@ const appGatewayPrefix = "appgw.ingress.kubernetes.io/"
 
 var azureApplicationGateway = &Profile{
 	Name:        "Azure Application Gateway",
-	Source:      Source{SourceRead, "Azure/application-gateway-kubernetes-ingress `pkg/appgw`; the gateway's own pages from users' reports"},
+	Source:      Source{SourceRead, "Azure/application-gateway-kubernetes-ingress `pkg/appgw`; its 404 page from users' reports"},
 	Summary:     "HTTPS with `appgw-ssl-certificate`, or a Secret for the very host. `override-frontend-port` moves the port.",
 	Controllers: []string{"azure/application-gateway"},
 	Classes:     []string{"azure/application-gateway", "azure-application-gateway"}, AnnotationPrefixes: []string{appGatewayPrefix},

@@ -20,7 +20,7 @@ type Cloud struct {
 
 	// tls is nil where the balancer only passes connections on.
 	tls func(annotations map[string]string, port corev1.ServicePort) balancerTLS
-	// proxyProtocol are annotations that turn the PROXY protocol on without having it in their key, each with the part of its value that does.
+	// proxyProtocol are the annotations for the PROXY protocol whose key does not name it, with the part of the value that asks for it.
 	proxyProtocol []Setting
 	// hostnames are annotations whose value replaces the address in the status.
 	hostnames []string

@@ -93,7 +93,8 @@ func TestProxyProtocol(t *testing.T) {
 
 func TestStatusHostname(t *testing.T) {
 	for prefix, want := range map[string]bool{
-		doBalancer: true, hetznerBalancer: true, openStackBalancer: true, alibabaBalancer: true, "external-dns.alpha.kubernetes.io/": false,
+		doBalancer: true, hetznerBalancer: true, openStackBalancer: true, alibabaBalancer: true,
+		"external-dns.alpha.kubernetes.io/": false,
 	} {
 		if setting, got := annotated(prefix, "hostname=shop.test").StatusHostname(); got != want || (got && setting.Value != "shop.test") {
 			t.Errorf("%shostname: got %v for %s", prefix, got, setting)

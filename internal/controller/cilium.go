@@ -38,7 +38,7 @@ func ciliumService(reader kube.Reader, ingress *networkingv1.Ingress, status []e
 		asked := ingress.Annotations[ciliumPrefix+"loadbalancer-mode"] == "shared" && !strings.HasPrefix(service.Name, ownPrefix)
 		return asked || hasAddress(service, status)
 	})
-	return Only(shared, err, message.Textf("there is no Service %s%s, and nothing shows that the shared one is used", ownPrefix, ingress.Name))
+	return Only(shared, err, message.Textf("there is no Service %s%s, and no sign that the shared one is used", ownPrefix, ingress.Name))
 }
 
 var ciliumGateway = &Profile{

@@ -21,7 +21,7 @@ const (
 	hetznerBalancer   = "load-balancer.hetzner.cloud/"
 	openStackBalancer = "loadbalancer.openstack.org/"
 
-	passesTLSOn = "Its balancers for Services do not end TLS."
+	noTermination = "Its balancers for Services do not end TLS."
 )
 
 // Clouds is the registry of clouds.
@@ -33,8 +33,8 @@ var Clouds = []Cloud{
 		Summary: "TLS with `ssl-cert`, on `ssl-ports` or else on all.", tls: awsTLS,
 		proxyProtocol: []Setting{{Key: awsBalancer + "target-group-attributes", Value: "proxy_protocol_v2.enabled=true"}},
 	},
-	{Name: "Google Cloud", Source: Source{SourceRead, "kubernetes/ingress-gce"}, Summary: passesTLSOn},
-	{Name: "Azure", Source: Source{SourceRead, "kubernetes-sigs/cloud-provider-azure `pkg/consts`"}, Summary: passesTLSOn},
+	{Name: "Google Cloud", Source: Source{SourceRead, "kubernetes/ingress-gce"}, Summary: noTermination},
+	{Name: "Azure", Source: Source{SourceRead, "kubernetes-sigs/cloud-provider-azure `pkg/consts`"}, Summary: noTermination},
 	{
 		Name: "Oracle Cloud", Source: Source{SourceRead, "oracle/oci-cloud-controller-manager `pkg/cloudprovider`"},
 		Summary: "TLS with `tls-secret` on `ssl-ports`, but not at a network balancer.", tls: ociTLS,
@@ -47,7 +47,8 @@ var Clouds = []Cloud{
 	},
 	{
 		Name: "DigitalOcean", Source: Source{SourceRead, "digitalocean/digitalocean-cloud-controller-manager"},
-		Summary: "HTTPS with a certificate or `tls-passthrough`: on `tls-ports` (443), `http2-ports`, or by `protocol`.", tls: digitalOceanTLS,
+		Summary:   "HTTPS with a certificate or `tls-passthrough`: on `tls-ports` (443), `http2-ports`, or by `protocol`.",
+		tls:       digitalOceanTLS,
 		hostnames: []string{doBalancer + "hostname"},
 	},
 	{
@@ -67,7 +68,7 @@ var Clouds = []Cloud{
 		hostnames: []string{openStackBalancer + "hostname"},
 	},
 	{
-		Name: "IBM Cloud", Source: Source{SourceRead, "IBM-Cloud/cloud-provider-ibm `pkg/vpcctl`, as of 2024"}, Summary: passesTLSOn,
+		Name: "IBM Cloud", Source: Source{SourceRead, "IBM-Cloud/cloud-provider-ibm `pkg/vpcctl`, as of 2024"}, Summary: noTermination,
 		proxyProtocol: []Setting{{Key: "service.kubernetes.io/ibm-load-balancer-cloud-provider-enable-features", Value: "proxy-protocol"}},
 	},
 	{

@@ -62,7 +62,7 @@ var Istio = &Profile{
 	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
 }
 
-// istioGateway is apart from Istio so that the ingress gateway never passes for a Gateway's Service that is yet to come.
+// istioGateway is apart from Istio so that the ingress gateway is never taken for a Gateway's own Service.
 var istioGateway = &Profile{
 	Name:        "Istio's Gateway controller",
 	Source:      Source{SourceRead, "istio/istio `manifests/charts/istio-control/istio-discovery/files`"},
@@ -72,10 +72,12 @@ var istioGateway = &Profile{
 }
 
 var kourier = &Profile{
-	Name:            "Kourier",
-	Source:          Source{SourceRead, "knative-extensions/net-kourier `config`"},
-	Summary:         "Serves only Knative, and is found by Knative's ingress class.",
-	KnativeLayer:    "kourier",
-	KnativeGateways: []endpoint.ObjectName{{Namespace: "kourier-system", Name: "kourier"}, {Namespace: "knative-serving", Name: "kourier"}},
-	NoRoute:         isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+	Name:         "Kourier",
+	Source:       Source{SourceRead, "knative-extensions/net-kourier `config`"},
+	Summary:      "Serves only Knative, and is found by Knative's ingress class.",
+	KnativeLayer: "kourier",
+	KnativeGateways: []endpoint.ObjectName{
+		{Namespace: "kourier-system", Name: "kourier"}, {Namespace: "knative-serving", Name: "kourier"},
+	},
+	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
 }

@@ -43,7 +43,7 @@ func TestGuideListsTheProfiles(t *testing.T) {
 	}
 	current := tables.ReplaceAllLiteralString(string(old), table.String())
 	if *update {
-		if err := os.WriteFile(guide, []byte(current), 0o600); err != nil { //nolint:gosec // The path is a constant.
+		if err := os.WriteFile(guide, []byte(current), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	} else if current != string(old) {

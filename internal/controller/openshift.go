@@ -19,7 +19,8 @@ var OpenShift = &Profile{
 	Controllers: []string{"openshift.io/ingress-to-route"},
 	Classes:     []string{"openshift-default"}, AnnotationPrefixes: []string{"route.openshift.io/", "haproxy.router.openshift.io/"},
 	ClassLabels: func(class string) string {
-		return "ingresscontroller.operator.openshift.io/owning-ingresscontroller=" + cmp.Or(strings.TrimPrefix(class, "openshift-"), "default")
+		router := cmp.Or(strings.TrimPrefix(class, "openshift-"), "default")
+		return "ingresscontroller.operator.openshift.io/owning-ingresscontroller=" + router
 	},
 	// Every router has an internal Service, even one that clients reach on the nodes' own ports.
 	CarriesTraffic: func(name string) bool { return !strings.HasPrefix(name, "router-internal-") },

@@ -23,7 +23,9 @@ func TestNoRoutePages(t *testing.T) {
 		"Istio":               {Page{Header: http.Header{"Server": {"istio-envoy"}}}, true},
 		"ALB":                 {Page{Header: http.Header{"Server": {"awselb/2.0"}}}, true},
 
-		"an application behind Istio":  {Page{Header: http.Header{"Server": {"istio-envoy"}, "X-Envoy-Upstream-Service-Time": {"2"}}}, false},
+		"an application behind Istio": {
+			Page{Header: http.Header{"Server": {"istio-envoy"}, "X-Envoy-Upstream-Service-Time": {"2"}}}, false,
+		},
 		"an application that is nginx": {Page{Body: signed("nginx/1.29.0")}, false},
 		"an application's own page":    {Page{Body: "<title>Error 404 (Not Found)</title>"}, false},
 	} {

@@ -70,7 +70,9 @@ func (p *Profile) publishes(ingress *networkingv1.Ingress) bool {
 }
 
 func (p *Profile) readsPatternIn(ingress *networkingv1.Ingress) bool {
-	isPattern := func(path networkingv1.HTTPIngressPath) bool { return p.Pattern != nil && p.Pattern(ingress, path) != "" }
+	isPattern := func(path networkingv1.HTTPIngressPath) bool {
+		return p.Pattern != nil && p.Pattern(ingress, path) != ""
+	}
 	return slices.ContainsFunc(ingress.Spec.Rules, func(rule networkingv1.IngressRule) bool {
 		return rule.HTTP != nil && slices.ContainsFunc(rule.HTTP.Paths, isPattern)
 	})

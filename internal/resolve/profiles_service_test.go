@@ -39,7 +39,10 @@ func TestProfilesFindAnIngressService(t *testing.T) {
 		{byCilium, "", "cilium-ingress", given(shared, others)},
 		{byCilium.writing(""), "@loadbalancer-mode: shared", "cilium-ingress", given(shared, others)},
 		{byCilium.writing(""), "", "", given(shared, others)},
-		{byOther, `nginx.ingress.kubernetes.io/use-regex: "true"`, "", given(webService("a/nginx", "app.kubernetes.io/name: ingress-nginx"))},
+		{
+			byOther, `nginx.ingress.kubernetes.io/use-regex: "true"`, "",
+			given(webService("a/nginx", "app.kubernetes.io/name: ingress-nginx")),
+		},
 	} {
 		if got := controllerServiceOf("Ingress", append(c.services, c.by.serving(c.annotations, shopRule)...)...); got != c.want {
 			t.Errorf("%s %s: found %q, want %q", c.by.controller, c.annotations, got, c.want)

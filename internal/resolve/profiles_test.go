@@ -28,8 +28,9 @@ var (
 	byAlibaba   = installed{"ingress.k8s.alibabacloud/alb", "alb.ingress.kubernetes.io/", "{hostname: alb-1.cn-beijing.alb.aliyuncs.com}"}
 	byAppGW     = installed{"azure/application-gateway", "appgw.ingress.kubernetes.io/", ip}
 	byRouting   = installed{"webapprouting.kubernetes.azure.com/nginx", "nginx.ingress.kubernetes.io/", ip}
-	byTailscale = installed{"tailscale.com/ts-ingress", "tailscale.com/", "{hostname: web.tail1.ts.net, ports: [{port: 443, protocol: TCP}]}"}
-	byTunnel    = installed{
+	byTailscale = installed{"tailscale.com/ts-ingress", "tailscale.com/",
+		"{hostname: web.tail1.ts.net, ports: [{port: 443, protocol: TCP}]}"}
+	byTunnel = installed{
 		"strrl.dev/cloudflare-tunnel-ingress-controller", "", "{hostname: 6ff4.cfargotunnel.com, ports: [{port: 443, protocol: TCP}]}",
 	}
 	byOther = installed{"example.com/other", "", ip}
@@ -226,7 +227,10 @@ func TestProfilesReadPaths(t *testing.T) {
 		{byKong, "", specific, "/~/api", "/api"},
 		{byKong, "@regex-prefix: /re", specific, "/re/api/.*", "/api/"},
 		{byOther, "", specific, "/~/api/.*", "/api/"},
-		{byOther, `traefik.ingress.kubernetes.io/router.priority: "1", nginx.ingress.kubernetes.io/use-regex: "true"`, "Prefix", "/a/.*", "/a/"},
+		{
+			byOther, `traefik.ingress.kubernetes.io/router.priority: "1", nginx.ingress.kubernetes.io/use-regex: "true"`, "Prefix",
+			"/a/.*", "/a/",
+		},
 		{byNginx, "", specific, "/~/api", "/~/api"},
 		{byNginx, `@use-regex: "true"`, "Prefix", "/api/.*", "/api/"},
 		{byRouting, "@rewrite-target: /$1", "Prefix", "/api/(.*)", "/api/"},
@@ -258,7 +262,8 @@ func TestALBActions(t *testing.T) {
 		{weighted, app, ""},
 		{"not JSON", app, ""},
 	} {
-		annotations := `@listen-ports: '[{"HTTP":80},{"HTTPS":443}]', @actions.first: '` + c.first + "', @actions.split: '" + weighted + "'"
+		annotations := `@listen-ports: '[{"HTTP":80},{"HTTPS":443}]', @actions.first: '` + c.first +
+			"', @actions.split: '" + weighted + "'"
 		objects := append(byALB("80", "443").serving(annotations, "rules: ["+action("first", "/*")+", "+c.next+"]"),
 			service("app", "ports: [{port: 80}]"), slice("app", ""))
 		if got := urlOf(row{objects: objects, query: query{MinBackends: 1}}); got != "https://"+elbName+c.want {
@@ -299,7 +304,8 @@ func TestIngressBackendsThatNeedNotMatch(t *testing.T) {
 	counted := query{MinBackends: 1}
 	check(t, "Ingress", map[string]row{
 		"the targetPort": {
-			objects: append(byNginx.serving("", "rules: ["+ingressRule("shop.test", "/", "number: 8080")+"]"), app...), query: counted, want: found,
+			objects: append(byNginx.serving("", "rules: ["+ingressRule("shop.test", "/", "number: 8080")+"]"), app...), query: counted,
+			want: found,
 		},
 		"nginx redirects":   {objects: byNginx.serving(`@permanent-redirect: "https://new.test"`, shopRule), query: counted, want: found},
 		"HAProxy redirects": {objects: byHAIngress.serving(`@redirect-to: "https://new.test"`, shopRule), query: counted, want: found},
@@ -317,7 +323,8 @@ func TestIngressBackendsThatNeedNotMatch(t *testing.T) {
 
 func TestTLSOnEveryPortOfABalancer(t *testing.T) {
 	hetzner := func(ports string) []string {
-		return given(service("web, annotations: {load-balancer.hetzner.cloud/protocol: https}", "type: LoadBalancer, ports: ["+ports+"]", ip))
+		return given(service("web, annotations: {load-balancer.hetzner.cloud/protocol: https}",
+			"type: LoadBalancer, ports: ["+ports+"]", ip))
 	}
 	const want = "load_balancer https://203.0.113.7"
 	check(t, "Service", map[string]row{
