@@ -39,7 +39,11 @@ func (c *Client) DialPod(ctx context.Context, pod endpoint.ObjectName, port int)
 	if failed != nil {
 		return nil, failed
 	}
-	return forward.dial(ctx, port, requestTimeout, func(outcome) { forward.close() })
+	stream, failed := forward.dial(ctx, port, requestTimeout, func(outcome) { forward.close() })
+	if failed != nil {
+		return nil, failed
+	}
+	return newPodConn(stream), nil
 }
 
 func portForwardRequest(pod endpoint.ObjectName) request {

@@ -2,7 +2,7 @@ package cluster
 
 import (
 	"context"
-	"net"
+	"io"
 	"sync"
 	"time"
 
@@ -49,8 +49,8 @@ func (f *Forwarder) Prepare(ctx context.Context, pod endpoint.ObjectName) *kube.
 	return failed
 }
 
-// DialPod is Client.DialPod.
-func (f *Forwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (net.Conn, *kube.Error) {
+// DialPod is Client.DialPod without deadlines, which cost throughput.
+func (f *Forwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error) {
 	pool := f.poolFor(pod)
 	if forward := f.take(pool); forward != nil {
 		// One that was dropped silently must not cost much more than a new one.
@@ -68,7 +68,9 @@ func (f *Forwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port i
 	return f.dial(ctx, pool, forward, port, requestTimeout)
 }
 
-func (f *Forwarder) dial(ctx context.Context, pool *forwardPool, forward *portForward, port int, timeout time.Duration) (net.Conn, *kube.Error) {
+func (f *Forwarder) dial(
+	ctx context.Context, pool *forwardPool, forward *portForward, port int, timeout time.Duration,
+) (io.ReadWriteCloser, *kube.Error) {
 	conn, failed := forward.dial(ctx, port, timeout, func(how outcome) {
 		if how == finished {
 			f.keep(pool, forward)
@@ -80,10 +82,11 @@ func (f *Forwarder) dial(ctx context.Context, pool *forwardPool, forward *portFo
 			f.discard(pool)
 		}
 	})
-	if failed == nil {
-		f.openSpares(ctx, pool)
+	if failed != nil {
+		return nil, failed
 	}
-	return conn, failed
+	f.openSpares(ctx, pool)
+	return conn, nil
 }
 
 // Close ends the idle port-forwards. The others end with their connections.

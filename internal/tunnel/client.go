@@ -31,7 +31,7 @@ type client struct {
 func (c *client) canReplay() bool { return !c.committed.Load() }
 
 // relay copies both ways until the pod's side ends or the client is gone, and closes pod. It returns only errors of the pod's side.
-func (c *client) relay(pod net.Conn) error {
+func (c *client) relay(pod io.ReadWriteCloser) error {
 	var gone atomic.Bool
 	uploaded := make(chan struct{})
 	go func() {
@@ -54,7 +54,7 @@ func (c *client) relay(pod net.Conn) error {
 }
 
 // upload returns false if the client has reset its connection. It leaves the pod's errors to download, which gets their cause.
-func (c *client) upload(pod net.Conn) bool {
+func (c *client) upload(pod io.Writer) bool {
 	pending, buffer := c.sent, make([]byte, chunkSize)
 	for {
 		if len(pending) > 0 {
@@ -89,7 +89,7 @@ func (c *client) keep(data []byte) {
 	}
 }
 
-func (c *client) download(pod net.Conn) error {
+func (c *client) download(pod io.Reader) error {
 	buffer := make([]byte, chunkSize)
 	for {
 		n, err := pod.Read(buffer)
@@ -123,7 +123,7 @@ func (c *client) reset() {
 	_ = c.Close()
 }
 
-func closeWrite(conn net.Conn) {
+func closeWrite(conn io.Writer) {
 	if half, ok := conn.(interface{ CloseWrite() error }); ok {
 		_ = half.CloseWrite()
 	}

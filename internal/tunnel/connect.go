@@ -126,8 +126,5 @@ func (t *Tunnel) try(ctx, limited context.Context, client *client, pod endpoint.
 		client.reset()
 		return true, nil
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok {
-		err = op.Err
-	}
 	return true, endpoint.Problemf(endpoint.Closed, "the connection to pod %s on port %d was lost: %s", pod, port, err)
 }

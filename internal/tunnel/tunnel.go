@@ -4,6 +4,7 @@ package tunnel
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync"
@@ -24,7 +25,7 @@ type Cluster interface {
 
 // Forwarder reaches pods, as cluster.Forwarder does.
 type Forwarder interface {
-	DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (net.Conn, *kube.Error)
+	DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error)
 	Prepare(ctx context.Context, pod endpoint.ObjectName) *kube.Error
 	Close()
 }

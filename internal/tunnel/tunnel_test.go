@@ -97,7 +97,7 @@ func (f fakeForwarder) Prepare(context.Context, endpoint.ObjectName) *kube.Error
 	return &kube.Error{Code: f.dialErr, Verb: "create", Ref: kube.Ref{Resource: kube.Pods.Resource}}
 }
 
-func (f fakeForwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (net.Conn, *kube.Error) {
+func (f fakeForwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error) {
 	failed := f.Prepare(ctx, pod)
 	if failed != nil {
 		return nil, failed

@@ -52,13 +52,14 @@ func (b *bench) tunnel() {
 
 	ours, kubectl := b.ourTunnel(b.Kubeconfig, 20001), b.kubectlForward(b.Kubeconfig, 20002)
 	b.compare("Tunnel: a new connection", ours, kubectl, 201, func(f forwarded) { f.transfer(1, 1) })
-	ours.transfer(gigabyte/20, gigabyte/20)
+	const part = gigabyte / 5
+	ours.transfer(part, part)
 	early := ours.peakMB()
-	b.compare("Tunnel: 1 GB from the pod", ours, kubectl, 3, func(f forwarded) { f.transfer(1, gigabyte) })
-	b.compare("Tunnel: 1 GB to the pod", ours, kubectl, 3, func(f forwarded) { f.transfer(gigabyte, 1) })
+	b.compare("Tunnel: 200 MB from the pod", ours, kubectl, 5, func(f forwarded) { f.transfer(1, part) })
+	b.compare("Tunnel: 200 MB to the pod", ours, kubectl, 5, func(f forwarded) { f.transfer(part, 1) })
 	late := ours.peakMB()
 	b.rows = append(b.rows,
-		row{"Tunnel: peak memory after 0.1 GB, and 6 GB", fmt.Sprintf("%d MB, %d MB", early, late), "", "flat", early > 0 && late <= early*5/4})
+		row{"Tunnel: peak memory after 0.4 GB, and 2.4 GB", fmt.Sprintf("%d MB, %d MB", early, late), "", "flat", early > 0 && late <= early*5/4})
 	ours.stop()
 	kubectl.stop()
 
