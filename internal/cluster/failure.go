@@ -84,8 +84,7 @@ func (r request) refused(err *apierrors.StatusError) *failure {
 	switch {
 	case code == http.StatusUnauthorized:
 		failed = r.unauthorized(message.Textf("the API server refused the credentials (401 Unauthorized)"),
-			message.Textf("Check the credentials. A token that was read during the plan may have expired since; "+
-				"{provider.exec} fetches a fresh one."))
+			message.Textf("Check the credentials. A token may have expired since it was read; {provider.exec} fetches a fresh one."))
 		failed.rejected = true
 	case code == http.StatusForbidden:
 		failed = r.fail(endpoint.Forbidden, message.Textf("this user"))

@@ -40,22 +40,11 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	}
 	request := logged(ctx, wait.Request{Wait: config.Wait, DuringPlan: true})
 	result := d.current().WaitForAll(ctx, request, wait.Quorum{MinCount: config.MinCount, MinReady: config.MinReady})
-	report(result.Failure, config.OnlyWarn, diags)
+	report(d.withExplainLine(result.Failure, config.Wait, result.FirstNotReady()), config.OnlyWarn, diags)
 	if result.Failure == nil {
 		warnOfMembers(result.Members, diags)
 	}
-
-	outcome := spec.SetOutcome{Query: config.Query}
-	if result.Members != nil {
-		outcome.Members = make(map[string]spec.Outcome, len(result.Members))
-	}
-	if result.Failure != nil {
-		outcome.Reason = result.Failure.Reason
-	}
-	for name, member := range result.Members {
-		outcome.Members[name] = outcomeOf(config.Query, member)
-	}
-	resp.State.Raw = withOutputs(req.Config.Raw, spec.SetOutputs.Of(outcome))
+	resp.State.Raw = withOutputs(req.Config.Raw, spec.SetOutputs.Of(result.Outcome(config.Query)))
 }
 
 // warnOfMembers gives each distinct warning once, with the members it concerns, and names those that min_ready left out.

@@ -1,13 +1,10 @@
 package provider
 
 import (
-	"os"
-
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
@@ -104,14 +101,5 @@ func checkOneCluster(p *spec.Parser, s *cluster.Settings) {
 // newWaiter checks the provider's configuration and builds what it describes.
 func newWaiter(config tftypes.Value, version string, diags *diag.Diagnostics) *wait.Waiter {
 	settings, network := parse(connection, config, diags), parse(spec.Network, config, diags)
-	waiter := &wait.Waiter{
-		Cluster: cluster.NewClient(settings, network.ClusterDomain, "terraform-provider-k8sreach/"+version),
-		Network: probe.New(network.ProbeProxy, network.Lookup),
-	}
-	for _, name := range []string{"http_proxy", "HTTP_PROXY", "https_proxy", "HTTPS_PROXY"} {
-		if os.Getenv(name) != "" {
-			waiter.ProxyVariable = name
-		}
-	}
-	return waiter
+	return wait.New(cluster.NewClient(settings, network.ClusterDomain, "terraform-provider-k8sreach/"+version), network)
 }

@@ -42,7 +42,7 @@ func (r *runner) read(ctx context.Context, raw tftypes.Value, diags *diag.Diagno
 		return nil
 	}
 	result := r.wait(ctx, wait.Request{Wait: config.Wait, DuringPlan: true}, config.OnlyWarn, diags)
-	return spec.WaitOutputs.Of(outcomeOf(config.Query, result))
+	return spec.WaitOutputs.Of(result.Outcome(config.Query))
 }
 
 // wait runs a wait, and reports its warnings and its failure.
@@ -56,7 +56,7 @@ func (r *runner) wait(ctx context.Context, request wait.Request, onlyWarn bool, 
 	for _, warning := range result.Warnings {
 		diags.AddWarning(subject+" passed with a reservation", warning)
 	}
-	report(result.Failure, onlyWarn, diags)
+	report(r.withExplainLine(result.Failure, request.Wait, ""), onlyWarn, diags)
 	return result
 }
 
@@ -81,14 +81,4 @@ func report(failure *wait.Failure, onlyWarn bool, diags *diag.Diagnostics) {
 	default:
 		diags.AddError(failure.Summary, failure.Detail)
 	}
-}
-
-func outcomeOf(query endpoint.Query, result wait.Result) spec.Outcome {
-	outcome := spec.Outcome{Query: query, Name: result.Name, Stage: result.Stage}
-	if result.Failure != nil {
-		outcome.Reason = result.Failure.Reason
-	} else {
-		outcome.Endpoint = &result.Found.Endpoint
-	}
-	return outcome
 }

@@ -20,7 +20,7 @@ func (r *runner) apply(ctx context.Context, config spec.Config, plan spec.Values
 	}
 	request := requestFor(config, plan, state)
 	result := r.wait(ctx, request, config.OnlyWarn, diags)
-	outputs := spec.WaitOutputs.Of(outcomeOf(config.Query, result))
+	outputs := spec.WaitOutputs.Of(result.Outcome(config.Query))
 	moved := result.Failure != nil && result.Failure.Code == endpoint.Moved
 	subject := config.Query.Subject()
 

@@ -61,7 +61,7 @@ var waitArguments = Table[Config]{
 			"a resource keeps its last good result for the same object, unless the exposure is wrong.",
 		Field: Store(onlyWarn, func(c *Config, v bool) { c.OnlyWarn = v }),
 	}},
-	Rules: []func(*Parser, *Config){noteTimeout, checkExposure, checkLive, warnOfIdleArguments},
+	Rules: []func(*Parser, *Config){keepArguments, noteTimeout, checkExposure, checkLive, warnOfIdleArguments},
 }
 
 var (

@@ -12,6 +12,8 @@ type NetworkSettings struct {
 	// ProbeProxy is nil when probes connect directly.
 	ProbeProxy *url.URL
 	Lookup     probe.LookupMode
+	// Arguments are as the user gave them.
+	Arguments Values
 }
 
 // Network holds the provider's arguments that are not about the connection to the API server.
@@ -29,4 +31,4 @@ var Network = Table[NetworkSettings]{Arguments: []Argument[NetworkSettings]{{
 		"are missing: clouds' balancer names with `auto`, all with `authoritative`, none with `system`.",
 	Field: Store(OneOf(probe.LookupAuto, probe.LookupSystem, probe.LookupAuthoritative),
 		func(s *NetworkSettings, v probe.LookupMode) { s.Lookup = v }),
-}}}
+}}, Rules: []func(*Parser, *NetworkSettings){keepNetworkArguments}}

@@ -21,6 +21,8 @@ type Wait struct {
 	TimeoutSet bool
 	Retry      Retry
 	Probe      probe.Options
+	// Arguments are as the user gave them.
+	Arguments Values
 }
 
 // Retry is the pace of attempts, and how many must succeed.

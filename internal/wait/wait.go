@@ -45,6 +45,8 @@ type Waiter struct {
 	ProxyVariable string
 	// Words name arguments in messages. Nil stands for Terraform's.
 	Words message.Words
+
+	settings spec.NetworkSettings
 }
 
 // Request is a wait's arguments, with what its front end adds.

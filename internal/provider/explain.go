@@ -1,0 +1,20 @@
+package provider
+
+import (
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// withExplainLine returns a failure, which may be nil, with the command that looks at its wait again. member is that of a set.
+func (r *runner) withExplainLine(failure *wait.Failure, of spec.Wait, member string) *wait.Failure {
+	if failure == nil {
+		return nil
+	}
+	command, ok := r.current().ExplainCommand(of, member)
+	if !ok {
+		return failure
+	}
+	longer := *failure
+	longer.Detail += "\n\n" + command.Paragraph("k8sreach")
+	return &longer
+}
