@@ -38,7 +38,7 @@ func silentNetwork(d *diagnosis) *finding {
 			next:  say("Set {service_port}."),
 		}
 	case group.Via == endpoint.ViaCluster && !d.Site.InCluster && (unreached || d.is(endpoint.NameNotFound, endpoint.LookupFailed)):
-		return &finding{cause: say("That is an in-cluster address, and Terraform does not run in a pod of this cluster."), next: d.skipProbes()}
+		return &finding{cause: say("That is an in-cluster address, and this wait does not run in a pod of this cluster."), next: d.skipProbes()}
 	case d.is(endpoint.NameNotFound):
 		return d.unresolvedName(group)
 	case unreached && service != nil && len(service.Spec.LoadBalancerSourceRanges) > 0:

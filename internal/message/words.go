@@ -10,6 +10,9 @@ func Terraform(argument, value string) string {
 	if name, ok := strings.CutPrefix(argument, "provider."); ok {
 		argument = "the provider's " + name
 	}
+	if argument == "endpoint_set" {
+		return "the data source k8sreach_endpoint_set"
+	}
 	if value == "" {
 		return argument
 	}

@@ -99,5 +99,5 @@ func (in inputs) theOne(objects []kube.Object) (kube.Object, *endpoint.Problem) 
 		names = append(names, object.GetName())
 	}
 	return nil, endpoint.Problemf(endpoint.NoSuchURL, "the selector matches %d objects: %s", len(names), message.List(names)).
-		Advise("Narrow the selector, set {name}, or wait for all of them with the data source k8sreach_endpoint_set.")
+		Advise("Narrow the selector, set {name}, or wait for all of them with {endpoint_set}.")
 }
