@@ -21,8 +21,9 @@ var planRuns = flag.Int("runs", 7, "how many times each plan is timed")
 
 func main() {
 	log.SetFlags(0)
-	names := []string{"waits", "latency", "plans", "nodes", "tunnel"}
+	names := []string{"waits", "cli", "latency", "plans", "nodes", "tunnel"}
 	groups := map[string]func(*bench){
+		"cli":   (*bench).commandLine,
 		"waits": (*bench).waits, "latency": (*bench).latency, "plans": (*bench).plans, "nodes": (*bench).nodes, "tunnel": (*bench).tunnel,
 	}
 	only := flag.String("only", strings.Join(names, ","), "the groups to run, with commas")

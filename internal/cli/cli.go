@@ -1,0 +1,122 @@
+// Package cli translates between a shell and the wait: it makes flags of the tables in spec, and prints progress and results.
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// The exit statuses.
+const (
+	exitReady = iota
+	exitNotReady
+	exitBadUsage
+)
+
+// errNotReady ends a command that has already said why. Any other error is one of usage.
+var errNotReady = errors.New("not ready")
+
+// app is one run of the command line.
+type app struct {
+	// name is what the user typed to run it.
+	name, version  string
+	stdout, stderr *stream
+}
+
+// Run runs a command, and returns the exit status. args start with the program's path.
+func Run(version string, args []string, stdout, stderr io.Writer) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// The first interrupt asks for a diagnosis, and a second one ends the process.
+	context.AfterFunc(ctx, stop)
+
+	name, args := calledAs(args[0], args[1:])
+	a := &app{name: name, version: version, stdout: newStream(stdout), stderr: newStream(stderr)}
+	root := a.rootCommand()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return exitReady
+	case errors.Is(err, errNotReady):
+		return exitNotReady
+	}
+	a.printError(err)
+	a.stderr.paragraphs("See `" + command.CommandPath() + " --help`.")
+	return exitBadUsage
+}
+
+func (a *app) printError(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		for _, one := range joined.Unwrap() {
+			a.printError(one)
+		}
+		return
+	}
+	text := strings.TrimSpace(err.Error())
+	if worded, ok := errors.AsType[*message.Error](err); ok {
+		text = strings.TrimSuffix(worded.In(spec.FlagWords), ".") + "."
+	}
+	a.stderr.headed(red, "Error:", text)
+}
+
+// calledAs follows kubectl's rules for plugins, and for the programs that complete their arguments.
+func calledAs(path string, args []string) (name string, _ []string) {
+	name = strings.TrimSuffix(filepath.Base(path), ".exe")
+	if plugin, ok := strings.CutPrefix(name, "kubectl_complete-"); ok {
+		return "kubectl " + plugin, append([]string{cobra.ShellCompRequestCmd}, args...)
+	}
+	if plugin, ok := strings.CutPrefix(name, "kubectl-"); ok {
+		return "kubectl " + plugin, args
+	}
+	return name, args
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
+	root := &cobra.Command{
+		Use: strings.ReplaceAll(a.name, " ", "-"), Version: a.version, SilenceErrors: true, SilenceUsage: true,
+		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		Long: "Waits until a Kubernetes endpoint really answers and prints its URL, or says why it does not. " +
+			"It never changes the cluster.\n\nThe exit status is 0 when ready, 1 when not ready, and 2 for bad usage.",
+		Example: a.examples(
+			"Wait for a load balancer", "wait svc/web -n shop",
+			"Find out why an Ingress does not answer", "explain ingress/shop",
+			"Reach a database inside the cluster", "tunnel svc/postgres"),
+	}
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetHelpFunc(a.help)
+	root.SetVersionTemplate("k8sreach {{.Version}}\n")
+	root.AddCommand(a.waitCommand(), a.explainCommand(), a.tunnelCommand())
+	root.SetHelpCommand(&cobra.Command{Use: "help [COMMAND]", Short: "Describe every flag of a command", RunE: showHelp})
+	// Left as it is, an unknown shell would give the help in place of a script, and succeed.
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Short = "Print a shell's completion script"
+	completion.RunE = func(*cobra.Command, []string) error {
+		return message.Errorf("name a shell: bash, zsh, fish or powershell")
+	}
+	return root
+}
+
+// examples takes pairs of a purpose and the arguments for it.
+func (a *app) examples(pairs ...string) string {
+	var examples []string
+	for pair := range slices.Chunk(pairs, 2) {
+		examples = append(examples, "  # "+pair[0]+"\n  "+a.name+" "+pair[1])
+	}
+	return strings.Join(examples, "\n\n")
+}

@@ -1,0 +1,137 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+func (a *app) explainCommand() *cobra.Command {
+	var all flags
+	command := &cobra.Command{
+		Use: "explain KIND/NAME", Short: "Look once, and show each stage with its evidence",
+		Long: "Makes one attempt without waiting. Shows each stage with its evidence, what became of each address, " +
+			"and the likely cause of a failure.\n\nKIND is " + kindList().String() + ".",
+		Example: a.examples(
+			"Find out why an Ingress does not answer", "explain ingress/shop -n shop",
+			"Check its DNS record and certificate too", "explain ingress/shop --until live"),
+		ValidArgsFunction: completeKinds(kind.All...),
+		RunE:              func(command *cobra.Command, args []string) error { return a.explain(command.Context(), all, args) },
+	}
+	addFlags(command, &all, output)
+	addFlags(command, &all, spec.Endpoint)
+	addFlags(command, &all, spec.Network)
+	addFlags(command, &all, connection)
+	// These are accepted, so that "wait" can be changed to "explain" in a long command.
+	for _, f := range all {
+		command.Flag(f.name()).Hidden = !spec.Endpoint.BearsOnLook(f.argument)
+	}
+	return command
+}
+
+func (a *app) explain(ctx context.Context, all flags, args []string) error {
+	_, object, err := parseObject(args)
+	if err != nil {
+		return err
+	}
+	run, err := prepare(a, spec.Endpoint, all, object)
+	if err != nil {
+		return err
+	}
+	explanation := run.waiter.Explain(ctx, wait.Request{Wait: run.config.Wait})
+	if run.format == asJSON {
+		a.printJSON(explanationAsJSON(explanation, run.config.Query))
+	} else {
+		printExplanation(a.stdout, explanation)
+	}
+	if explanation.Failure != nil {
+		return errNotReady
+	}
+	return nil
+}
+
+type jsonExplanation struct {
+	Outputs    spec.Values            `json:"outputs"`
+	Stages     []wait.StageReport     `json:"stages"`
+	Candidates []wait.CandidateReport `json:"candidates"`
+	Warnings   []string               `json:"warnings"`
+	Diagnosis  string                 `json:"diagnosis,omitempty"`
+}
+
+func explanationAsJSON(e wait.Explanation, query endpoint.Query) jsonExplanation {
+	result := jsonExplanation{spec.WaitOutputs.Of(e.Outcome(query)), e.Stages, e.Candidates, append([]string{}, e.Warnings...), ""}
+	if e.Failure != nil {
+		result.Diagnosis = e.Failure.Detail
+	}
+	return result
+}
+
+var stateColours = map[wait.State]colour{
+	wait.Passed: green, wait.Failed: red, wait.Skipped: faint, wait.Chosen: green, wait.Dropped: red, wait.Unused: faint,
+}
+
+// Where the evidence starts. Below the width narrow it goes under its heading, as beside it there would be no room.
+const (
+	stateWidth    = len("skipped  ")
+	evidenceStart = len("  skipped  reachable  ")
+	narrow        = 70
+)
+
+func printExplanation(out *stream, e wait.Explanation) {
+	out.line(out.paint(bold, e.Subject))
+	state := func(s wait.State) string {
+		return "  " + out.paint(stateColours[s], fmt.Sprintf("%-*s", stateWidth, s))
+	}
+	under := func(indent int, text string) string {
+		return strings.Repeat(" ", indent) + wrap(text, indent, out.width())
+	}
+
+	out.line("\n" + out.paint(bold, "Stages"))
+	for _, stage := range e.Stages {
+		head, evidence, indent := state(stage.State)+stage.Stage, stage.Evidence, 4
+		if width := out.width(); (width == 0 || width >= narrow) && len(evidence) > 0 {
+			indent = evidenceStart
+			head, evidence = head+under(indent, evidence[0])[2+stateWidth+len(stage.Stage):], evidence[1:]
+		}
+		out.line(head)
+		for _, text := range evidence {
+			out.line(under(indent, text))
+		}
+	}
+
+	if len(e.Candidates) > 0 {
+		out.line("\n" + out.paint(bold, "Candidates"))
+	}
+	for _, c := range e.Candidates {
+		name := c.Address
+		if c.URL != "" {
+			name = fmt.Sprintf("%s (%s) for %s", c.Address, c.Via, c.URL)
+		}
+		out.line(state(c.State) + wrap(name, 2+stateWidth, out.width()))
+		out.line(under(2+stateWidth, c.Why))
+	}
+
+	if e.Found != nil && len(e.Found.URLs) > 1 {
+		out.line("\n" + out.paint(bold, "All URLs"))
+		for _, key := range slices.Sorted(maps.Keys(e.Found.URLs)) {
+			out.line(message.Textf("  %s: %s", key, e.Found.URLs[key]).String())
+		}
+	}
+	out.line("")
+	if e.Failure != nil {
+		out.headed(red, "Not ready.", e.Failure.Detail)
+		return
+	}
+	out.warnings(e.Warnings)
+	out.headed(green, "Ready.", "Cluster "+e.Cluster+".\nURL: "+e.Found.URL.String())
+}

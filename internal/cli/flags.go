@@ -1,0 +1,221 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
+)
+
+// withoutFlags are given as KIND/NAME, or by the exit status.
+var withoutFlags = []string{"kind", "name", "on_failure"}
+
+var shorthands = map[string]string{"namespace": "n", "selector": "l", "probe.headers": "H", "output": "o"}
+
+// flags are a command's, in the order of its tables.
+type flags []*flag
+
+// flag is an argument as a pflag.Value.
+type flag struct {
+	argument, description, fallback string
+	shape                           spec.Type
+	choices                         []string
+	sensitive                       bool
+	// given has one entry for each time that the flag was written.
+	given []string
+}
+
+func (f *flag) name() string   { return spec.FlagName(f.argument) }
+func (f *flag) String() string { return "" }
+
+// Set accepts anything, since the table checks it in better words and without quoting secrets.
+func (f *flag) Set(text string) error {
+	f.given = append(f.given, text)
+	return nil
+}
+
+// Type tells cobra's completion which flags may be repeated.
+func (f *flag) Type() string {
+	if f.shape == spec.List || f.shape == spec.Map {
+		return "stringArray"
+	}
+	return "string"
+}
+
+// isPEM flags take the path of a file, as kubectl's do.
+func (f *flag) isPEM() bool {
+	return strings.HasSuffix(f.argument, "certificate") || strings.HasSuffix(f.argument, "_key")
+}
+
+// file returns the path that a text stands for, if any. A secret may be in a file, where other processes cannot see it.
+func (f *flag) file(text string) (string, bool) {
+	path, marked := strings.CutPrefix(text, "@")
+	return path, (marked && f.sensitive) || (f.isPEM() && !strings.Contains(text, "-----BEGIN"))
+}
+
+// addFlags gives a command a flag for each argument that it does not have yet.
+func addFlags[T any](command *cobra.Command, all *flags, table spec.Table[T]) {
+	for _, argument := range table.Arguments {
+		if argument.Field.Type == spec.Block || slices.Contains(withoutFlags, argument.Name) || all.find(argument.Name) != nil {
+			continue
+		}
+		f := &flag{
+			argument: argument.Name, description: argument.Description, fallback: argument.Default,
+			shape: argument.Field.Type, choices: argument.Field.Choices, sensitive: argument.Sensitive,
+		}
+		*all = append(*all, f)
+		defined := command.Flags().VarPF(f, f.name(), shorthands[f.argument], f.summary())
+		if f.shape == spec.Flag {
+			defined.NoOptDefVal = "true"
+		} else if !f.isPEM() && f.name() != "kubeconfig" {
+			_ = command.RegisterFlagCompletionFunc(f.name(), func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+				return all.completions(f), cobra.ShellCompDirectiveNoFileComp
+			})
+		}
+	}
+}
+
+func (all flags) find(argument string) *flag {
+	if i := slices.IndexFunc(all, func(f *flag) bool { return f.argument == argument }); i >= 0 {
+		return all[i]
+	}
+	return nil
+}
+
+func (all flags) completions(f *flag) []string {
+	if f.argument == "config_context" {
+		return cluster.KubectlContexts(all.find("config_paths").given)
+	}
+	return f.choices
+}
+
+// values returns the flags that were given, with their files read.
+func (all flags) values() (spec.Values, error) {
+	values := spec.Values{}
+	for _, f := range all {
+		// For kubectl, an empty one of its flags is none.
+		isKubectls := f.argument == "namespace" || connection.Has(f.argument)
+		if len(f.given) == 0 || (isKubectls && f.given[len(f.given)-1] == "") {
+			continue
+		}
+		value, err := f.value()
+		if err != nil {
+			return nil, message.Errorf("{"+f.argument+"} %s", err)
+		}
+		values.Set(f.argument, value)
+	}
+	return values, nil
+}
+
+func (f *flag) value() (spec.Value, error) {
+	texts := slices.Clone(f.given)
+	for i, text := range texts {
+		var err error
+		texts[i], err = f.content(text)
+		if err != nil {
+			return spec.Value{}, err
+		}
+	}
+	switch {
+	case f.shape == spec.Map:
+		return parseMap(strings.Join(texts, "\n"))
+	case f.shape == spec.List && f.name() != "kubeconfig":
+		return spec.ListOf(strings.Split(strings.ReplaceAll(strings.Join(texts, ","), " ", ""), ",")), nil
+	case f.shape == spec.List:
+		return spec.ListOf(texts), nil
+	}
+	return spec.Value{Type: f.shape, Text: texts[len(texts)-1]}, nil
+}
+
+// content returns a text, or what is in the file that it stands for.
+func (f *flag) content(text string) (string, error) {
+	path, isFile := f.file(text)
+	switch {
+	case strings.TrimSpace(text) == "":
+		return "", message.Errorf("must not be empty")
+	case !isFile:
+		return text, nil
+	}
+	content, err := readFile(path)
+	if pathError, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathError.Err
+	}
+	switch {
+	case err != nil && f.sensitive && path == text:
+		// It may be the secret itself, and no name at all.
+		return "", message.Errorf("names a file that cannot be read: %s", err)
+	case err != nil:
+		return "", message.Errorf("names the file %s, which cannot be read: %s", path, err)
+	case content == "":
+		return "", message.Errorf("names the file %s, which is empty", path)
+	case f.isPEM() && !strings.Contains(content, "-----BEGIN"):
+		return "", message.Errorf(`names the file %s, which is not PEM: it has no "-----BEGIN"`, path)
+	}
+	return content, nil
+}
+
+const largestFile = 4 << 20
+
+func readFile(path string) (string, error) {
+	// The shell expands no "~" after "@".
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, _ := os.UserHomeDir()
+		path = filepath.Join(cmp.Or(home, "~"), rest)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, largestFile+1))
+	if len(data) > largestFile {
+		return "", errors.New("it is larger than 4 MiB")
+	}
+	return strings.TrimSpace(string(textfile.Decode(data))), err
+}
+
+// parseMap reads lines of "Name: value" or "Name=value".
+func parseMap(text string) (spec.Value, error) {
+	entries := spec.Values{}
+	for line := range strings.Lines(text) {
+		i := strings.IndexAny(line, ":=")
+		switch {
+		case strings.TrimSpace(line) == "":
+		case i < 0:
+			return spec.Value{}, message.Errorf(`must be "Name: value", or @file with one such on each line`)
+		default:
+			entries[line[:i]] = spec.TextOf(strings.TrimSpace(line[i+1:]))
+		}
+	}
+	return spec.MapOf(entries), nil
+}
+
+// withFiles puts back into a command what it left out but was read from files, whose names are no secret.
+func (all flags) withFiles(command spec.Command) spec.Command {
+	command.LeftOut = slices.DeleteFunc(command.LeftOut, func(argument string) bool {
+		f := all.find(argument)
+		var words []string
+		for _, text := range f.given {
+			path, ok := f.file(text)
+			// A pipe such as /dev/fd/63 cannot be read again.
+			if !ok || strings.HasPrefix(path, "/dev/") || strings.HasPrefix(path, "/proc/") {
+				return false
+			}
+			words = append(words, "--"+f.name(), text)
+		}
+		command.Words = append(command.Words, words...)
+		return true
+	})
+	return command
+}

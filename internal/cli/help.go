@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// mainFlags are the few that most people need, in the order of the help.
+var mainFlags = []string{"namespace", "service_port", "local_port", "timeout", "until", "probe.path", "probe.status", "output"}
+
+// groups are the headings of the help, in order.
+var groups = []string{mainGroup, "Which URL, and when it is ready", "Probe", "Retry", "Network", "Cluster"}
+
+const (
+	mainGroup = "Main flags"
+	helpWidth = 100
+)
+
+func (f *flag) group() string {
+	switch {
+	case slices.Contains(mainFlags, f.argument):
+		return mainGroup
+	case strings.HasPrefix(f.argument, "probe."):
+		return "Probe"
+	case strings.HasPrefix(f.argument, "retry."):
+		return "Retry"
+	case spec.Network.Has(f.argument):
+		return "Network"
+	case connection.Has(f.argument):
+		return "Cluster"
+	}
+	return groups[1]
+}
+
+func showHelp(command *cobra.Command, args []string) error {
+	topic, _, err := command.Root().Find(args)
+	if err != nil {
+		return err
+	}
+	return topic.Help()
+}
+
+// help describes only the main flags and names the others. Asked for as "help wait", it describes them all.
+func (a *app) help(command *cobra.Command, _ []string) {
+	out := a.stdout
+	width := min(cmp.Or(out.width(), 80), helpWidth)
+	heading := func(text string) { out.line("\n" + out.paint(bold, text+":")) }
+	out.line(wrapParagraphs(strings.TrimSpace(cmp.Or(command.Long, command.Short)), width))
+	heading("Usage")
+	if command.HasAvailableSubCommands() {
+		out.line("  " + command.CommandPath() + " COMMAND")
+		heading("Commands")
+	} else {
+		out.line("  " + command.UseLine())
+	}
+	for _, sub := range command.Commands() {
+		if sub.IsAvailableCommand() {
+			out.line(fmt.Sprintf("  %-11s %s", sub.Name(), wrap(sub.Short, 14, width)))
+		}
+	}
+	if command.Example != "" {
+		heading("Examples")
+		out.line(command.Example)
+	}
+
+	all, brief := flagsOf(command), command.Flags().Changed("help")
+	for _, group := range groups {
+		var names []string
+		for _, f := range all {
+			if f.group() != group {
+				continue
+			}
+			if names = append(names, "--"+f.name()); len(names) == 1 {
+				heading(group)
+			}
+			if group == mainGroup || !brief {
+				out.line("  " + f.synopsis() + "\n      " + wrap(f.help(all), 6, width))
+			}
+		}
+		if group != mainGroup && brief && len(names) > 0 {
+			out.line("  " + wrap(strings.Join(names, " "), 2, width))
+		}
+	}
+	switch {
+	case !command.HasParent():
+		out.line("\n" + wrap("`"+a.name+" COMMAND --help` has a command's flags, and --version the version.", 0, width))
+	case brief && len(all) > 0:
+		out.line("\n" + wrap("`"+a.name+" help "+command.Name()+"` describes every flag.", 0, width))
+	}
+}
+
+// flagsOf returns the flags to show, the main ones first.
+func flagsOf(command *cobra.Command) flags {
+	var all flags
+	command.Flags().SortFlags = false
+	command.Flags().VisitAll(func(defined *pflag.Flag) {
+		if f, ok := defined.Value.(*flag); ok && !defined.Hidden {
+			all = append(all, f)
+		}
+	})
+	rank := func(f *flag) int { return slices.Index(append(slices.Clip(mainFlags), f.argument), f.argument) }
+	slices.SortStableFunc(all, func(a, b *flag) int { return rank(a) - rank(b) })
+	return all
+}
+
+func (f *flag) synopsis() string {
+	synopsis := "--" + f.name()
+	if shorthand := shorthands[f.argument]; shorthand != "" {
+		synopsis = "-" + shorthand + ", " + synopsis
+	}
+	return strings.TrimSpace(synopsis + " " + f.placeholder())
+}
+
+func (f *flag) placeholder() string {
+	words := strings.Split(f.name(), "-")
+	switch {
+	case f.shape == spec.Flag:
+		return ""
+	case f.isPEM(), f.argument == "config_paths":
+		return "FILE"
+	case f.shape == spec.Map:
+		return "'NAME: VALUE'|@FILE"
+	case len(f.choices) > 0:
+		return strings.Join(f.choices, "|")
+	case f.shape == spec.Number:
+		return "NUMBER"
+	case f.shape == spec.List:
+		return strings.ToUpper(words[len(words)-1]) + ",..."
+	case f.sensitive:
+		return strings.ToUpper(words[len(words)-1]) + "|@FILE"
+	case f.isDuration():
+		return "DURATION"
+	}
+	return strings.ToUpper(words[len(words)-1])
+}
+
+func (f *flag) isDuration() bool {
+	_, err := time.ParseDuration(f.fallback)
+	return err == nil || f.argument == "probe.hold"
+}
+
+var (
+	sentenceEnd = regexp.MustCompile(`\. +`)
+	// ofTerraform finds the sentences of a description that do not hold for the command line.
+	ofTerraform = regexp.MustCompile("(?i)terraform|data source|ephemeral|the resource|`recheck`|`members`|`endpoints`|kubeconfig's is never")
+	quotedWord  = regexp.MustCompile("`[^`]+`")
+)
+
+// summary is the first sentence, for a shell's completion.
+func (f *flag) summary() string {
+	return strings.TrimSuffix(strings.ReplaceAll(sentenceEnd.Split(f.description, 2)[0], "`", ""), ".")
+}
+
+// help is the argument's description in the words of the command line.
+func (f *flag) help(all flags) string {
+	sentences := slices.DeleteFunc(sentenceEnd.Split(strings.TrimSuffix(f.description, "."), -1), ofTerraform.MatchString)
+	switch {
+	case f.argument == "namespace":
+		sentences = append(sentences, "Defaults to the context's")
+	case f.fallback != "" && f.fallback != "false":
+		sentences = append(sentences, "Defaults to "+f.fallback)
+	}
+	return quotedWord.ReplaceAllStringFunc(strings.Join(sentences, ". ")+".", func(quoted string) string {
+		word := strings.Trim(quoted, "`")
+		block, _, _ := strings.Cut(f.argument, ".")
+		switch {
+		case slices.Contains(f.choices, word):
+		case word == "name":
+			return "NAME"
+		case all.find(block+"."+word) != nil:
+			return spec.FlagWords(block+"."+word, "")
+		case all.find(word) != nil && word != "host":
+			return spec.FlagWords(word, "")
+		case strings.HasPrefix(word, "["):
+			return strings.NewReplacer(`"`, "", "[", "", "]", "", " ", "").Replace(word)
+		}
+		return word
+	})
+}

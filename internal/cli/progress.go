@@ -1,0 +1,152 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+const (
+	// redraw is the pace of the live line's clock, and how long a wait may take without showing one.
+	redraw = 250 * time.Millisecond
+	// causeAfter is how long an observation stands before its likely cause is looked for. The pause then doubles up to heartbeat.
+	causeAfter = 10 * time.Second
+	heartbeat  = time.Minute
+)
+
+// progress shows where a wait stands: one live line on a terminal, else a line for each change and a heartbeat.
+type progress struct {
+	out     *stream
+	started time.Time
+	// named is true where there are several objects.
+	named bool
+	stop  context.CancelFunc
+	// ended is true after an interrupt too: what an attempt says as it is cut short is no observation.
+	ended   func() bool
+	running sync.WaitGroup
+
+	mu     sync.Mutex
+	latest *wait.Progress
+	cause  string
+	// due is when the latest observation is next repeated with its cause, after a pause.
+	due   time.Time
+	pause time.Duration
+	// shown is true once anything was printed.
+	shown bool
+}
+
+func showProgress(ctx context.Context, out *stream, named bool) *progress {
+	ctx, stop := context.WithCancel(ctx)
+	p := &progress{out: out, started: time.Now(), named: named, stop: stop, ended: func() bool { return ctx.Err() != nil }}
+	p.running.Go(func() { every(ctx, redraw, func() { p.addCause(ctx) }) })
+	if out.escapes {
+		p.running.Go(func() { every(ctx, redraw, p.draw) })
+	}
+	return p
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	for ticks := time.Tick(interval); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			do()
+		}
+	}
+}
+
+func (p *progress) update(latest wait.Progress) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.ended() {
+		return
+	}
+	p.latest, p.due, p.pause = &latest, time.Now().Add(causeAfter), causeAfter
+	if !p.out.escapes {
+		p.print("")
+	}
+}
+
+func (p *progress) elapsed() time.Duration { return message.Rounded(time.Since(p.started)) }
+
+// print writes the latest observation as a plain line. That may go to a log with others, so it names the object.
+func (p *progress) print(cause string) {
+	line := fmt.Sprintf("%6s  %s: %s", p.elapsed(), p.latest.Subject, p.observation())
+	p.out.line(strings.TrimSuffix(line+". "+cause, " "))
+	p.shown = true
+}
+
+func (p *progress) observation() string {
+	if p.latest.Excerpt != "" {
+		return message.Textf("%s; the answer: %s", p.latest.Observation, p.latest.Excerpt).String()
+	}
+	return p.latest.Observation
+}
+
+// clearLine also turns the terminal's own wrapping off until wrapAgain, as some characters take two columns.
+const (
+	clearLine = "\r\x1b[K\x1b[?7l"
+	wrapAgain = "\x1b[?7h"
+)
+
+func (p *progress) draw() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	clock, text := time.Since(p.started).Truncate(time.Second).String(), "checking"
+	if p.latest != nil {
+		text = p.observation()
+	}
+	if p.latest != nil && p.named {
+		text = p.latest.Subject + ": " + text
+	}
+	// The last column stays free, and so do two for the terminal's "^C".
+	_, _ = fmt.Fprint(p.out, clearLine+p.out.paint(faint, clock)+" "+cut(text, p.out.width()-len(clock)-4)+wrapAgain)
+	p.shown = true
+}
+
+func (p *progress) addCause(ctx context.Context) {
+	p.mu.Lock()
+	latest, due := p.latest, p.due
+	p.mu.Unlock()
+	if latest == nil || time.Now().Before(due) {
+		return
+	}
+	cause := latest.LikelyCause(ctx)
+
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if ctx.Err() != nil || p.latest != latest {
+		return
+	}
+	p.pause = min(2*p.pause, heartbeat)
+	p.due = time.Now().Add(p.pause)
+	switch {
+	case !p.out.escapes:
+		p.print(cause)
+	case cause != "" && cause != p.cause:
+		_, _ = fmt.Fprint(p.out, clearLine+wrapAgain)
+		p.out.headed(yellow, "Likely cause:", cause)
+	}
+	p.cause = cause
+}
+
+// end takes the live line away, or closes the plain ones.
+func (p *progress) end(ready bool) {
+	p.stop()
+	p.running.Wait()
+	switch {
+	case !p.shown:
+	case p.out.escapes:
+		_, _ = fmt.Fprint(p.out, clearLine+wrapAgain)
+	case ready:
+		p.out.line(fmt.Sprintf("%6s  Ready.", p.elapsed()))
+	default:
+		p.out.line("")
+	}
+}

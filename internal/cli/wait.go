@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+var everyMatch = spec.Table[bool]{Arguments: []spec.Argument[bool]{{
+	Name: "all", Description: "Wait for every object that --selector matches, and print their URLs in the order of their names.",
+	Field: spec.Store(spec.AnyFlag, func(all *bool, v bool) { *all = v }),
+}}}
+
+func (a *app) waitCommand() *cobra.Command {
+	var all flags
+	command := &cobra.Command{
+		Use: "wait KIND/NAME", Short: "Wait until an endpoint answers, and print its URL",
+		Long: "Waits until the object has an address, ready backends and an answer, then prints its URL. " +
+			"Progress goes to standard error. Ctrl-C says why it is not ready yet.\n\nKIND is " + kindList().String() + ".",
+		Example: a.examples(
+			"Wait for a load balancer", "wait svc/web -n shop",
+			"Wait for a health check to pass", "wait ing/shop --probe-path /healthz \\\n    --probe-status 200 --timeout 5m",
+			"Get the DNS record to create", "wait gateway/public -o json | jq .dns"),
+		ValidArgsFunction: completeKinds(kind.All...),
+		RunE:              func(command *cobra.Command, args []string) error { return a.wait(command.Context(), all, args) },
+	}
+	addFlags(command, &all, output)
+	addFlags(command, &all, spec.Endpoint)
+	addFlags(command, &all, everyMatch)
+	addFlags(command, &all, spec.Set)
+	addFlags(command, &all, spec.Network)
+	addFlags(command, &all, connection)
+	return command
+}
+
+func (a *app) wait(ctx context.Context, all flags, args []string) error {
+	_, object, err := parseObject(args)
+	if err != nil {
+		return err
+	}
+	isSet, err := wantsSet(all, object)
+	if err != nil {
+		return err
+	}
+	table, waitFor := spec.Endpoint, a.waitForOne
+	if isSet {
+		table, waitFor = spec.Set, a.waitForAll
+	}
+	run, err := prepare(a, table, all, object)
+	if err != nil {
+		return err
+	}
+	ended := waitFor(ctx, run)
+
+	a.stderr.warnings(ended.warnings)
+	if run.format == asJSON {
+		a.printJSON(ended.outputs)
+	}
+	if ended.failure != nil {
+		command, _ := run.waiter.ExplainCommand(run.config.Wait, ended.member)
+		a.stderr.failure(ended.failure.Summary, ended.failure.Detail+"\n\n"+all.withFiles(command).Paragraph(a.name))
+		return errNotReady
+	}
+	for _, url := range ended.urls {
+		if run.format == asText {
+			a.stdout.line(url)
+		}
+	}
+	return nil
+}
+
+// wantsSet reads --all, and refuses what the other table would ignore.
+func wantsSet(all flags, object spec.Values) (bool, error) {
+	values, _ := flags{all.find("all")}.values()
+	isSet, faults := everyMatch.Parse(values)
+	switch {
+	case len(faults) > 0:
+		return false, &message.Error{Text: faults[0].Text}
+	case isSet && (object["name"].IsKnown() || len(all.find("selector").given) == 0):
+		return false, message.Errorf("{all} needs {selector} and a KIND without a name")
+	}
+	for _, f := range all {
+		if !isSet && len(f.given) > 0 && spec.Set.Has(f.argument) && !spec.Endpoint.Has(f.argument) {
+			return false, message.Errorf("%s needs {all}", "--"+f.name())
+		}
+	}
+	return isSet, nil
+}
+
+// ending is how a wait for one object or for a set ended.
+type ending struct {
+	outputs        spec.Values
+	urls, warnings []string
+	failure        *wait.Failure
+	// member is the one of a set to explain.
+	member string
+}
+
+func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) ending {
+	shown := showProgress(ctx, a.stderr, false)
+	result := run.waiter.Wait(ctx, wait.Request{Wait: run.config.Wait, OnProgress: shown.update})
+	shown.end(result.Failure == nil)
+	ended := ending{outputs: spec.WaitOutputs.Of(result.Outcome(run.config.Query)), warnings: result.Warnings, failure: result.Failure}
+	if result.Found != nil {
+		ended.urls = []string{result.Found.URL.String()}
+	}
+	return ended
+}
+
+func (a *app) waitForAll(ctx context.Context, run invocation[spec.Config]) ending {
+	shown := showProgress(ctx, a.stderr, true)
+	quorum := wait.Quorum{MinCount: run.config.MinCount, MinReady: run.config.MinReady}
+	result := run.waiter.WaitForAll(ctx, wait.Request{Wait: run.config.Wait, OnProgress: shown.update}, quorum)
+	shown.end(result.Failure == nil)
+	ended := ending{outputs: spec.SetOutputs.Of(result.Outcome(run.config.Query)), failure: result.Failure, member: result.FirstNotReady()}
+	for _, name := range slices.Sorted(maps.Keys(result.Members)) {
+		member := result.Members[name]
+		if member.Found != nil {
+			ended.urls = append(ended.urls, member.Found.URL.String())
+		} else if result.Failure == nil {
+			ended.warnings = append(ended.warnings, name+" is not ready, and so left out. "+member.Failure.Reason)
+		}
+		for _, warning := range member.Warnings {
+			ended.warnings = append(ended.warnings, name+": "+warning)
+		}
+	}
+	return ended
+}
