@@ -47,8 +47,10 @@ func TestGatewayAndRoute(t *testing.T) {
 			"k8sreach_wait.edge":   {"url": "https://" + host, "urls.web": "http://" + host, "address": testcluster.TraefikIP},
 		}),
 	}, step{
-		Config:      config + infra.wait("wildcard", `kind = "Gateway"; name = "edge"`),
-		ExpectError: saying("Set rule_host to a name that it covers"),
+		Config: config + infra.wait("wildcard", `kind = "Gateway"; name = "edge"`),
+		Check: has(map[string]values{
+			"k8sreach_wait.wildcard": {"url": "https://" + testcluster.TraefikIP, "dns.values.0": testcluster.TraefikIP, "dns.names.0": w.host("*")},
+		}),
 	})
 }
 

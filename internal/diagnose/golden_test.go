@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
 
 	"sigs.k8s.io/yaml"
 
@@ -52,6 +53,12 @@ func TestMessages(t *testing.T) {
 			}
 			if want, _ := os.ReadFile(golden); !bytes.Equal(got, want) {
 				t.Errorf("got:\n%s\nwant:\n%s\nIf the change is meant, run go test ./internal/diagnose -update.", got, want)
+			}
+			if strings.ContainsFunc(string(got)+report.Reason, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+				t.Errorf("a control character reaches the terminal: %q", got)
+			}
+			if excerpt := "migrations"; strings.Contains(report.Reason, excerpt) {
+				t.Errorf("the excerpt is in the reason, and so in the state: %s", report.Reason)
 			}
 			if lines := wrappedLines(report.Detail); lines > 25 || !strings.Contains(report.Detail, "Next step: ") {
 				t.Errorf("a message needs a next step and at most 25 lines; this has %d:\n%s", lines, got)

@@ -26,7 +26,7 @@ func (d *diagnosis) skipProbes() message.Text {
 // silentNetwork explains an address from which no server spoke.
 func silentNetwork(d *diagnosis) *finding {
 	if !d.is(endpoint.NameNotFound, endpoint.LookupFailed, endpoint.Unroutable, endpoint.TimedOut, endpoint.Refused, endpoint.Closed, endpoint.NoReply) ||
-		len(d.Groups) == 0 || d.Query.ThroughAPI {
+		len(d.Groups) == 0 || d.Query.ThroughAPI || d.Route.Verify != nil {
 		return nil
 	}
 	group, service := d.Groups[0], d.balancer()
@@ -127,6 +127,12 @@ var plainCauses = map[endpoint.Code]finding{
 }
 
 func plainCause(d *diagnosis) *finding {
+	if d.is(endpoint.Refused, endpoint.Closed) && (d.Query.ThroughAPI || d.Route.Verify != nil) {
+		return &finding{
+			cause: say("Nothing serves that port at 127.0.0.1 in the pod, which is where a port-forward arrives."),
+			next:  say("Compare the Service's targetPort with what the application listens on. It must not bind only the pod's address."),
+		}
+	}
 	if found, ok := plainCauses[d.Problem.Code]; ok {
 		return &found
 	}

@@ -50,7 +50,9 @@ func Cleartext(site endpoint.Site) message.Text {
 func (e Evidence) position() message.Text {
 	stage, stuck := min(e.Stage+1, e.Until), message.Rounded(e.Stuck)
 	switch {
-	case e.hasWrongExposure() || e.is(endpoint.Moved):
+	case e.is(endpoint.Moved):
+		return say("Cluster %s.", e.Site.Cluster())
+	case e.hasWrongExposure():
 		return say("Cluster %s. No address is handed on.", e.Site.Cluster())
 	case stuck > 0:
 		return say("Cluster %s. Stuck before the stage %q for %s.", e.Site.Cluster(), stage, stuck)

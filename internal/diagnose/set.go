@@ -54,9 +54,13 @@ func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 		paragraphs, reasons = append(paragraphs, strings.Join(lines, "\n")), append(reasons, heading)
 	}
 	membership.Problem = nil
+	where := ""
+	if namespace := membership.Query.Namespace; namespace != "" {
+		where = " in namespace " + namespace
+	}
 	return Report{
-		Summary: fmt.Sprintf("The %s set %q in namespace %s %s",
-			membership.Query.Kind, membership.Query.Selector, membership.Query.Namespace, membership.verdict()),
+		Summary: fmt.Sprintf("The %s set %q%s %s",
+			membership.Query.Kind, membership.Query.Selector, where, membership.verdict()),
 		Detail: strings.Join(paragraphs, "\n\n"),
 		Reason: count + "; " + strings.Join(reasons, "; ") + ".",
 	}

@@ -37,6 +37,7 @@ const (
 	AddressUnassigned Code = "address not assigned"
 	BackendMissing    Code = "backend missing"
 	NoBackends        Code = "too few ready backends"
+	NoCABundle        Code = "caBundle not valid"
 	RollingOut        Code = "rollout not finished"
 	RolloutFailed     Code = "rollout failed"
 )
@@ -60,9 +61,12 @@ const (
 	// StockNotFound is a controller's "no route" page that many applications send too.
 	StockNotFound Code = "no route, or no such page"
 	Indistinct    Code = "every host gets the same answer"
+	OnlyHTTPS     Code = "served only over HTTPS"
 	RedirectLoop  Code = "redirect loop"
 	WrongStatus   Code = "wrong status"
 	WrongBody     Code = "wrong body"
+	APINotReady   Code = "API server not ready"
+	NoPathFromAPI Code = "API server cannot reach the pods"
 	Starting      Code = "server not accepting clients"
 	NotYetStable  Code = "not yet stable"
 	Unfinished    Code = "still being checked"

@@ -17,6 +17,9 @@ var All = []*Kind{
 	gateway,
 	httpRoute,
 	knativeService,
+	apiServer,
+	validatingWebhooks,
+	mutatingWebhooks,
 }
 
 // Kind is a kind of object that can be waited for.
@@ -27,8 +30,8 @@ type Kind struct {
 	Resource *kube.Resource
 	// Describe lists an object's routes, best first. It reads through the reader and nothing else.
 	Describe func(kube.Reader, kube.Object) Description
-	// Related are reads that Describe or the gates are likely to need, and that can start before the object has come.
-	Related func(object endpoint.ObjectName) []kube.Ref
+	// DescribeCluster takes the place of Resource and Describe for what is no object.
+	DescribeCluster func(site endpoint.Site, namespace string) Description
 	// Install explains a missing CRD.
 	Install controller.Hint
 }
@@ -43,6 +46,9 @@ func Find(name endpoint.Kind) *Kind {
 
 // Has reports whether the kind has all of the traits.
 func (k *Kind) Has(traits Traits) bool { return k.Traits&traits == traits }
+
+// IsClusterScoped reports whether the kind's objects have no namespace.
+func (k *Kind) IsClusterScoped() bool { return k.Resource != nil && !k.Resource.Namespaced }
 
 // describing lets a kind's function take its own type, which is the one that its Resource decodes into.
 func describing[T kube.Object](describe func(kube.Reader, T) Description) func(kube.Reader, kube.Object) Description {

@@ -61,6 +61,8 @@ type Route struct {
 	Frontend *Frontend
 	// WhyNoRoute explains a controller that does not serve it, given that controller's Service if it is known. It may return nil.
 	WhyNoRoute func(kube.Reader, *corev1.Service) *controller.Hint
+	// Verify, unless it is nil, proves the route in place of probes.
+	Verify Verify
 }
 
 // Answer is what shows that a route is served.
@@ -158,6 +160,8 @@ type Frontend struct {
 
 	// DialsOwnHost is true if the URL's own host will do where neither a status nor that Service gives an address.
 	DialsOwnHost bool
+	// OnlyInside is true if its URL is the in-cluster one, wherever the wait runs.
+	OnlyInside bool
 	// NoOutside says why there is no URL outside the cluster, by design.
 	NoOutside *endpoint.Problem
 	// Inside is the object's own URL for pods, if they do not go through the controller's Service. It may still be zero.

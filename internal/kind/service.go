@@ -16,9 +16,6 @@ import (
 var service = &Kind{
 	Name: "Service", Aliases: []string{"svc"}, Traits: Named | Addressed | Ports | OwnPorts | Hosts | Backends,
 	Resource: kube.Services.Resource, Describe: describing(describeService),
-	Related: func(name endpoint.ObjectName) []kube.Ref {
-		return []kube.Ref{kube.EndpointSlices.Named(name.Namespace, name.Name)}
-	},
 }
 
 // describeService gives a route for each port. ExternalName and headless Services need not list theirs, and then have one with port 0.

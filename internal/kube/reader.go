@@ -107,3 +107,13 @@ func NameOf(object Object) endpoint.ObjectName {
 func Filter[T any](items []T, keep func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !keep(item) })
 }
+
+// Reply is the API server's answer to a request for a path.
+type Reply struct {
+	Status int
+	Body   string
+	// Kind and Message are set if the body is an API object, such as a Status.
+	Kind, Message string
+	// TimedOut is true if there was no answer in time.
+	TimedOut bool
+}

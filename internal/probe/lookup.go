@@ -39,7 +39,7 @@ type Resolver struct {
 	resolvConf string
 
 	mu    sync.Mutex
-	zones map[string]zone
+	zones map[string]zoneServers
 	// exists holds the names that need no more care.
 	exists map[endpoint.Address]bool
 }
@@ -47,7 +47,7 @@ type Resolver struct {
 func newResolver(mode LookupMode) *Resolver {
 	return &Resolver{
 		mode: mode, system: net.DefaultResolver, serverPort: 53, resolvConf: "/etc/resolv.conf",
-		zones: map[string]zone{}, exists: map[endpoint.Address]bool{},
+		zones: map[string]zoneServers{}, exists: map[endpoint.Address]bool{},
 	}
 }
 

@@ -6,6 +6,9 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/miekg/dns"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/dnsserver"
@@ -88,4 +91,53 @@ func TestStraightToTheSystemResolver(t *testing.T) {
 	expectLookup(t, r, "metadata.example.com", "resolves only to 169.254.169.254, which is never dialled")
 	zone.Stop()
 	expectLookup(t, r, elb, "203.0.113.7")
+}
+
+// serveFunc answers DNS queries with a function, which may stay silent.
+func serveFunc(t *testing.T, handle dns.HandlerFunc) string {
+	conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = conn.Close() })
+	go func() { _ = (&dns.Server{PacketConn: conn, Handler: handle}).ActivateAndServe() }()
+	return conn.LocalAddr().String()
+}
+
+func TestAnApexIsAskedForAtItsOwnZone(t *testing.T) {
+	r, system, zone := internet(t, LookupAuthoritative)
+	system.Add("example.com. A 203.0.113.7")
+	parent := serveFunc(t, func(w dns.ResponseWriter, query *dns.Msg) {
+		referral := new(dns.Msg).SetReply(query)
+		delegation, _ := dns.NewRR("example.com. NS ns.test.")
+		referral.Ns = []dns.RR{delegation}
+		_ = w.WriteMsg(referral)
+	})
+	r.zones["com"] = zoneServers{[]netip.AddrPort{netip.MustParseAddrPort(parent)}, time.Now().Add(time.Hour)}
+	expectLookup(t, r, "example.com", "its zone's servers do not have it yet")
+	if system.Recursions("example.com") != 0 {
+		t.Error("the system resolver was asked early")
+	}
+	zone.Add("example.com. A 203.0.113.7")
+	expectLookup(t, r, "example.com", "203.0.113.7")
+}
+
+func TestOnlyTheFamilyIsAskedFor(t *testing.T) {
+	server := serveFunc(t, func(w dns.ResponseWriter, query *dns.Msg) {
+		if query.Question[0].Qtype != dns.TypeA {
+			t.Errorf("it asked %v", query.Question)
+			return
+		}
+		reply := new(dns.Msg).SetReply(query)
+		record, _ := dns.NewRR(query.Question[0].Name + " A 203.0.113.7")
+		reply.Answer = []dns.RR{record}
+		_ = w.WriteMsg(reply)
+	})
+	r := newResolver(LookupSystem)
+	r.system = &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "udp", server)
+	}}
+	if ips, problem := r.Lookup(t.Context(), endpoint.ParseAddresses("lb.example.com")[0], endpoint.IPv4); len(ips) != 1 {
+		t.Errorf("got %v, %v", ips, problem)
+	}
 }

@@ -24,7 +24,7 @@ const (
 	zoneMemory = 30 * time.Second
 )
 
-type zone struct {
+type zoneServers struct {
 	servers []netip.AddrPort
 	expires time.Time
 }
@@ -117,7 +117,7 @@ func (r *Resolver) serversOf(ctx context.Context, domain string, family endpoint
 	if ctx.Err() == nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
-		r.zones[domain] = zone{servers: servers, expires: time.Now().Add(zoneMemory)}
+		r.zones[domain] = zoneServers{servers: servers, expires: time.Now().Add(zoneMemory)}
 	}
 	return servers
 }
@@ -146,7 +146,7 @@ func (r *Resolver) addressesOf(ctx context.Context, hosts []string, family endpo
 func (r *Resolver) narrowServers(domain string, answering []netip.AddrPort) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.zones[domain] = zone{servers: answering, expires: r.zones[domain].expires}
+	r.zones[domain] = zoneServers{servers: answering, expires: r.zones[domain].expires}
 }
 
 func askServer(ctx context.Context, server netip.AddrPort, name string) serverAnswer {

@@ -44,6 +44,7 @@ func pick[T any](m *model, choices ...T) T { return choices[m.random.IntN(len(ch
 
 // cloud is one LoadBalancer Service, and the network in front of it.
 type cloud struct {
+	wait.Cluster
 	wait.Network
 	generation             int
 	published              []string

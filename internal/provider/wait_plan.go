@@ -22,7 +22,7 @@ func plannedOutputs(plan spec.Values, state stored) spec.Values {
 
 	outputs, config := spec.WaitOutputs.Unknown(), configOf(plan)
 	mayWarn := config.OnlyWarn || plan["on_failure"].Unknown
-	if query := config.Query; query.Kind != "" && query.Namespace != "" && query.Name != "" {
+	if query := config.Query; query.Kind != "" && !plan["namespace"].Unknown && query.Name != "" {
 		outputs["id"], outputs["object_name"] = spec.TextOf(spec.ID(query, query.Name)), spec.TextOf(query.Name)
 	}
 	expected := expectedResult(state)

@@ -12,7 +12,7 @@ import (
 func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
 	target := Target{ClusterURL: l.inside.URL, Names: s.names, Rules: s.rules, Dropped: l.dropped}
 	groups, problem := in.overridden(l), l.problem
-	inside := in.wantsInside(groups, l)
+	inside := s.route.Frontend.OnlyInside || in.wantsInside(groups, l)
 	// Only the user can know that a pod's own loopback leads somewhere, as with a port-forward.
 	if in.site.InPod && len(groups) > 0 && in.query.ExternalAddress.IsZero() {
 		groups, _ = keepAddresses(groups, func(a endpoint.Address) bool { return !a.IsLoopback() })

@@ -1,12 +1,14 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
@@ -62,4 +64,14 @@ func (in inputs) forwardTo(port portOf, group endpoint.Group) (Forward, *endpoin
 		return Forward{}, lacking(backend, "%s has no ready endpoint for port %s", backend, backend.Port)
 	}
 	return forward, nil
+}
+
+// PodsOf finds the ready pods behind a backend. The group has only the backend's port.
+func PodsOf(reader kube.Reader, backend kind.Backend) (Forward, *endpoint.Problem) {
+	service, err := kube.Services.Get(reader, backend.Namespace, backend.Name)
+	if service == nil {
+		return Forward{}, cmp.Or(err.Problem(), endpoint.Problemf(endpoint.BackendMissing, "the backend %s does not exist", backend))
+	}
+	port, _ := kube.FindPort(service, backend.Port)
+	return inputs{reader: reader}.forwardTo(portOf{service, port}, endpoint.Group{URL: endpoint.URL{Port: int(port.Port)}})
 }

@@ -95,6 +95,10 @@ func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search 
 	if frontend.ServiceOnly {
 		l.problem = notExposed(search)
 	}
+	if len(status) > 0 && controller.Undialable(status[0]) != "" && in.query.Scheme == "" {
+		// Such an address is reached only through a CDN, which serves HTTPS.
+		l.groups = at(securedAt(rules, 443), endpoint.ViaLoadBalancer, status)
+	}
 	port, problem := controllerPort(search, rules.URL)
 	if problem != nil {
 		l.noInside = problem
@@ -105,7 +109,7 @@ func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search 
 	}
 
 	l.inside, l.noInside = in.controllerInside(port, rules)
-	if endpoint.Overlap(status, ownAddresses(port.Service)) {
+	if endpoint.Overlap(status, ownAddresses(port.Service)) && controller.Undialable(status[0]) == "" {
 		l.groups = at(in.atBalancer(port.Service, rules), endpoint.ViaLoadBalancer, status)
 	}
 	if onNodePorts, ok := in.onNodePorts(port.Service, rules); ok {
@@ -208,9 +212,14 @@ func (in inputs) atBalancer(service *corev1.Service, rules endpoint.Group) endpo
 	if !ok || in.query.Scheme != "" || controller.SchemeAtBalancer(service.Annotations, secure, "http") != "https" {
 		return group
 	}
+	return securedAt(group, int(secure.Port))
+}
+
+// securedAt moves a group's HTTP rules to a port where something in front of the controller ends TLS.
+func securedAt(group endpoint.Group, port int) endpoint.Group {
 	group, _ = group.Map(func(url endpoint.URL) (endpoint.URL, bool) {
 		if url.Scheme == "http" {
-			url.Scheme, url.Port = "https", int(secure.Port)
+			url.Scheme, url.Port = "https", port
 		}
 		return url, true
 	})

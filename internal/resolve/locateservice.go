@@ -46,7 +46,8 @@ func orNever(groups []endpoint.Group, why, forPods message.Text) outside {
 		return outside{groups: groups}
 	}
 	return outside{problem: endpoint.Problemf(endpoint.NoSuchURL, "%s", why).Advise(
-		"%s For users outside the cluster, make it a LoadBalancer or NodePort, or wait for its Ingress or route.", forPods)}
+		"%s For users outside the cluster, make it a LoadBalancer or NodePort, or wait for its Ingress or route. "+
+			"To reach it from this machine, use a tunnel: the ephemeral k8sreach_tunnel, or k8sreach tunnel.", forPods)}
 }
 
 func (in inputs) loadBalancer(s selection, externalIPs []endpoint.Group) location {

@@ -22,7 +22,14 @@ type inputs struct {
 // Resolve looks at the object that the query names.
 func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resolution {
 	in := inputs{reader, query, site}
-	object, description := in.describe()
+	k := kind.Find(query.Kind)
+	switch {
+	case k == nil:
+		return Resolution{NoAddress: endpoint.Problemf(endpoint.NoSuchURL, "this version has no kind %q", query.Kind)}
+	case k.DescribeCluster != nil:
+		return atItsOwnHost(k.DescribeCluster(site, query.Namespace).Routes[0])
+	}
+	object, description := in.describe(k)
 	found := Resolution{Object: object, NoAddress: description.Problem, StatusEmpty: description.Unpublished, Parent: description.Parent}
 	if found.NoAddress != nil {
 		return found
@@ -34,7 +41,9 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resol
 	}
 	frontend := selected.route.Frontend
 	found.Route, found.Parent, found.Settings = selected.route, frontend.Parent, frontend.Settings
-	in.prefetchBackends(selected)
+	if len(frontend.Published) > 0 {
+		in.prefetchBackends(selected)
+	}
 
 	found.Controller, found.NoAddress = in.findController(frontend)
 	if found.NoAddress != nil {
@@ -55,21 +64,28 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resol
 	found.Unchecked = cmp.Or(found.Unchecked, location.unchecked)
 	found.Warnings = append(found.Warnings, selected.warnings...)
 	found.Forward, problem = in.forward(selected, found.Controller)
-	found.NotReady = cmp.Or(found.NotReady, problem)
+	if found.NotReady == nil || problem.Is(endpoint.NoSuchURL) {
+		found.NotReady = problem
+	}
 	return found
 }
 
+// atItsOwnHost resolves a route whose URL the user gave, so that there is nothing to choose.
+func atItsOwnHost(route kind.Route) Resolution {
+	address, _ := endpoint.ParseAddress(route.Host)
+	if address.IP().IsUnspecified() {
+		address = endpoint.Localhost
+	}
+	group := endpoint.Group{URL: route.URL, URLs: map[string]endpoint.URL{route.Key: route.URL}}
+	return Resolution{Route: route, Target: Target{
+		Groups: at(group, endpoint.ViaObjectURL, []endpoint.Address{address}), Rules: []Rule{{}}, Names: []string{route.Host},
+	}}
+}
+
 // describe finds the object, and has its kind describe it.
-func (in inputs) describe() (kube.Object, kind.Description) {
+func (in inputs) describe(k *kind.Kind) (kube.Object, kind.Description) {
 	q := in.query
-	k := kind.Find(q.Kind)
-	if k == nil {
-		return nil, kind.Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "this version has no kind %q", q.Kind)}
-	}
 	own := kube.Ref{Resource: k.Resource, Namespace: q.Namespace, Key: q.Name, Labels: q.Selector, Fresh: true}
-	if k.Related != nil && q.Name != "" && q.MinBackends > 0 {
-		in.reader.Prefetch(k.Related(endpoint.ObjectName{Namespace: q.Namespace, Name: q.Name})...)
-	}
 	objects, err := in.reader.Read(own)
 	if err != nil {
 		return nil, kind.Description{Problem: err.Problem()}

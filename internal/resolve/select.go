@@ -163,7 +163,9 @@ func (in inputs) best(routes []kind.Route) kind.Route {
 		// Controllers prefer an exact host to a wildcard, and that to no host.
 		first = slices.MinFunc(routes, func(a, b kind.Route) int { return cmp.Compare(hostRank(a.Host), hostRank(b.Host)) })
 	}
-	serving := slices.IndexFunc(routes, func(r kind.Route) bool { return r.Host == first.Host && len(r.Backends) > 0 && !r.Match.Inexact })
+	serving := slices.IndexFunc(routes, func(r kind.Route) bool {
+		return r.Host == first.Host && (len(r.Backends) > 0 || r.Action == controller.Serve) && !r.Match.Inexact
+	})
 	if isLastResort(first) && serving >= 0 {
 		return routes[serving]
 	}

@@ -34,7 +34,7 @@ var kindArgument = Table[Config]{
 		Description: "The object's namespace. The kubeconfig's is never used.",
 		Field:       Store(namespaceName, func(c *Config, v string) { c.Query.Namespace = v }),
 	}},
-	Rules: []func(*Parser, *Config){checkTraits},
+	Rules: []func(*Parser, *Config){checkTraits, checkScope},
 }
 
 // lacks is false while the kind is unknown or invalid.
@@ -59,10 +59,23 @@ func checkTraits(p *Parser, c *Config) {
 	}
 }
 
+// checkScope handles the kinds that have no namespace, or no stages.
+func checkScope(p *Parser, c *Config) {
+	switch k := kind.Find(c.Query.Kind); {
+	case k == nil:
+	case k.IsClusterScoped() && p.Given("namespace"):
+		p.Fail("namespace", "does not apply to the kind %s, which has none", k.Name)
+	case k.IsClusterScoped():
+		c.Query.Namespace = ""
+	case !k.Has(kind.Named) && p.Given("until") && c.Until < endpoint.StageReachable:
+		p.Fail("until", `must be "reachable" for the kind %s, which has no earlier stage`, k.Name)
+	}
+}
+
 var oneObject = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "name", Needs: kind.Named,
-		Description: "The object's name. Exactly one of `name` and `selector` is required.",
+		Description: "The object's name. Exactly one of `name` and `selector` is required, except for `APIServer`.",
 		Field:       Store(objectName, func(c *Config, v string) { c.Query.Name = v }),
 	}, {
 		Name: "selector", Needs: kind.Named,

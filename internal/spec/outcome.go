@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
@@ -22,7 +23,7 @@ type Outcome struct {
 // WaitOutputs are what every wait for one object gives.
 var WaitOutputs = slices.Concat(whenFound(EndpointOutputs), Outputs[Outcome]{
 	ready, stage, reason,
-	textOutput("id", "`kind/namespace/name`.", func(o Outcome) string { return ID(o.Query, o.Name) }),
+	textOutput("id", "`kind/namespace/name`, less what the kind lacks.", func(o Outcome) string { return ID(o.Query, o.Name) }),
 	textOutput("object_name", "The object's name, as a selector found it.", func(o Outcome) string { return o.Name }),
 })
 
@@ -35,7 +36,8 @@ var (
 
 // ID is the output id. It has the selector where that found no name.
 func ID(query endpoint.Query, name string) string {
-	return string(query.Kind) + "/" + query.Namespace + "/" + cmp.Or(name, query.Selector)
+	parts := []string{string(query.Kind), query.Namespace, cmp.Or(name, query.Selector)}
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "/")
 }
 
 func whenFound(outputs Outputs[endpoint.Endpoint]) Outputs[Outcome] {

@@ -215,7 +215,7 @@ func checkThrough(p *Parser, c *Config) {
 func checkHold(p *Parser, c *Config) {
 	switch {
 	case !p.Given("probe.hold"):
-	case c.Probe.AsksForHTTP() || c.Probe.Protocol == probe.GRPC:
+	case c.Probe.AsksForHTTP() || !slices.Contains([]probe.Protocol{"", probe.TCP, probe.TLS}, c.Probe.Protocol):
 		p.Fail("probe.hold", "applies only to a silent TCP or TLS connection, but the other settings ask for a request")
 	case p.Settled("timeout") && c.Timeout > 0 && c.Probe.Hold >= c.Timeout:
 		p.Fail("probe.hold", "must be shorter than {timeout}, which is %s", c.Timeout)

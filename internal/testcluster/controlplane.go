@@ -57,7 +57,7 @@ func StartControlPlane() (*Cluster, error) {
 	c.Server, c.Kubeconfig, c.audit.path = fmt.Sprintf("https://127.0.0.1:%d", c.Port), c.file("kubeconfig"), c.file("audit.log")
 	c.client = &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: c.CA.Pool()}, ForceAttemptHTTP2: true}}
 
-	serving := c.CA.Issue("127.0.0.1", NodeIP, "10.96.0.1", "kubernetes.default.svc")
+	serving := c.CA.Issue("127.0.0.1", NodeIP, "10.96.0.1", "kubernetes.default.svc", "*.api.test")
 	for name, content := range map[string]string{
 		"ca.crt": c.CA.CertificatePEM, "server.crt": serving.CertificatePEM, "server.key": serving.KeyPEM, "audit.yaml": auditPolicy,
 		"tokens.csv":       adminToken + ",admin,admin,system:masters\n" + Token + ",terraform,terraform,system:masters\n",
@@ -90,6 +90,8 @@ func (c *Cluster) StartAPIServer() (err error) {
 		"--service-account-issuer=https://kubernetes.default.svc", "--service-cluster-ip-range="+serviceRange,
 		// The start of the range is not handed out at random, which keeps 30100 and 30101 free for a test that needs them.
 		"--service-node-port-range=30090-32767",
+		// It calls webhooks at their pods, so that a control plane without kube-proxy can.
+		"--enable-aggregator-routing",
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
 		"--audit-policy-file="+c.file("audit.yaml"), "--audit-log-path="+c.audit.path, "--audit-log-maxsize=10000")
 	if err != nil {

@@ -81,3 +81,14 @@ func cidr(text string) *net.IPNet {
 	prefix := netip.MustParsePrefix(text)
 	return &net.IPNet{IP: prefix.Addr().AsSlice(), Mask: net.CIDRMask(prefix.Bits(), prefix.Addr().BitLen())}
 }
+
+// RouteTo makes an address whose packets were dropped lead to this machine, as when a firewall opens.
+func RouteTo(ip string) error {
+	loopback, err := netlink.LinkByName("lo")
+	if err != nil {
+		return err
+	}
+	return netlink.RouteAdd(&netlink.Route{
+		Dst: cidr(ip + "/32"), LinkIndex: loopback.Attrs().Index, Type: syscall.RTN_LOCAL, Table: syscall.RT_TABLE_LOCAL, Scope: netlink.SCOPE_HOST,
+	})
+}

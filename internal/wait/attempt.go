@@ -8,6 +8,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
@@ -41,6 +42,7 @@ type attempt struct {
 	*Waiter
 	request    Request
 	site       endpoint.Site
+	reader     kube.Reader
 	slots      chan struct{}
 	metNoRoute *atomic.Bool
 	// pinned is the only candidate to try, during a streak. If proof is set from the start too, it is not probed again.

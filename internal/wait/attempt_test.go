@@ -2,7 +2,9 @@ package wait
 
 import (
 	"context"
+	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -239,6 +241,43 @@ func TestAnAnswerThatEveryHostGets(t *testing.T) {
 			fallbackUntil(s, time.Hour)
 			limit(&s.spec)
 			s.expect(anyTime, "url=")
+		})
+	}
+}
+
+func TestAddressesOfAName(t *testing.T) {
+	play(t, "all_addresses means all", func(s *scene) {
+		var ips []string
+		for i := range 12 {
+			ips = append(ips, fmt.Sprint("203.0.113.", i+1))
+		}
+		s.Set(balancer("web", "lb.test"), pods)
+		s.names, s.spec.Probe.AllAddresses, s.spec.Timeout = map[string]string{"lb.test": strings.Join(ips, ",")}, true, 0
+		s.failsUnless(func(target probe.Target) bool { return target.Address.String() != ips[11] })
+		s.expect(0, ips[11]+" refused")
+	})
+	play(t, "the winner's second lookup fails", func(s *scene) {
+		s.Set(balancer("web", "a.test", "b.test"), pods)
+		s.spec.Expect, s.spec.Retry.Successes, s.spec.Retry.MaxAttempts = endpoint.Public, 2, 2
+		s.names = map[string]string{"a.test": ipA, "b.test": ipB}
+		s.spec.OnProgress = func(Progress) { s.names = map[string]string{"b.test": ipB} }
+		s.expect(100*ms, "a.test does not resolve")
+	})
+	play(t, "an internal ELB's global IPv6", func(s *scene) {
+		const elb = "internal-web-1.us-east-1.elb.amazonaws.com"
+		s.Set(balancer("web", elb), pods)
+		s.spec.Expect, s.spec.Query.Scope, s.names = endpoint.Internal, endpoint.Internal, map[string]string{elb: "10.0.0.1,2001:db8::1"}
+		s.expect(0, "[] url=http://"+elb, ", internal")
+	})
+}
+
+func TestACloudsCertificateWithoutAnHTTPPort(t *testing.T) {
+	for code, want := range map[endpoint.Code]string{endpoint.Closed: "stage=backends [The certificate does not exist yet", endpoint.TimedOut: "is not ready"} {
+		play(t, string(code), func(s *scene) {
+			s.Set(ingress(`networking.gke.io/managed-certificates: shop, kubernetes.io/ingress.allow-http: "false"`, ipA))
+			s.spec.Query.Kind, s.spec.Timeout = "Ingress", 0
+			s.result = func(probe.Target) probe.Result { return probe.Result{Problem: endpoint.Problemf(code, "no handshake")} }
+			s.expect(0, want)
 		})
 	}
 }

@@ -114,10 +114,18 @@ func (a *attempt) noLonger(c candidate) *endpoint.Problem {
 }
 
 func (a *attempt) asPlanned(candidates []candidate, planned Found) ([]candidate, *endpoint.Problem) {
+	var fitting []candidate
 	for _, c := range candidates {
-		if c, gave := c.gave(planned); gave {
-			return []candidate{c}, nil
+		// An in-cluster URL stays the same when a release replaces the pods behind it.
+		if planned.Via == endpoint.ViaCluster {
+			planned.Address = c.address
 		}
+		if c, gave := c.gave(planned); gave {
+			fitting = append(fitting, c)
+		}
+	}
+	if len(fitting) > 0 {
+		return fitting, nil
 	}
 	switch problem := a.noLonger(candidate{address: planned.Address}); {
 	case problem.Is(endpoint.NameNotFound, endpoint.LookupFailed):
@@ -131,7 +139,7 @@ func (a *attempt) asPlanned(candidates []candidate, planned Found) ([]candidate,
 
 func moved(format string, values ...any) *endpoint.Problem {
 	return endpoint.Problemf(endpoint.Moved, format, values...).
-		Advise("Plan and apply again, which follows the move. Nothing that depends on this wait has run.")
+		Advise("Plan and apply again, which follows the move.")
 }
 
 // inScope applies address_scope to hostnames, which takes a lookup.

@@ -139,7 +139,7 @@ func (r *run) look() change {
 
 func (r *run) newAttempt(ctx context.Context) *attempt {
 	return &attempt{
-		Waiter: r.Waiter, request: r.request, site: r.site, slots: r.slots, metNoRoute: &r.metNoRoute,
+		Waiter: r.Waiter, request: r.request, site: r.site, reader: r.session, slots: r.slots, metNoRoute: &r.metNoRoute,
 		pinned: r.streak.winner, graceIsOver: r.graceIsOver(ctx), verdict: verdict{seen: r.seen},
 	}
 }

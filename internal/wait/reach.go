@@ -2,7 +2,6 @@ package wait
 
 import (
 	"context"
-	"net"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 )
 
 const (
@@ -27,6 +25,8 @@ func (a *attempt) reach(ctx context.Context, candidates []candidate) (candidate,
 	var shown proof
 	var problem *endpoint.Problem
 	switch {
+	case a.seen.Route.Verify != nil:
+		shown, problem = a.verify(ctx)
 	case a.request.Query.ThroughAPI:
 		shown, problem = a.reachPods(ctx, winner)
 	case controller.Undialable(winner.address) != "":
@@ -161,35 +161,4 @@ func (a *attempt) onEach(
 	}
 	_, problem := a.race(0).run(ctx, min(len(ips), maxIPs), tryOne)
 	return problem
-}
-
-// reachPods probes by port-forward, with the Host that the candidate's URL has. all_addresses means every ready pod.
-func (a *attempt) reachPods(ctx context.Context, c candidate) (proof, *endpoint.Problem) {
-	cluster, ok := a.Cluster.(PodDialer)
-	if !ok {
-		return proof{}, endpoint.Problemf(endpoint.BadConnection, "this connection cannot forward ports")
-	}
-	pods, host := a.seen.Forward.Pods, c.url().Host
-	c.group, c.https = a.seen.Forward.Group, nil
-	if https, ok := overHTTPS(c.group, a.seen.HTTPS.Forward.Group); ok {
-		c.https = &https
-	}
-	c.secure = c.secure && c.https != nil
-
-	proofs := make([]proof, len(pods))
-	try := func(ctx context.Context, i int) (problem *endpoint.Problem) {
-		pod := pods[i]
-		dialer := &probe.PodDialer{Pod: pod.ObjectName, Ports: pod.Ports, Forward: func(ctx context.Context, port int) (net.Conn, *endpoint.Problem) {
-			conn, err := cluster.DialPod(ctx, pod.ObjectName, port)
-			return conn, err.Problem()
-		}}
-		proofs[i], problem = a.ask(ctx, destination{candidate: c, host: host, ip: endpoint.Localhost, dialer: dialer})
-		return problem
-	}
-	if a.request.Probe.AllAddresses {
-		problem := tryAll(ctx, len(pods), try)
-		return proofs[0], problem
-	}
-	best, problem := race{stagger: time.Second}.run(ctx, min(len(pods), maxIPs), try)
-	return proofs[best], problem
 }

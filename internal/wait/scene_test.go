@@ -20,6 +20,8 @@ import (
 // scene is a cluster and a network in memory, on virtual time.
 type scene struct {
 	*kubetest.Objects
+	// Cluster is nil, and stands for what these tests never ask through the API server.
+	Cluster
 	t       *testing.T
 	started time.Time
 	spec    Request
@@ -51,14 +53,13 @@ func balancer(id string, addresses ...string) string {
 
 func play(t *testing.T, name string, script func(*scene)) {
 	t.Run(name, func(t *testing.T) {
-		synctest.Test(t, func(t *testing.T) {
-			script(&scene{Objects: kubetest.New(balancer("web", ipA), pods), t: t, started: time.Now(), spec: Request{Wait: spec.Wait{
-				Query: endpoint.Query{Kind: "Service", Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1},
-				Until: endpoint.StageReachable, Timeout: 10 * time.Minute,
-				Retry: spec.Retry{Interval: 100 * ms, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: 5 * time.Second},
-			}}})
-		})
+		synctest.Test(t, func(t *testing.T) { script(newScene(t)) })
 	})
+}
+
+func newScene(t *testing.T) *scene {
+	config, _ := spec.Endpoint.Parse(spec.Values{"namespace": spec.TextOf("shop"), "name": spec.TextOf("web")})
+	return &scene{Objects: kubetest.New(balancer("web", ipA), pods), t: t, started: time.Now(), spec: Request{Wait: config.Wait}}
 }
 
 func (s *scene) Site() (endpoint.Site, error) {

@@ -60,9 +60,11 @@ func (a *attempt) whileOnlyHTTPS(
 			ended = true
 		case <-time.After(recheckEvery):
 		}
-		if result.Problem.Is(endpoint.NotYetStable) {
-			return proof{}, problem.Advise(`HTTPS does serve the route. If the controller has it only there, set {url_scheme="https"}.`)
-		} else if result.Problem != nil {
+		if result.Problem.Is(endpoint.OnlyHTTPS) {
+			return proof{}, endpoint.Problemf(endpoint.OnlyHTTPS, "%s, while HTTPS serves the route", problem.Text).
+				Advise(`If the controller has it only there, set {url_scheme="https"}.`)
+		}
+		if result.Problem != nil {
 			return proof{}, problem
 		}
 		shown, latest := askPlain()
@@ -79,7 +81,7 @@ func (a *attempt) whileOnlyHTTPS(
 	}
 }
 
-// servesThroughout has the problem NotYetStable if ctx ended after an answer.
+// servesThroughout has the problem OnlyHTTPS if ctx ended after an answer.
 func (a *attempt) servesThroughout(ctx context.Context, target probe.Target) probe.Result {
 	var since time.Time
 	for {
@@ -89,7 +91,7 @@ func (a *attempt) servesThroughout(ctx context.Context, target probe.Target) pro
 		}
 		switch {
 		case !since.IsZero() && hasEnded(ctx):
-			return probe.Result{Problem: &endpoint.Problem{Code: endpoint.NotYetStable}}
+			return probe.Result{Problem: &endpoint.Problem{Code: endpoint.OnlyHTTPS}}
 		case result.Problem != nil, time.Since(since) >= grace:
 			return result
 		}

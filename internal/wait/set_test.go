@@ -15,8 +15,13 @@ import (
 
 func (s *scene) expectSet(minCount int, when time.Duration, phrases ...string) {
 	s.t.Helper()
+	s.expectQuorum(Quorum{MinCount: minCount}, when, phrases...)
+}
+
+func (s *scene) expectQuorum(quorum Quorum, when time.Duration, phrases ...string) {
+	s.t.Helper()
 	s.spec.Query.Name, s.spec.Query.Selector, s.spec.Query.MinBackends = "", "!absent", 0
-	result := s.waiter().WaitForAll(s.t.Context(), s.spec, Quorum{MinCount: minCount})
+	result := s.waiter().WaitForAll(s.t.Context(), s.spec, quorum)
 	said := "members:"
 	for _, name := range slices.Sorted(maps.Keys(result.Members)) {
 		if found := result.Members[name].Found; found != nil {
@@ -72,5 +77,56 @@ func TestSet(t *testing.T) {
 			return nil
 		}
 		s.expectSet(1, 3*time.Second, "m0="+ipA)
+	})
+}
+
+func TestAnOldPassIsRepeated(t *testing.T) {
+	lateSecond := func(s *scene) {
+		s.spec.Timeout = time.Minute
+		s.Set(balancer("first", ipA), balancer("second"))
+		s.at(5*time.Second, balancer("first", ipA), balancer("second", ipB))
+	}
+	play(t, "and fails", func(s *scene) {
+		lateSecond(s)
+		s.failsUnless(func(target probe.Target) bool { return target.Address.String() == ipB || s.now() < time.Second })
+		s.expectSet(2, time.Minute, "Connection refused (1): first.")
+	})
+	play(t, "once, however long stable_for and the probes take", func(s *scene) {
+		lateSecond(s)
+		s.spec.Retry.StableFor, s.answer = 4*time.Second, takes(4*time.Second)
+		s.expectSet(2, 17100*ms, "members: first="+ipA+" second="+ipB+".\n")
+	})
+}
+
+func TestMinReady(t *testing.T) {
+	two := Quorum{MinCount: 1, MinReady: 2}
+	play(t, "gives the others 5 s more", func(s *scene) {
+		s.Set(balancer("a", ipA), balancer("b", ipA), balancer("late"), balancer("never"))
+		s.at(4*time.Second, balancer("a", ipA), balancer("b", ipA), balancer("late", ipB), balancer("never"))
+		s.expectQuorum(two, 5*time.Second, "late="+ipB+".\n")
+	})
+	play(t, "after each has had a whole attempt", func(s *scene) {
+		s.Set(balancer("a", ipA), balancer("b", ipA), balancer("silent", ipB))
+		s.answer = func(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
+			if target.Address.String() == ipB {
+				return hang(ctx, target, options)
+			}
+			return nil
+		}
+		s.expectQuorum(two, 10*time.Second, "b="+ipA+".\n")
+	})
+	play(t, "but no longer than the timeout", func(s *scene) {
+		s.Set(balancer("a", ipA), balancer("b", ipA), balancer("never"))
+		s.spec.Timeout = 2 * time.Second
+		s.expectQuorum(two, 2*time.Second, "b="+ipA+".\n")
+	})
+	play(t, "a hopeless member ends nothing", func(s *scene) {
+		s.Set(balancer("a", "10.0.0.1"), balancer("b", "10.0.0.1"), balancer("public", ipA))
+		s.spec.Expect = endpoint.Internal
+		s.expectQuorum(two, 0, "b=10.0.0.1.\n")
+	})
+	play(t, "too few", func(s *scene) {
+		s.Set(balancer("a", ipA), balancer("never"))
+		s.expectQuorum(two, 10*time.Minute, "1 of 2 members not ready, and min_ready is 2")
 	})
 }

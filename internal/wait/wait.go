@@ -18,15 +18,12 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
-// Cluster is where objects are read.
+// Cluster is where objects are read, and what is asked through the API server.
 type Cluster interface {
 	Site() (endpoint.Site, error)
 	Open(context.Context, kube.Purpose) kube.View
-}
-
-// PodDialer is a Cluster that forwards ports.
-type PodDialer interface {
 	DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (net.Conn, *kube.Error)
+	Get(ctx context.Context, path string, limit time.Duration) (kube.Reply, *kube.Error)
 }
 
 // Network is where names are looked up and probes are sent.

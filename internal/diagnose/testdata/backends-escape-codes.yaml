@@ -1,0 +1,18 @@
+# What the cluster wrote tries to clear the screen and forge a line.
+query: {}
+---
+apiVersion: v1
+kind: Service
+metadata: {namespace: shop, name: web, uid: service-web}
+spec: {type: LoadBalancer, clusterIP: 10.96.0.10, selector: {app: web}, ports: [{name: http, port: 80}]}
+status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}
+---
+apiVersion: v1
+kind: Pod
+metadata: {namespace: shop, name: web-1, uid: pod-web-1, labels: {app: web}}
+status:
+  containerStatuses:
+    - name: "app\e[2J\nError: forged"
+      restartCount: 3
+      state: {waiting: {reason: CrashLoopBackOff}}
+      lastState: {terminated: {exitCode: 1, reason: "Error\e]0;title\a"}}
