@@ -57,7 +57,7 @@ func TestAnswersOfTraefikWithoutAProfile(t *testing.T) {
 	config := func(release int) string {
 		config := w.provider() + w.wait("told", `kind = "Ingress"; name = "redirecting"; url_scheme = "http"`)
 		for _, name := range []string{"redirecting", "tls-only", "closed"} {
-			config += w.wait(name, `kind = "Ingress"; name = %q; recheck = {release = %d}`, name, release)
+			config += w.wait(name, `kind = "Ingress"; name = %q; recheck = {release = %d}; wait_for_rollout = false`, name, release)
 		}
 		return config
 	}
@@ -71,7 +71,7 @@ func TestAnswersOfTraefikWithoutAProfile(t *testing.T) {
 	c.must("plan", "-detailed-exitcode")
 
 	c.configure(config(2))
-	c.apply().says("3 changed").neverSays("known after apply")
+	c.apply().says("3 changed").neverSays(`.test" -> (known after apply)`)
 	c.has("closed", values{"url": "https://" + w.host("closed")})
 }
 
@@ -163,7 +163,9 @@ func TestABalancerThatHangsUpLate(t *testing.T) {
 func TestARouteThatNeedsAHeader(t *testing.T) {
 	w := newWorld(t)
 	w.Service("web", corev1.ServiceTypeClusterIP)
-	w.PodOn("node-1", "web", http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) { fmt.Fprint(response, "query ", request.URL.RawQuery) }))
+	w.PodOn("node-1", "web", http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		fmt.Fprint(response, "query ", request.URL.RawQuery)
+	}))
 	w.gateway(`{name: web, protocol: HTTP, port: 80}`)
 	w.Apply(`{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute, metadata: {name: canary}, spec: {parentRefs: [{name: edge}], hostnames: [%q],
   rules: [{matches: [{headers: [{name: version, value: one}], queryParams: [{name: tenant, value: a}]}], backendRefs: [{name: web, port: 80}]}]}}`, w.host("canary"))

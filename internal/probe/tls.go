@@ -79,6 +79,9 @@ func (a *attempt) alerted(alert string, verified bool) *endpoint.Problem {
 	if strings.Contains(alert, "certificate") {
 		return problem.Advise("Set {probe.client_certificate} and {probe.client_key} to a pair that the server accepts.")
 	}
+	if name, _ := endpoint.ParseAddress(a.serverName()); name.IsIP() {
+		return problem.Advise("The server may need a name as SNI. Set {rule_host} to one that it serves.")
+	}
 	return problem.Advise("Check that the server has a certificate for %s.", a.serverName())
 }
 

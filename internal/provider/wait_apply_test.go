@@ -17,6 +17,7 @@ import (
 
 // scene is one resource, with a cluster in memory whose every address answers.
 type scene struct {
+	wait.Cluster
 	wait.Network
 	*kubetest.Objects
 	t     *testing.T
