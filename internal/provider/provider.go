@@ -59,7 +59,10 @@ func (p *k8sreach) Configure(_ context.Context, req provider.ConfigureRequest, r
 }
 
 func (p *k8sreach) Resources(context.Context) []func() resource.Resource {
-	return []func() resource.Resource{func() resource.Resource { return &waitResource{p.runner} }}
+	return []func() resource.Resource{
+		func() resource.Resource { return &waitResource{p.runner} },
+		func() resource.Resource { return &goneResource{p.runner} },
+	}
 }
 
 func (p *k8sreach) DataSources(context.Context) []func() datasource.DataSource {

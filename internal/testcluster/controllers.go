@@ -46,13 +46,20 @@ func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
 	if _, err := c.Apply("", manifests); err != nil {
 		return nil, nil, err
 	}
-	return c, resolver, errors.Join(c.StartSliceController(), c.startKubeProxy(), c.startTraefik(traefik))
+	return c, resolver, errors.Join(c.startControllers(sliceController+","+workloadControllers), c.startKubeProxy(), c.startTraefik(traefik))
 }
 
+const (
+	sliceController     = "endpointslice-controller"
+	workloadControllers = "deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller"
+)
+
 // StartSliceController starts the controller that makes EndpointSlices from pods.
-func (c *Cluster) StartSliceController() error {
+func (c *Cluster) StartSliceController() error { return c.startControllers(sliceController) }
+
+func (c *Cluster) startControllers(names string) error {
 	return c.start(func() error { return nil }, "kube-controller-manager", "--kubeconfig="+c.file("admin.kubeconfig"),
-		"--controllers=endpointslice-controller", "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
+		"--controllers="+names, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=1000")
 }
 
 func (c *Cluster) startKubeProxy() error {

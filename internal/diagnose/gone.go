@@ -1,0 +1,139 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+const shownLeftovers = 4
+
+// GoneEvidence is what a wait for objects to go knows.
+type GoneEvidence struct {
+	Evidence
+	Scope resolve.Scope
+	// Left is what the cluster last listed.
+	Left []resolve.Leftover
+}
+
+// IsUnreachable reports whether the wait ended for want of a cluster to ask.
+func (e GoneEvidence) IsUnreachable() bool {
+	return e.is(endpoint.APIUnavailable, endpoint.BadConnection)
+}
+
+// ExplainGone writes the message for objects that have not gone, or could not be listed.
+func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
+	d := &diagnosis{Evidence: e.Evidence, reader: reader}
+	summary := fmt.Sprintf("%s still there after %s", message.Count(len(e.Left), "object"), message.Rounded(e.Waited))
+	opening := say("Cluster %s. Waited for %s to go.", e.Site.Cluster(), e.scope()).String()
+	if e.is(endpoint.BadConnection) {
+		opening = say("Could not wait for %s to go.", e.scope()).String()
+	}
+	if e.Problem.Code.IsAccess() {
+		summary, opening = "Cannot tell whether load balancers are left", opening+"\nLast observation: "+e.Observation()
+	}
+	if e.Ending == Interrupted {
+		summary += ", when interrupted"
+	}
+
+	listed := d.leftovers(e.Left)
+	advice := e.finding(d).lines(e.Words)
+	if !e.IsUnreachable() {
+		advice = append(advice, say("Note: To drop this resource while the applications keep running, use \"terraform state rm\", "+
+			"or a removed block with destroy = false. A new {timeout} or {on_failure} counts only once it is applied.").In(e.Words))
+	}
+	if len(d.hidden) > 0 {
+		advice = append(advice, say("Note: Some evidence is missing, as RBAC does not allow: %s.", message.List(d.hidden)).String())
+	}
+	paragraphs := slices.DeleteFunc([]string{opening, strings.Join(listed, "\n"), strings.Join(advice, "\n")},
+		func(paragraph string) bool { return paragraph == "" })
+	return Report{Summary: summary, Detail: strings.Join(paragraphs, "\n\n"), Reason: e.Observation()}
+}
+
+func (e GoneEvidence) scope() message.Text {
+	parts := []message.Text{say("the LoadBalancer Services, Ingresses and Gateways")}
+	if e.Scope.Class != "" {
+		parts = append(parts, say("of the class %s", e.Scope.Class))
+	}
+	if e.Scope.Selector != "" {
+		parts = append(parts, say("matching %q", e.Scope.Selector))
+	}
+	if e.Scope.Namespace != "" {
+		parts = append(parts, say("in namespace %s", e.Scope.Namespace))
+	}
+	return message.Join(" ", parts...)
+}
+
+func (e GoneEvidence) finding(d *diagnosis) finding {
+	switch {
+	case e.IsUnreachable():
+		return finding{
+			cause: say("The cluster may be gone already, so that does not hold up a destroy."),
+			next:  say("Look in the cloud for load balancers that were left behind, and delete them."),
+		}
+	case e.is(endpoint.Forbidden):
+		where := say("in namespace %s, in a Role", e.Scope.Namespace)
+		if e.Scope.Namespace == "" {
+			where = say("in all namespaces, in a ClusterRole")
+		}
+		return finding{next: say("Grant that user list and watch on services, ingresses and gateways %s. {class} may also need ingressclasses.", where)}
+	case e.is(resolve.NotDeleted):
+		return finding{
+			cause: say("Nobody is deleting %s. Its application probably lacks depends_on with this resource, or is not destroyed with it.", e.Left[0]),
+			next: say("Add that, or delete the object. If it is meant to stay, as the controller's own Service is, narrow {namespace}, " +
+				"{selector} or {class}. If its deletion is only slow to begin, set {timeout}."),
+		}
+	case e.is(endpoint.Deleting):
+		first := e.Left[0]
+		return finding{
+			cause: say("The controller that owns a finalizer has not finished. It may be failing, or have lost its pods or its cloud rights."),
+			next: say("Read its log and destroy again, since removing a finalizer by hand leaves the balancer behind. " +
+				"This resource should depend on all that the controller needs."),
+			command: d.kubectl(first.GetNamespace(), "describe", strings.ToLower(first.Kind), first.GetName()),
+		}
+	}
+	return finding{next: message.Or(e.Problem.Advice, say("Check the provider's credentials."))}
+}
+
+func (d *diagnosis) leftovers(left []resolve.Leftover) []string {
+	if len(left) == 0 {
+		return nil
+	}
+	lines := []string{"Left:"}
+	if d.Problem.Code.IsAccess() {
+		lines[0] = "Last seen:"
+	}
+	for _, one := range left[:min(len(left), shownLeftovers)] {
+		state := say("not being deleted")
+		if one.Deleting {
+			state = say("being deleted")
+		}
+		if len(one.GetFinalizers()) > 0 {
+			state = say("%s; finalizers: %s", state, message.List(one.GetFinalizers()))
+		}
+		lines = append(lines, "  "+say("%s: %s", one, state).String())
+		if !d.Problem.Code.IsAccess() {
+			lines = append(lines, d.lastEvent(one)...)
+		}
+	}
+	if len(left) > shownLeftovers {
+		lines = append(lines, "  "+message.Printable(say("and %s", message.List(left[shownLeftovers:])).String(), 2*listedWidth))
+	}
+	return lines
+}
+
+// lastEvent is a line for the newest unresolved warning, or else for the newest event.
+func (d *diagnosis) lastEvent(object kube.Object) []string {
+	events, _ := d.events(object)
+	events = append(unresolvedWarnings(events), events...)
+	if len(events) == 0 {
+		return nil
+	}
+	return []string{"    " + message.Printable(cmp.Or(events[0].Reason, "Event")+": "+events[0].Message, 2*listedWidth)}
+}

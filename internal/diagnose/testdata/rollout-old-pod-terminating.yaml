@@ -1,0 +1,15 @@
+query: {rollout: true}
+---
+{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web, uid: web},
+  spec: {type: LoadBalancer, selector: {app: web}, ports: [{port: 80}]}, status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}}
+---
+{apiVersion: apps/v1, kind: Deployment, metadata: {namespace: shop, name: web, uid: workload, generation: 2},
+  spec: {replicas: 1, selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}}},
+  status: {observedGeneration: 2}}
+---
+{apiVersion: apps/v1, kind: ReplicaSet, spec: {template: {metadata: {labels: {app: web, version: "1"}}}},
+  metadata: {namespace: shop, name: web-58f7, uid: old, labels: {app: web}, ownerReferences: [{controller: true, uid: workload}]}}
+---
+{apiVersion: v1, kind: Pod,
+  metadata: {namespace: shop, name: web-58f7-aaaaa, uid: web-58f7-aaaaa, labels: {app: web}, ownerReferences: [{controller: true, uid: old}], deletionTimestamp: "2026-01-01T00:00:00Z"},
+  status: {phase: Running}}

@@ -1,0 +1,55 @@
+package provider
+
+import (
+	"context"
+
+	"github.com/hashicorp/terraform-plugin-framework/resource"
+	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-log/tflog"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+var _ resource.ResourceWithValidateConfig = (*goneResource)(nil)
+
+// goneResource only stores its arguments, until it is destroyed.
+type goneResource struct{ *runner }
+
+func (r *goneResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_wait_gone"
+}
+
+func (r *goneResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema.MarkdownDescription = "Waits during destroy until no matching LoadBalancer Service, Ingress or Gateway is left. " +
+		"Put it between a controller and the applications that depend on it, so that the controller can remove their load balancers " +
+		"before it is removed itself. Create, refresh and update need no cluster."
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.GoneArguments)
+}
+
+func (r *goneResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+	parse(spec.GoneArguments, req.Config.Raw, &resp.Diagnostics)
+}
+
+func (r *goneResource) Create(_ context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+	resp.State.Raw = req.Plan.Raw
+}
+
+func (r *goneResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
+
+func (r *goneResource) Update(_ context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+	resp.State.Raw = req.Plan.Raw
+}
+
+func (r *goneResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
+	gone := parse(spec.GoneArguments, req.State.Raw, &resp.Diagnostics)
+	if resp.Diagnostics.HasError() {
+		return
+	}
+	result := r.current().WaitUntilGone(ctx, gone, func(observation string) { tflog.Info(ctx, "Waiting: "+observation) })
+	report(result.Failure, gone.OnlyWarn || result.Unreachable, &resp.Diagnostics)
+}
+
+// ImportState only explains itself, where the framework would tell the user to contact us.
+func (r *goneResource) ImportState(_ context.Context, _ resource.ImportStateRequest, resp *resource.ImportStateResponse) {
+	resp.Diagnostics.AddError("There is nothing to import", "A k8sreach_wait_gone owns nothing in the cluster. Declare it and apply.")
+}
