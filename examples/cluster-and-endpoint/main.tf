@@ -50,9 +50,9 @@ resource "helm_release" "podinfo" {
 }
 
 resource "k8sreach_wait" "podinfo" {
-  name     = helm_release.podinfo.name
-  timeout  = "20m" # Autopilot has to start a node first
-  triggers = { release = helm_release.podinfo.metadata.revision }
+  name    = helm_release.podinfo.name
+  timeout = "20m" # Autopilot has to start a node first
+  recheck = { release = helm_release.podinfo.metadata.revision }
 }
 
 output "url" {

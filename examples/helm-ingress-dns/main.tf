@@ -39,7 +39,7 @@ resource "k8sreach_wait" "traefik" {
   namespace       = helm_release.traefik.namespace
   name            = "traefik"
   expect_exposure = "public"
-  triggers        = { release = helm_release.traefik.metadata.revision }
+  recheck         = { release = helm_release.traefik.metadata.revision }
 }
 
 resource "aws_route53_record" "apps" {

@@ -17,14 +17,30 @@ rules:
     verbs: [get, list, watch]
   # A route's Gateway or backend in another namespace needs the same rights there.
   - apiGroups: [gateway.networking.k8s.io]
-    resources: [gateways, httproutes, listenersets]
+    resources: [gateways, listenersets, httproutes, grpcroutes, tlsroutes, tcproutes]
     verbs: [get, list, watch]
   - apiGroups: [serving.knative.dev]
     resources: [services]
     verbs: [get, list, watch]
+  - apiGroups: [traefik.io]
+    resources: [ingressroutes]
+    verbs: [get, list, watch]
+  - apiGroups: [networking.istio.io]
+    resources: [virtualservices, gateways]
+    verbs: [get, list, watch]
+  - apiGroups: [route.openshift.io]
+    resources: [routes]
+    verbs: [get, list, watch]
+  # wait_for_rollout, which recheck turns on. Pods also explain other failures.
+  - apiGroups: [apps]
+    resources: [deployments, replicasets, statefulsets, daemonsets, controllerrevisions]
+    verbs: [list, watch]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [list, watch]
   # The rest only serves to explain a failure.
   - apiGroups: [""]
-    resources: [events, pods]
+    resources: [events]
     verbs: [list]
   - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
     resources: [revisions, podautoscalers]
@@ -60,6 +76,14 @@ rules:
   - apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
     resources: [ingressclasses, gatewayclasses]
     verbs: [list, watch]
+  # k8sreach_wait_gone without a namespace, together with the Services above.
+  - apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
+    resources: [ingresses, gateways]
+    verbs: [list, watch]
+  # The two webhook kinds.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]
+    verbs: [get, list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

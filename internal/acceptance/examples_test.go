@@ -26,7 +26,7 @@ func (w *world) applyExample(name string, env ...string) output {
 	return c.apply()
 }
 
-// The examples "skypilot-kind" and "knative" are applied by the tests of their scenarios.
+// The examples "helm-release", "skypilot-kind" and "knative" are applied by the tests of their scenarios.
 func TestExamplesApply(t *testing.T) {
 	t.Run("demo", func(t *testing.T) {
 		w := newWorld(t)
@@ -128,7 +128,7 @@ func (w *world) ownParts(path string, source []byte) string {
 					value = "var.foreign"
 				}
 			}
-			if keep {
+			if keep && name != "depends_on" {
 				fmt.Fprintf(&parts, "%s = %s\n", name, value)
 			}
 		}

@@ -82,10 +82,12 @@ func (e GoneEvidence) finding(d *diagnosis) finding {
 		if e.Scope.Namespace == "" {
 			where = say("in all namespaces, in a ClusterRole")
 		}
-		return finding{next: say("Grant that user list and watch on services, ingresses and gateways %s. {class} may also need ingressclasses.", where)}
+		return finding{next: say("Grant that user list and watch on services, ingresses and gateways %s. "+
+			"With {class}, it may also need ingressclasses.", where)}
 	case e.is(resolve.NotDeleted):
 		return finding{
-			cause: say("Nobody is deleting %s. Its application probably lacks depends_on with this resource, or is not destroyed with it.", e.Left[0]),
+			cause: say("Nobody is deleting %s. Its application probably lacks depends_on with this resource, "+
+				"or is not destroyed with it.", e.Left[0]),
 			next: say("Add that, or delete the object. If it is meant to stay, as the controller's own Service is, narrow {namespace}, " +
 				"{selector} or {class}. If its deletion is only slow to begin, set {timeout}."),
 		}

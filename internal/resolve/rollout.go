@@ -29,7 +29,7 @@ func (in inputs) checkRollouts(route kind.Route) Gates {
 			gate.NotReady.Object = backend.ObjectName
 		}
 		if gate.NotReady.Is(endpoint.Forbidden) {
-			gate.NotReady = gate.NotReady.Advise("Grant that user get, list and watch in namespace %s on services, pods, "+
+			gate.NotReady = gate.NotReady.Advise("Grant that user list and watch in namespace %s on services, pods, "+
 				"endpointslices.discovery.k8s.io, and deployments, replicasets, statefulsets, daemonsets and controllerrevisions "+
 				"in the group apps. Or set {wait_for_rollout=false}, and old pods may answer for a release.", backend.Namespace)
 		}
@@ -111,7 +111,7 @@ func (k workloadKind) rolloutBehind(
 ) (_ Rollout, behind bool, _ *kube.Error) {
 	selector, invalid := metav1.LabelSelectorAsSelector(&workload.Spec.Selector)
 	if invalid != nil || workload.DeletionTimestamp != nil {
-		return Rollout{}, false, nil //nolint:nilerr // No controller acts on such a workload.
+		return Rollout{}, false, nil
 	}
 	selected := labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(workload.Spec.Template.Labels))
 	if !selected && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) }) {

@@ -119,7 +119,7 @@ func TestRollouts(t *testing.T) {
 		"no right":       {objects: deployed("", rolledOut, serving("new")), hidden: "replicasets", want: `forbidden by RBAC: RBAC does not allow user "ci" to list replicasets.apps`},
 		"slices hidden":  {objects: deployed("", rolledOut, serving("new")), hidden: "endpointslices", want: "forbidden by RBAC"},
 	} {
-		objects := append(r.objects, selecting(cmp.Or(r.selector, "app: web")))
+		objects := slices.Concat(r.objects, given(selecting(cmp.Or(r.selector, "app: web"))))
 		gates := row{objects: objects, hidden: r.hidden, query: query{Rollout: true, MinBackends: 1}}.resolve("Service").Gates
 		got := ""
 		for _, warning := range gates.Warnings {

@@ -46,7 +46,7 @@ func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
 	if _, err := c.Apply("", manifests); err != nil {
 		return nil, nil, err
 	}
-	return c, resolver, errors.Join(c.startControllers(sliceController+","+workloadControllers), c.startKubeProxy(), c.startTraefik(traefik))
+	return c, resolver, errors.Join(c.StartControllers(), c.startKubeProxy(), c.startTraefik(traefik))
 }
 
 const (
@@ -56,6 +56,20 @@ const (
 
 // StartSliceController starts the controller that makes EndpointSlices from pods.
 func (c *Cluster) StartSliceController() error { return c.startControllers(sliceController) }
+
+// StartControllers starts that one too, and those of Deployments, StatefulSets and DaemonSets. See RunPods.
+func (c *Cluster) StartControllers() error {
+	return c.startControllers(sliceController + "," + workloadControllers)
+}
+
+// StopControllers kills what StartControllers has started.
+func (c *Cluster) StopControllers() {
+	for _, process := range c.processes {
+		if filepath.Base(process.command.Path) == "kube-controller-manager" {
+			process.Stop()
+		}
+	}
+}
 
 func (c *Cluster) startControllers(names string) error {
 	return c.start(func() error { return nil }, "kube-controller-manager", "--kubeconfig="+c.file("admin.kubeconfig"),

@@ -3,6 +3,9 @@ action "k8sreach_wait" "shop" {
     kind      = "Ingress"
     namespace = "shop"
     name      = "shop"
+
+    # Without this, the old pods would answer for an upgrade.
+    wait_for_rollout = true
   }
 }
 

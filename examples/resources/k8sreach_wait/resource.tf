@@ -4,8 +4,8 @@ resource "k8sreach_wait" "shop" {
   name      = "shop"
   rule_host = "shop.example.com"
 
-  # Wait again after each upgrade.
-  triggers = { release = helm_release.shop.metadata.revision }
+  # Wait for the new pods of each release. The outputs stay known, so the record is not in that plan.
+  recheck = { release = helm_release.shop.metadata.revision }
 
   probe {
     path   = "/healthz"

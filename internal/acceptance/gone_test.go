@@ -1,0 +1,113 @@
+//go:build acceptance
+
+package acceptance
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+)
+
+const balancerFinalizer = "example.com/balancer"
+
+func (w *world) goneResource(name, arguments string) string {
+	return w.block(`resource "k8sreach_wait_gone" "`+name+`"`, arguments)
+}
+
+// The controller works only while its file exists. The application's destroy returns once its Service is marked as deleted, as Helm's does.
+func TestDestroyKeepsTheControllerUntilItsFinalizersAreDone(t *testing.T) {
+	w := newWorld(t)
+	service := testcluster.Path("v1", "Service", w.Name, "shop")
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: shop, finalizers: [%s]},
+  spec: {type: LoadBalancer, loadBalancerClass: example.com/%s, ports: [{port: 80}]}}`, balancerFinalizer, w.Name)
+	w.Service("controllers-own", corev1.ServiceTypeLoadBalancer)
+	c := w.cli(w.providerWithDocumentedRights() + fmt.Sprintf(`
+resource "terraform_data" "controller" {
+  provisioner "local-exec" { command = "touch controller" }
+  provisioner "local-exec" {
+    when    = destroy
+    command = "rm controller"
+  }
+}
+resource "k8sreach_wait_gone" "balancers" {
+  class      = "example.com/%s"
+  depends_on = [terraform_data.controller]
+}
+resource "terraform_data" "shop" {
+  depends_on = [k8sreach_wait_gone.balancers]
+  provisioner "local-exec" {
+    when    = destroy
+    command = "touch uninstall; until [ -e uninstalled ]; do sleep 0.1; done"
+  }
+}`, w.Name))
+	exists := func(name string) bool {
+		_, err := os.Stat(filepath.Join(c.Dir, name))
+		return err == nil
+	}
+	watches := func() int {
+		requests, err := w.Requests(func(r testcluster.Request) bool {
+			return byProvider(r) && r.Verb == "watch" && r.ObjectRef.Resource == "gateways" && r.ObjectRef.Namespace == ""
+		})
+		w.Check(err)
+		return len(requests)
+	}
+	c.apply()
+
+	before := watches()
+	w.once("the uninstall", func() bool { return exists("uninstall") }, func() {
+		w.Delete("v1", "Service", "shop")
+		w.Check(c.Write("uninstalled", ""))
+		// The cloud is slow: only once the destroy has had to wait, or has gone on, is the balancer removed.
+		w.until("the wait", func() bool { return watches() > before || !exists("controller") })
+		if exists("controller") {
+			w.Check(w.Do(http.MethodPatch, service, "application/merge-patch+json", `{"metadata": {"finalizers": null}}`, nil))
+		}
+	})
+	c.must("destroy", "-auto-approve").says("3 destroyed").neverSays("Warning")
+	if w.Do(http.MethodGet, service, "", "", nil) == nil || exists("controller") {
+		t.Error("the Service or the controller is left")
+	}
+}
+
+func TestWaitGoneSaysWhatIsLeft(t *testing.T) {
+	w := newWorld(t)
+	stuck := w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: stuck, labels: {is: stuck}, finalizers: [%s]},
+  spec: {type: LoadBalancer, ports: [{port: 80}]}}`, balancerFinalizer)
+	w.Delete("v1", "Service", "stuck")
+	w.event("Service", "stuck", string(stuck.UID), "Warning", "DeleteLoadBalancerFailed", "access denied")
+	w.Ingress("running", w.host("running"), "stuck")
+	w.gateway(`{name: web, protocol: HTTP, port: 80}`)
+	others := w.goneResource("running", `class = "traefik"; timeout = "0s"`) + w.goneResource("none", `selector = "is=absent"`) +
+		w.goneResource("warns", `on_failure = "warn"; timeout = "0s"`) +
+		w.provider(`alias = "refused"`, fmt.Sprintf("token = %q", w.AccountToken("nobody"))) +
+		w.goneResource("refused", `provider = k8sreach.refused; timeout = "0s"`) +
+		providerWith(`alias = "gone"`, `host = "https://127.0.0.1:1"`) + w.goneResource("gone", `provider = k8sreach.gone; timeout = "1s"`)
+
+	c := w.cli(w.provider() + `resource "k8sreach_wait_gone" "everything" {}`)
+	c.mustFail("validate").says("namespace or selector or class is required")
+	c.configure(w.provider() + others + w.goneResource("stuck", `selector = "is=other"`))
+	c.apply()
+	c.configure(w.provider() + others + w.goneResource("stuck", `selector = "is=stuck"; timeout = "3s"`))
+	c.apply().says("0 added, 1 changed, 0 destroyed")
+	if requests := w.requests("", ""); len(requests) > 0 {
+		t.Errorf("before the destroy, it sent %v", requests)
+	}
+
+	// Terraform names no resource in the diagnostics of a destroy.
+	said := c.mustFail("destroy", "-auto-approve").says(
+		"Error: 1 object still there after 3", "Service "+w.Name+"/stuck: being deleted; finalizers: "+balancerFinalizer, "DeleteLoadBalancerFailed: access denied",
+		"Error: 2 objects still there", "Ingress "+w.Name+"/running: not being deleted", "Gateway "+w.Name+"/edge: not being deleted", "terraform state rm",
+		"Warning: 3 objects still there",
+		"Error: Cannot tell whether load balancers are left", "RBAC does not allow",
+		"Warning: Cannot tell whether load balancers are left", "connection refused")
+	if os.Getenv("K8SREACH_SHOW") != "" {
+		t.Log(said.text)
+	}
+	c.must("show").says("gone.stuck", "gone.running", "gone.refused").neverSays("gone.none", "gone.warns", "gone.gone")
+}
