@@ -129,3 +129,17 @@ func TestProbeProxy(t *testing.T) {
 		t.Errorf("%d tunnels, want 1", tunnels.Load())
 	}
 }
+
+// Not parallel: it changes the system resolver.
+func TestTheFirstNameserverIsSilent(t *testing.T) {
+	w := worldIn(t, shared)
+	name := w.host("lb")
+	zone.Add(name + ". A " + w.listening())
+	w.backend("web", corev1.ServiceTypeLoadBalancer)
+	w.Publish("web", name)
+	c := w.cli(w.provider() + w.wait("web", `name = "web"; timeout = "0s"`))
+	w.Check(testcluster.UseResolver(testcluster.SilentPrivateIP, testcluster.ResolverIP))
+	defer func() { w.Check(testcluster.UseResolver(testcluster.ResolverIP)) }()
+	c.apply()
+	c.has("web", values{"url": "http://" + name})
+}

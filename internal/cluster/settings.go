@@ -1,5 +1,5 @@
 // Package cluster connects to the API server and keeps one cache of the
-// objects that waits need. It only ever sends GET requests.
+// objects that waits need. It never changes the cluster.
 package cluster
 
 import (

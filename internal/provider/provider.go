@@ -39,7 +39,7 @@ func (p *k8sreach) Metadata(_ context.Context, _ provider.MetadataRequest, resp 
 
 func (p *k8sreach) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
 	resp.Schema.MarkdownDescription = "Waits until a Kubernetes endpoint really answers, then gives its URL and DNS record. " +
-		"It only reads the cluster."
+		"It never changes the cluster."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](connection)
 	shared, _ := schemaOf[schema.Attribute, schema.Block](spec.Network)
 	maps.Copy(resp.Schema.Attributes, shared)

@@ -128,7 +128,8 @@ func replaceFile(path, content string) error {
 	return nil
 }
 
-// UseResolver makes the server at ip the system resolver of processes started from now on.
-func UseResolver(ip string) error {
-	return os.WriteFile(filepath.Join(os.TempDir(), filepath.Base(resolvConf)), []byte("nameserver "+ip+"\n"), 0o600)
+// UseResolver makes the servers, in this order, the system resolver of processes started from now on.
+func UseResolver(ips ...string) error {
+	content := "nameserver " + strings.Join(ips, "\nnameserver ") + "\n"
+	return os.WriteFile(filepath.Join(os.TempDir(), filepath.Base(resolvConf)), []byte(content), 0o600)
 }
