@@ -106,3 +106,17 @@ func TestAPlannedHostThatTurnsInward(t *testing.T) {
 	s.apply(arguments, "stage=reachable", "ready=true")
 	s.apply(arguments+", triggers: {a: b}", "host=?", "host="+inside)
 }
+
+func TestAReleaseReplacesThePodsOfAHeadlessService(t *testing.T) {
+	service := kubetest.Service("web", "clusterIP: None, ports: [{name: http, port: 80, targetPort: 8080}]")
+	s := &scene{t: t, inPod: true, Objects: kubetest.New(service, kubetest.Slice("web", "http"))}
+	const url = "url=http://web.shop.svc.cluster.local:8080"
+	s.apply("recheck: {release: one}", "", url+" address=10.1.0.1")
+	s.meanwhile = func() {
+		s.Set(service, kubetest.Slice("web", "http", "{addresses: [10.1.0.2]}", "{addresses: [10.1.0.3]}"))
+	}
+	if diags := s.apply("recheck: {release: two}", url+" address=?", url+" ready=true address=10.1.0.2"); len(diags) > 0 {
+		t.Errorf("got %v", diags)
+	}
+	s.apply("recheck: {release: two}", "stage=reachable", "ready=true")
+}

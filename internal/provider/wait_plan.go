@@ -36,6 +36,10 @@ func plannedOutputs(plan spec.Values, state stored) spec.Values {
 	if outputs["exposure"].Text == string(endpoint.UnknownExposure) {
 		outputs["exposure"] = unknown
 	}
+	// An in-cluster URL has a Service's name, and behind it may be the very pods that a release replaces.
+	if isInside(expected) {
+		outputs["address"], outputs["addresses"] = unknown, unknown
+	}
 	if !mayWarn {
 		outputs["ready"], outputs["reason"] = spec.FlagOf(true), spec.Value{}
 	}
@@ -66,7 +70,7 @@ func plannedHost(plan spec.Values, state stored, mayWarn bool) spec.Value {
 	query := configOf(plan).Query
 	host := spec.TextOf(query.RuleHost)
 	mayBeNull := mayWarn && (!state.values["host"].Equal(host) || !plan["expect_exposure"].IsAbsent() || !mayKeep(plan, state))
-	outside := query.From == endpoint.FromOutside || (query.From == endpoint.FromAuto && !state.isInside())
+	outside := query.From == endpoint.FromOutside || (query.From == endpoint.FromAuto && !isInside(state.values))
 	if query.RuleHost == "" || mayBeNull || !outside {
 		return unknown
 	}

@@ -40,8 +40,13 @@ type memo struct {
 
 // identity is what tells one endpoint from another, in Doubted.
 func identity(outputs spec.Values) string {
+	if isInside(outputs) {
+		return outputs["url"].Text
+	}
 	return outputs["url"].Text + " at " + outputs["address"].Text
 }
+
+func isInside(outputs spec.Values) bool { return outputs["via"].Text == string(endpoint.ViaCluster) }
 
 // resultOf picks the outputs that describe the endpoint and its object, not how the wait went.
 func resultOf(values spec.Values) spec.Values {
@@ -82,13 +87,11 @@ func (s stored) query() endpoint.Query {
 
 // stayingOutside stops from = "auto" from turning inward, and so from giving up rule_host as the host, once there is an outside result.
 func (s stored) stayingOutside(query endpoint.Query) endpoint.Query {
-	if query.From == endpoint.FromAuto && query.RuleHost != "" && s.hasResult() && !s.isInside() {
+	if query.From == endpoint.FromAuto && query.RuleHost != "" && s.hasResult() && !isInside(s.values) {
 		query.From = endpoint.FromOutside
 	}
 	return query
 }
-
-func (s stored) isInside() bool { return s.values["via"].Text == string(endpoint.ViaCluster) }
 
 // outdated turns ready off. The other outputs stay, so that dependants see no change before a wait has passed.
 func (s stored) outdated(because string, next spec.Values) stored {
