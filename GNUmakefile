@@ -1,4 +1,6 @@
-VERSION ?= 0.1.0
+VERSION ?= 0.2.0
+# Where install-cli puts the command line.
+BINDIR ?= $(HOME)/.local/bin
 TOOLS := $(CURDIR)/.tools
 BINARY := terraform-provider-k8sreach
 CONDA := $(firstword $(foreach name,micromamba mamba conda,$(shell command -v $(name) 2>/dev/null)))
@@ -26,7 +28,7 @@ cli.terraform-1.5 := $(TOOLS)/terraform-1.5/bin/terraform
 CLI ?= terraform
 RUN ?= .
 
-.PHONY: build install demo test test-unit test-acceptance bench lint cross docs docs-check snapshot tools clean need-go need-linux need-cc
+.PHONY: build install install-cli demo test test-unit test-acceptance bench lint cross docs docs-check snapshot tools clean need-go need-linux need-cc
 
 build: need-go
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(TOOLS)/bin/$(BINARY) .
@@ -38,6 +40,13 @@ install: build
 		mkdir -p "$$folder" && install -m 755 $(TOOLS)/bin/$(BINARY) "$$folder/$(BINARY)_v$(VERSION)" || exit 1; \
 	done
 	@echo 'Installed version $(VERSION) in ~/.terraform.d/plugins. Use it with source = "k8sreach/k8sreach".'
+
+# kubectl looks on the PATH for the two links: the plugin, and what completes its arguments.
+install-cli: build
+	@mkdir -p '$(BINDIR)' && install -m 755 $(TOOLS)/bin/$(BINARY) '$(BINDIR)/k8sreach'
+	@ln -sf k8sreach '$(BINDIR)/kubectl-reach' && ln -sf k8sreach '$(BINDIR)/kubectl_complete-reach'
+	@echo 'Installed k8sreach and kubectl-reach $(VERSION) in $(BINDIR).'
+	@case ":$$PATH:" in *':$(BINDIR):'*) ;; *) echo 'That folder is not on your PATH: add it, or choose another with BINDIR=.';; esac
 
 demo bench: tools build
 	@CGO_ENABLED=0 go build -trimpath -o $(TOOLS)/bin/$@ ./internal/testcluster/$@
