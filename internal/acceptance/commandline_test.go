@@ -112,8 +112,8 @@ func TestCommandLineWaits(t *testing.T) {
 	sh.run(0, "echo 'Authorization: Bearer SECRET' > headers && k8sreach wait svc/api -H @headers")
 	stdout, _ = sh.run(0, "k8sreach wait svc -l '!none' --all --min-count 2 -H @headers | wc -l")
 	stdout.says("2")
-	stdout, _ = sh.run(0, "k8sreach explain svc/late")
-	stdout.says("passed reachable http://"+ip+" answered", "chosen "+ip, "Ready.")
+	stdout, _ = sh.run(0, "cat .kube/config | HOME=/absent k8sreach explain svc/late --kubeconfig /dev/stdin")
+	stdout.says("passed reachable http://"+ip+" answered", "chosen http://"+ip, "Ready.")
 }
 
 func TestCommandLineFails(t *testing.T) {
@@ -129,6 +129,10 @@ func TestCommandLineFails(t *testing.T) {
 	}
 	stdout, _ = sh.run(1, "k8sreach wait svc/pending --timeout 0s -o json")
 	stdout.says(`"ready": false`, `"url": null`, "has no address yet").neverSays("explain")
+
+	_, stderr = elsewhere.run(1, "echo %s > token && k8sreach wait svc/api -n %s --timeout 0s --server %s --token @token --insecure-skip-tls-verify",
+		testcluster.Token, w.Name, w.Server)
+	elsewhere.explainAgain(stderr.neverSays(testcluster.Token), "answered 503")
 
 	var said bytes.Buffer
 	interrupted := sh.command("exec k8sreach wait svc/pending")

@@ -6,9 +6,13 @@ import (
 )
 
 // connection has kubectl's flags, under the names that messages have for the provider's like arguments.
-var connection = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Settings]{{
-	Name: "config_paths", Description: "A kubeconfig; several are merged. Defaults to KUBECONFIG, else ~/.kube/config, else the pod's account.",
-	Field: spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
+var connection = choice.With(access)
+
+// choice picks the cluster and the user, which a client can tell again by itself.
+var choice = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Settings]{{
+	Name:        "config_paths",
+	Description: "A kubeconfig; several are merged. Defaults to KUBECONFIG, else ~/.kube/config, else the pod's account.",
+	Field:       spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
 }, {
 	Name: "config_context", Description: "The kubeconfig context to use instead of the current one.",
 	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Context = v }),
@@ -21,7 +25,10 @@ var connection = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster
 }, {
 	Name: "host", Description: "The API server's URL. Without --context, --cluster or --user it picks the context that has this server.",
 	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Host = &v }),
-}, {
+}}}
+
+// access is how to trust the cluster and be let in, where that is not as the kubeconfig says.
+var access = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Settings]{{
 	Name: "token", Sensitive: true, Description: "A bearer token for the API server.",
 	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Token = v }),
 }, {

@@ -113,11 +113,7 @@ func printExplanation(out *stream, e wait.Explanation) {
 		out.line("\n" + out.paint(bold, "Candidates"))
 	}
 	for _, c := range e.Candidates {
-		name := c.Address
-		if c.URL != "" {
-			name = fmt.Sprintf("%s (%s) for %s", c.Address, c.Via, c.URL)
-		}
-		out.line(state(c.State) + wrap(name, 2+stateWidth, out.width()))
+		out.line(state(c.State) + wrap(candidateName(c), 2+stateWidth, out.width()))
 		out.line(under(2+stateWidth, c.Why))
 	}
 
@@ -134,4 +130,14 @@ func printExplanation(out *stream, e wait.Explanation) {
 	}
 	out.warnings(e.Warnings)
 	out.headed(green, "Ready.", "Cluster "+e.Cluster+".\nURL: "+e.Found.URL.String())
+}
+
+func candidateName(c wait.CandidateReport) string {
+	switch {
+	case c.URL == "":
+		return c.Address
+	case endpoint.ParseURL(c.URL).Host == c.Address:
+		return fmt.Sprintf("%s (%s)", c.URL, c.Via)
+	}
+	return fmt.Sprintf("%s at %s (%s)", c.URL, c.Address, c.Via)
 }

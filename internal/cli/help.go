@@ -18,7 +18,7 @@ import (
 var mainFlags = []string{"namespace", "service_port", "local_port", "timeout", "until", "probe.path", "probe.status", "output"}
 
 // groups are the headings of the help, in order.
-var groups = []string{mainGroup, "Which URL, and when it is ready", "Probe", "Retry", "Network", "Cluster"}
+var groups = []string{mainGroup, "More flags", "Probe", "Retry", "Network", "Cluster"}
 
 const (
 	mainGroup = "Main flags"

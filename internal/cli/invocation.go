@@ -27,6 +27,7 @@ var output = spec.Table[format]{Arguments: []spec.Argument[format]{{
 
 // invocation is what the flags of any command come to.
 type invocation[T any] struct {
+	values spec.Values
 	config T
 	format format
 	client *cluster.Client
@@ -64,7 +65,7 @@ func prepare[T any](a *app, table spec.Table[T], all flags, object spec.Values) 
 	}
 	waiter := wait.New(client, network)
 	waiter.Words = spec.FlagWords
-	return invocation[T]{config, format, client, waiter}, nil
+	return invocation[T]{values, config, format, client, waiter}, nil
 }
 
 // withDefault is not the same as giving a value, which a kind without namespaces might refuse.

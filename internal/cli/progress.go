@@ -131,7 +131,7 @@ func (p *progress) addCause(ctx context.Context) {
 		p.print(cause)
 	case cause != "" && cause != p.cause:
 		_, _ = fmt.Fprint(p.out, clearLine+wrapAgain)
-		p.out.headed(yellow, "Likely cause:", cause)
+		p.out.headed(yellow, "Likely cause:", cause+"\n")
 	}
 	p.cause = cause
 }

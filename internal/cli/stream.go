@@ -21,7 +21,7 @@ type stream struct {
 
 func newStream(writer io.Writer) *stream {
 	s := &stream{Writer: writer}
-	if file, ok := writer.(*os.File); ok && term.IsTerminal(int(file.Fd())) { //nolint:gosec // A descriptor fits an int.
+	if file, ok := writer.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		s.terminal = file
 		// Of Windows' consoles, only Windows Terminal reads escape sequences unasked.
 		s.escapes = (os.Getenv("TERM") != "" && os.Getenv("TERM") != "dumb") || os.Getenv("WT_SESSION") != ""
@@ -35,7 +35,7 @@ func (s *stream) width() int {
 	if s.terminal == nil {
 		return 0
 	}
-	width, _, _ := term.GetSize(int(s.terminal.Fd())) //nolint:gosec // A descriptor fits an int.
+	width, _, _ := term.GetSize(int(s.terminal.Fd()))
 	return width
 }
 

@@ -64,7 +64,7 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 		a.stderr.paragraphs("That leads to " + opened.Subject() + " until Ctrl-C.")
 	}
 	if report := opened.Look(ctx); report != nil && ctx.Err() == nil {
-		a.stderr.headed(yellow, "Warning:", "The tunnel cannot serve connections yet.\n\n"+report.Detail)
+		a.stderr.headed(yellow, "Warning:", "The tunnel cannot serve connections yet.\n\n"+report.Detail+"\n")
 	}
 	<-ctx.Done()
 	for _, failure := range opened.Close() {

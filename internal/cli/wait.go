@@ -65,6 +65,7 @@ func (a *app) wait(ctx context.Context, all flags, args []string) error {
 	}
 	if ended.failure != nil {
 		command, _ := run.waiter.ExplainCommand(run.config.Wait, ended.member)
+		access.Repeat(&command, run.values.Get)
 		a.stderr.failure(ended.failure.Summary, ended.failure.Detail+"\n\n"+all.withFiles(command).Paragraph(a.name))
 		return errNotReady
 	}

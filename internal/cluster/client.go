@@ -20,6 +20,7 @@ type Client struct {
 
 	mu         sync.Mutex
 	connection *connection
+	namespace  string
 }
 
 // NewClient returns a client without touching any file or socket.
@@ -73,6 +74,6 @@ func (c *Client) connect() (*connection, error) {
 		InPod:         podServer != "",
 		InCluster:     podServer != "" && isOwnCluster(podServer, server, profile.server.CertificateAuthorityData),
 	}
-	c.connection = connection
+	c.connection, c.namespace = connection, profile.namespace
 	return connection, nil
 }

@@ -20,7 +20,8 @@ import (
 
 // profile is the server and the user to connect with.
 type profile struct {
-	context string
+	// namespace is the context's, which only the command line uses.
+	context, namespace string
 	// files are the kubeconfigs that were read.
 	files  []string
 	server clientcmdapi.Cluster
@@ -43,6 +44,7 @@ func profileFromKubeconfig(s Settings) (profile, error) {
 		}
 	}
 
+	chosen.namespace = context.Namespace
 	if name := cmp.Or(s.ContextCluster, context.Cluster); name != "" {
 		server, err := lookUp(files, "cluster", name, config.Clusters)
 		if err != nil {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,7 +19,7 @@ const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespac
 // NewKubectlClient finds the cluster as kubectl does: by the flags, KUBECONFIG, ~/.kube/config, or the pod that it runs in.
 // It also returns the namespace that goes with it, if any.
 func NewKubectlClient(flags Settings, clusterDomain, userAgent string) (_ *Client, namespace string, _ error) {
-	settings, namespace, err := asKubectl(flags, os.Getenv)
+	settings, err := asKubectl(flags)
 	if err != nil {
 		return nil, "", err
 	}
@@ -31,51 +32,64 @@ func NewKubectlClient(flags Settings, clusterDomain, userAgent string) (_ *Clien
 		return os.Getenv(name)
 	}
 	_, err = c.connect()
-	return c, namespace, err
+	if isTrue(settings.InCluster) {
+		own, _ := os.ReadFile(podNamespaceFile)
+		return c, cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(own))), err
+	}
+	return c, c.namespace, err
 }
 
-func asKubectl(s Settings, getenv func(string) string) (_ Settings, namespace string, err error) {
-	usual := usualKubeconfigs(getenv)
+func asKubectl(s Settings) (Settings, error) {
+	usual := usualKubeconfigs()
 	if s.ConfigPaths == nil && slices.ContainsFunc(usual, hasContent) {
 		s.ConfigPaths = usual
 	}
-	config := clientcmdapi.NewConfig()
-	if s.ConfigPaths != nil {
-		config, _, err = loadKubeconfigs(s.ConfigPaths)
-		if err != nil {
-			return s, "", err
-		}
-	}
-
 	picksEntry := cmp.Or(s.Context, s.ContextCluster, s.ContextUser) != ""
-	podServer := podAPIServer(getenv)
-	inPod := podServer != "" && hasContent(podTokenFile)
 	switch {
-	case s.ConfigPaths != nil && (picksEntry || s.Host == nil):
-	case picksEntry || (s.Host == nil && !inPod):
-		return s, "", message.Errorf("there is no kubeconfig at %s; set {config_path} or KUBECONFIG", message.List(usual))
-	// A server alone picks its context. As an override, it would be sent the credentials of another cluster.
-	case s.Host != nil && contextWith(config, *s.Host) != "":
-		s.Context, s.Host = contextWith(config, *s.Host), nil
-	case s.Host == nil || (inPod && isSameServer(*s.Host, podServer)):
-		s.InCluster, s.Host, s.ConfigPaths = new(true), nil, nil
-		own, _ := os.ReadFile(podNamespaceFile)
-		return s, cmp.Or(getenv("POD_NAMESPACE"), strings.TrimSpace(string(own))), nil
-	case s.hasCredentials() || strings.HasPrefix(*s.Host, "http://"):
-		s.ConfigPaths = nil
-		return s, "", nil
+	case s.Host != nil && !picksEntry:
+		return byServer(s)
+	case s.ConfigPaths != nil:
+	case !picksEntry && ownServer() != "":
+		s.InCluster = new(true)
 	default:
-		return s, "", message.Errorf("no kubeconfig context has the server that {host} names; " +
-			"add {config_path} with one that does, or {token} and {cluster_ca_certificate}")
+		return s, message.Errorf("there is no kubeconfig at %s; set {config_path} or KUBECONFIG", message.List(usual))
 	}
-	if context := config.Contexts[cmp.Or(s.Context, config.CurrentContext)]; context != nil {
-		namespace = context.Namespace
-	}
-	return s, namespace, nil
+	return s, nil
 }
 
-func usualKubeconfigs(getenv func(string) string) []string {
-	paths := slices.DeleteFunc(filepath.SplitList(getenv("KUBECONFIG")), func(path string) bool { return path == "" })
+// byServer lets a server alone pick its context. As a mere override, it would be sent the credentials of another cluster.
+func byServer(s Settings) (Settings, error) {
+	if s.ConfigPaths != nil {
+		config, _, err := loadKubeconfigs(s.ConfigPaths)
+		if err != nil {
+			return s, err
+		}
+		s.Context = contextWith(config, *s.Host)
+	}
+	switch own := ownServer(); {
+	case s.Context != "":
+		s.Host = nil
+	case own != "" && isSameServer(*s.Host, own):
+		s.InCluster, s.Host, s.ConfigPaths = new(true), nil, nil
+	case s.hasCredentials() || strings.HasPrefix(*s.Host, "http://"):
+		s.ConfigPaths = nil
+	default:
+		return s, message.Errorf("no kubeconfig context has the server that {host} names; " +
+			"add {config_path} with one that does, or {token} and {cluster_ca_certificate}")
+	}
+	return s, nil
+}
+
+// ownServer is the API server of the pod that this runs in, if that has a service account.
+func ownServer() string {
+	if server := podAPIServer(os.Getenv); server != "" && hasContent(podTokenFile) {
+		return server
+	}
+	return ""
+}
+
+func usualKubeconfigs() []string {
+	paths := slices.DeleteFunc(filepath.SplitList(os.Getenv("KUBECONFIG")), func(path string) bool { return path == "" })
 	if len(paths) == 0 {
 		return []string{"~/.kube/config"}
 	}
@@ -85,7 +99,7 @@ func usualKubeconfigs(getenv func(string) string) []string {
 func hasContent(path string) bool {
 	path, _ = expandHome(path)
 	file, err := os.Stat(path)
-	return err == nil && file.Size() > 0
+	return err == nil && (file.Size() > 0 || file.Mode()&fs.ModeNamedPipe != 0)
 }
 
 // contextWith returns a context whose cluster is at server, the current one for choice.
@@ -109,7 +123,7 @@ func isSameServer(a, b string) bool {
 // KubectlContexts returns the names of the contexts that the flags can choose from.
 func KubectlContexts(paths []string) []string {
 	if paths == nil {
-		paths = usualKubeconfigs(os.Getenv)
+		paths = usualKubeconfigs()
 	}
 	config, _, err := loadKubeconfigs(paths)
 	if err != nil {

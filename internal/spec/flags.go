@@ -18,7 +18,7 @@ var kubectlNames = map[string]string{
 }
 
 // withoutFlag is what the command line has instead of a flag.
-var withoutFlag = map[string]string{
+var withoutFlag = map[string]string{ //nolint:gosec // Names, not credentials.
 	"kind": "KIND", "name": "NAME", "probe": "--probe-*", "retry": "--retry-*", "endpoint_set": "--all",
 	"exec": "a kubeconfig's exec", "proxy_url": "the kubeconfig's proxy-url",
 	"username": "the kubeconfig's username", "password": "the kubeconfig's password", "in_cluster": "the pod's service account",
@@ -79,17 +79,18 @@ func ExplainCommand(wait Wait, name string, network NetworkSettings) Command {
 	if query.From != "auto" {
 		settled["from"] = TextOrAbsent(string(query.From))
 	}
-	anyWait.repeat(&c, func(name string) Value {
+	anyWait.Repeat(&c, func(name string) Value {
 		if value, ok := settled[name]; ok {
 			return value
 		}
 		return wait.Arguments.Get((&Parser{values: wait.Arguments}).written(name))
 	})
-	Network.repeat(&c, network.Arguments.Get)
+	Network.Repeat(&c, network.Arguments.Get)
 	return c
 }
 
-func (t Table[T]) repeat(c *Command, given func(name string) Value) {
+// Repeat adds to a command the flags for the values that were given.
+func (t Table[T]) Repeat(c *Command, given func(name string) Value) {
 	for _, argument := range t.Arguments {
 		if value := given(argument.Name); value.IsKnown() && argument.Field.Type != Block && t.BearsOnLook(argument.Name) {
 			c.add(argument.Name, value, argument.Sensitive)

@@ -125,7 +125,7 @@ func (l look) routeEvidence() []message.Text {
 	var texts []message.Text
 	route := l.seen.Route
 	switch {
-	case route.Frontend == nil:
+	case route.Frontend == nil, route.Verify != nil:
 	case route.Frontend.Service != nil:
 		texts = append(texts, message.Textf("type %s, port %s", route.Frontend.Service.Spec.Type, route.Key))
 	case route.Key == route.Listener:
@@ -138,7 +138,7 @@ func (l look) routeEvidence() []message.Text {
 	if parent := l.seen.Parent; parent != nil && parent.GetUID() != l.seen.UID() {
 		texts = append(texts, message.Textf("its Gateway is %s", kube.NameOf(parent)))
 	}
-	if service := l.seen.Controller.Service; service != nil {
+	if service := l.seen.Controller.Service; service != nil && route.Verify == nil {
 		texts = append(texts, message.Textf("its controller is behind Service %s", kube.NameOf(service)))
 	}
 	return texts
@@ -168,13 +168,16 @@ func (l look) backendEvidence() message.Text {
 	if len(ready) == 0 {
 		return message.Join("; ", message.Textf("no condition is unmet, and there are no endpoints to count"), rollout)
 	}
-	counted := message.Textf("%s of %s: %s", message.Count(len(ready), "ready endpoint"), message.List(l.seen.Route.Backends), message.List(ready))
+	count := message.Count(len(ready), "ready endpoint")
+	counted := message.Textf("%s of %s: %s", count, message.List(l.seen.Route.Backends), message.List(ready))
 	return message.Join("; ", counted, rollout)
 }
 
 func (l look) probeEvidence(stage endpoint.Stage) message.Text {
 	c, query := l.answered(), l.request.Query
 	switch {
+	case l.seen.Route.Verify != nil:
+		return message.Textf("every request that checks the %s got a good answer from the API server", query.Kind)
 	case query.ThroughAPI:
 		return message.Textf("a ready pod answered through the API server")
 	case c == nil || l.rejectionOf(*c) != nil:
