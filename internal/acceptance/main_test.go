@@ -26,7 +26,7 @@ var (
 func TestMain(m *testing.M) {
 	testcluster.Sandboxed(func() int {
 		var err error
-		if shared, zone, err = testcluster.Start("gateway-api", "knative"); err != nil {
+		if shared, zone, err = testcluster.Start("gateway-api", "gateway-api-experimental", "knative", "traefik", "istio", "openshift"); err != nil {
 			log.Fatal(err)
 		}
 		defer shared.Stop()

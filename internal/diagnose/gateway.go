@@ -6,6 +6,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
@@ -50,11 +51,11 @@ func gatewayWithoutController(d *diagnosis) *finding {
 	return found
 }
 
-// remedies are by the reason of a Gateway API condition.
+// remedies are by the reason of a condition of the Gateway API or of an OpenShift router.
 var remedies = map[string]finding{
 	"NotAllowedByListeners": {
 		cause: say("The Gateway does not admit this route. By default a listener takes routes from its own namespace only."),
-		next:  say("Widen allowedRoutes on an HTTP or HTTPS listener, or move the route."),
+		next:  say("Widen allowedRoutes on a listener whose protocol suits the route's kind, or move the route."),
 	},
 	"NoMatchingListenerHostname": {
 		cause: say("None of the route's hostnames falls under a listener's hostname. A wildcard does not cover its bare domain."),
@@ -65,6 +66,14 @@ var remedies = map[string]finding{
 	"RefNotPermitted": {
 		cause: say("A reference crosses namespaces without permission."),
 		next:  say("Create a ReferenceGrant in the namespace that is referred to."),
+	},
+	"HostAlreadyClaimed": {
+		cause: say("An older Route has this host, and a router gives a host to one namespace only."),
+		next:  say("Choose another host, or delete the older Route."),
+	},
+	"ExtendedValidationFailed": {
+		cause: say("The router rejects the Route's certificate, key or CA."),
+		next:  say("Correct what the message names in spec.tls."),
 	},
 	"InvalidKind":      {cause: say("A backendRef has a kind that the controller does not support."), next: say("Refer to a Service.")},
 	"UnsupportedValue": {cause: say("The route uses a feature that this controller does not support."), next: say("Remove what the message names.")},
@@ -90,10 +99,31 @@ func conditionalRule(d *diagnosis) *finding {
 	if !d.lacksRoute() || !d.Route.Match.Inexact {
 		return nil
 	}
+	if scheme := d.Route.URL.Scheme; scheme == "grpc" || scheme == "grpcs" {
+		return &finding{
+			cause: say("The rule matches only calls whose header or method fits a regex, which the probe's may not."),
+			next:  say(`Send the header with {probe.headers}, add a match for the service grpc.health.v1.Health, or set {until="backends"}.`),
+		}
+	}
 	return &finding{
 		cause: say("The rule matches only requests with a certain header, query or method, which the probe may lack."),
 		next:  say(`Send the header with {probe.headers} or the query with {probe.path}. For a method other than GET, set {until="backends"}.`),
 	}
+}
+
+// connectionWithoutRoute is for routes that have no pages.
+func connectionWithoutRoute(d *diagnosis) *finding {
+	switch {
+	case d.Route.Answer != kind.FromOwnRoute || endpoint.DefaultPort(d.Route.URL.Scheme) != 0:
+	case d.lacksRoute():
+		return &finding{cause: say("The controller has probably not loaded the route, and answers for itself.")}
+	case d.is(endpoint.Closed):
+		return &finding{
+			cause: say("The controller probably has not loaded the route, or cannot reach the pods."),
+			next:  say("Read its log, and compare the Service's targetPort with what the application listens on."),
+		}
+	}
+	return nil
 }
 
 func rejectedRoute(d *diagnosis) *finding {

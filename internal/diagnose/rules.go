@@ -16,7 +16,7 @@ var rules = []func(*diagnosis) *finding{
 	ingressWithoutController, missingBackend,
 	knativeRevision, knativeNetwork, gatewayWithoutController, gatewayWithoutRoutes, rejectedRoute, unservedRoute, conditionalRule,
 	unfinishedRollout, unreadyBackends,
-	proxyProtocol, silentNetwork, plainCause,
+	proxyProtocol, silentNetwork, connectionWithoutRoute, plainCause,
 }
 
 // finding is a rule's conclusion.

@@ -8,8 +8,10 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // gatewayRoute is what all route kinds of the Gateway API have in common.
@@ -23,6 +25,15 @@ type gatewayRoute struct {
 	protocols []gatewayv1.ProtocolType
 	// rules turns the route for one host under one listener into the routes of its rules.
 	rules func(base Route) []Route
+}
+
+// installGatewayRoute explains the missing CRD of a route kind that joined the standard channel in a version.
+func installGatewayRoute(kind, version string) controller.Hint {
+	return controller.Hint{
+		Cause: message.Textf("The Gateway API's CRDs are not installed, or lack %s: before version %s only the experimental channel has it.",
+			kind, version),
+		Next: message.Textf("Install the channel and version of the Gateway API that the controller asks for."),
+	}
 }
 
 func (g gatewayRoute) describe(reader kube.Reader) Description {

@@ -36,6 +36,7 @@ func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
 		if err := c.InstallCRDs(name); err != nil {
 			return nil, nil, err
 		}
+		traefik = append(traefik, traefikFlags[name]...)
 		if name == "gateway-api" {
 			traefik = append(traefik, "--providers.kubernetesgateway.statusaddress.ip="+TraefikIP)
 			manifests += `
@@ -94,19 +95,15 @@ func (c *Cluster) startTraefik(args []string) error {
 	return c.start(Listening(TraefikIP+":443"), "traefik", args...)
 }
 
-// InstallCRDs installs the real CRDs of "gateway-api" or "knative", and waits until they are served.
+// InstallCRDs installs a set of CRDs, and waits until they are served.
 func (c *Cluster) InstallCRDs(name string) error {
-	files, _ := filepath.Glob(InRepository(".tools", "crds", name, "*.yaml"))
-	if len(files) == 0 {
-		return fmt.Errorf("the CRDs of %s are missing (run make tools)", name)
+	manifests, err := crdManifests(name)
+	if err != nil {
+		return err
 	}
 	var paths []string
-	for _, file := range files {
-		manifest, err := os.ReadFile(file)
-		if err != nil {
-			return err
-		}
-		crd, err := c.Apply("", string(manifest))
+	for _, manifest := range manifests {
+		crd, err := c.Apply("", manifest)
 		if err != nil {
 			return err
 		}

@@ -1,0 +1,82 @@
+package kind
+
+import (
+	"cmp"
+	"regexp"
+
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+var grpcRoute = &Kind{
+	Name: "GRPCRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Resource: kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).Or("v1alpha2").Resource,
+	Describe: describing(describeGRPCRoute), Install: installGatewayRoute("GRPCRoute", "1.1"),
+}
+
+func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Description {
+	return gatewayRoute{
+		Object: route, kind: "GRPCRoute", parents: route.Spec.ParentRefs, hostnames: route.Spec.Hostnames, status: route.Status.RouteStatus,
+		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
+		rules: func(base Route) (routes []Route) {
+			base.Answer, base.URL.Scheme = FromOwnRoute, map[string]string{"http": "grpc", "https": "grpcs"}[base.URL.Scheme]
+			for _, written := range route.Spec.Rules {
+				rule := base
+				if len(written.BackendRefs)+len(written.Filters) == 0 {
+					rule.Action = controller.FixedError
+				}
+				for _, ref := range written.BackendRefs {
+					rule = rule.withBackend(route.Namespace, ref.BackendRef)
+				}
+				for _, match := range orElse(written.Matches, gatewayv1.GRPCRouteMatch{}) {
+					routes = append(routes, rule.matchingCall(match))
+				}
+			}
+			return routes
+		},
+	}.describe(reader)
+}
+
+// matchingCall keys a rule by "/service/method". The URL has no path, since a client is given only the server.
+func (r Route) matchingCall(match gatewayv1.GRPCRouteMatch) Route {
+	for _, header := range match.Headers {
+		r.Match.needHeader(string(header.Name), header.Value, ptr.Deref(header.Type, "Exact") == "Exact")
+	}
+	written := ptr.Deref(match.Method, gatewayv1.GRPCMethodMatch{})
+	service, method := ptr.Deref(written.Service, ""), ptr.Deref(written.Method, "")
+	r.Path = "/" + service
+	if method != "" {
+		r.Path = "/" + cmp.Or(service, "*") + "/" + method
+	}
+	r.Key = ruleKey(r.Host, r.Path)
+	if ptr.Deref(written.Type, "Exact") == "Exact" {
+		service, method = regexp.QuoteMeta(service), regexp.QuoteMeta(method)
+	}
+	if nameMatching(service, "grpc.health.v1.Health") == "grpc.health.v1.Health" && nameMatching(method, "Check") == "Check" {
+		return r
+	}
+	service, method = nameMatching(service, "NoSuchService"), nameMatching(method, "NoSuchMethod")
+	if service == "" || method == "" {
+		r.Match.Inexact = true
+		return r
+	}
+	r.Match.Call = "/" + service + "/" + method
+	return r
+}
+
+var grpcName = regexp.MustCompile(`^[\w.]+$`)
+
+// nameMatching returns a name that the pattern matches, the wanted one if it can, or "". An empty pattern matches all.
+func nameMatching(pattern, wanted string) string {
+	prefix := literalPrefix(pattern)
+	for _, name := range []string{wanted, prefix + wanted, prefix} {
+		matches, _ := regexp.MatchString("^(?:"+cmp.Or(pattern, ".*")+")$", name)
+		if matches && grpcName.MatchString(name) {
+			return name
+		}
+	}
+	return ""
+}

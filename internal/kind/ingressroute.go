@@ -1,0 +1,207 @@
+package kind
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+const traefikAPI = "traefik.io/v1alpha1"
+
+var ingressRoute = &Kind{
+	Name: "IngressRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Resource: kube.Define[traefikRoute](traefikAPI, "IngressRoute", "ingressroutes", kube.Namespaced).Resource,
+	Describe: describing(describeIngressRoute),
+	Install: controller.Hint{
+		Cause: message.Textf("Traefik's CRDs are not installed, or only those of traefik.containo.us, from before version 2.10."),
+		Next:  message.Textf("Install Traefik with its CRDs of the group traefik.io, or check that this is the right cluster."),
+	},
+}
+
+var (
+	middlewares     = kube.Define[metav1.PartialObjectMetadata](traefikAPI, "Middleware", "middlewares", kube.Namespaced)
+	traefikServices = kube.Define[metav1.PartialObjectMetadata](traefikAPI, "TraefikService", "traefikservices", kube.Namespaced)
+)
+
+// traefikRoute is an IngressRoute. It has no status.
+type traefikRoute struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		IngressClassName string        `json:"ingressClassName"`
+		EntryPoints      []string      `json:"entryPoints"`
+		Routes           []traefikRule `json:"routes"`
+		ParentRefs       []traefikRef  `json:"parentRefs"`
+		TLS              *struct {
+			CertResolver string `json:"certResolver"`
+		} `json:"tls"`
+	} `json:"spec"`
+}
+
+type traefikRule struct {
+	Match       string       `json:"match"`
+	Services    []traefikRef `json:"services"`
+	Middlewares []traefikRef `json:"middlewares"`
+}
+
+type traefikRef struct {
+	Kind      string             `json:"kind"`
+	Namespace string             `json:"namespace"`
+	Name      string             `json:"name"`
+	Port      intstr.IntOrString `json:"port"`
+	Weight    *int               `json:"weight"`
+}
+
+func (r traefikRef) in(namespace string) endpoint.ObjectName {
+	return endpoint.ObjectName{Namespace: cmp.Or(r.Namespace, namespace), Name: r.Name}
+}
+
+func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description {
+	if parents := object.Spec.ParentRefs; len(parents) > 0 {
+		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "it gets its requests from the IngressRoute %s, and has no URL of its own",
+			parents[0].in(object.Namespace)).Advise("Wait for that one instead.")}
+	}
+	frontend := &Frontend{
+		Subject: message.Textf("Traefik"), ServiceOnly: true, Profile: controller.Traefik,
+		Listeners:   []Listener{entryPoint("web", false), entryPoint("websecure", false)},
+		FindService: func() controller.Search { return findTraefik(reader, object) },
+	}
+	entryPoints := object.entryPoints()
+	frontend.Listeners = slices.Concat(entryPoints, kube.Filter(frontend.Listeners, func(usual Listener) bool {
+		return !slices.ContainsFunc(entryPoints, func(l Listener) bool { return l.Port == usual.Port })
+	}))
+
+	rules, problem := object.rules()
+	if len(rules) == 0 {
+		return Description{Problem: problem}
+	}
+	var routes []Route
+	for _, l := range entryPoints {
+		for _, rule := range rules {
+			rule.Frontend, rule.Listener, rule.URL.Scheme, rule.URL.Port = frontend, l.Name, l.Scheme, l.Port
+			routes = append(routes, rule)
+		}
+	}
+	sortBy(routes, matchRank)
+	return Description{Routes: withPlainPorts(routes)}
+}
+
+// entryPoint knows the usual names. The port of another is found in Traefik's Service. The chart turns TLS on for websecure.
+func entryPoint(name string, tls bool) Listener {
+	l := Listener{Name: name, Scheme: "http", Port: map[string]int{"web": 80, "http": 80, "websecure": 443, "https": 443}[name]}
+	if tls || l.Port == 443 {
+		l.Scheme = "https"
+	}
+	return l
+}
+
+// entryPoints puts first the one that suits tls, since without it only the chart's setting has websecure serve the route.
+func (t *traefikRoute) entryPoints() []Listener {
+	names, tls := t.Spec.EntryPoints, t.Spec.TLS != nil
+	switch {
+	case len(names) > 0:
+	case tls:
+		names = []string{"websecure"}
+	default:
+		names = []string{"web", "websecure"}
+	}
+	var listeners []Listener
+	for _, name := range names {
+		listeners = append(listeners, entryPoint(name, tls))
+	}
+	sortBy(listeners, func(l Listener) int {
+		if l.Port == endpoint.DefaultPort(entryPoint("", tls).Scheme) {
+			return 0
+		}
+		return 1
+	})
+	return listeners
+}
+
+// rules leaves out those that cannot be read, as Traefik does. The problem is that of the first.
+func (t *traefikRoute) rules() (rules []Route, problem *endpoint.Problem) {
+	certificate := controller.Traefik.CertificateOf(t.Annotations)
+	if t.Spec.TLS != nil && t.Spec.TLS.CertResolver != "" {
+		certificate = controller.CertificateManaged
+	}
+	for i, written := range t.Spec.Routes {
+		parsed, err := parseTraefikRule(written.Match)
+		if err != nil && problem == nil {
+			problem = endpoint.Problemf(endpoint.NoSuchRule, "spec.routes[%d].match is unusable: %s", i, err).
+				Advise("Write it like %s.", "Host(`shop.example.com`) && PathPrefix(`/api`)")
+		}
+		for _, rule := range parsed {
+			rule.Answer, rule.Certificate = FromOwnRoute, certificate
+			rule.WhyNoRoute = func(reader kube.Reader, _ *corev1.Service) *controller.Hint { return t.whyNoRoute(reader, written) }
+			for _, ref := range written.Services {
+				if cmp.Or(ref.Kind, "Service") == "Service" && ptr.Deref(ref.Weight, 1) > 0 {
+					rule.Backends = append(rule.Backends, Backend{ObjectName: ref.in(t.Namespace), Port: ref.Port.String()})
+				}
+			}
+			if len(rule.Backends) == 0 {
+				rule.Action = controller.Serve
+			}
+			rules = append(rules, rule)
+		}
+	}
+	return rules, problem
+}
+
+func (t *traefikRoute) class() string {
+	return cmp.Or(t.Spec.IngressClassName, t.Annotations["kubernetes.io/ingress.class"])
+}
+
+// findTraefik tells installations apart by the IngressClass, where the route's class is also the name of one.
+func findTraefik(reader kube.Reader, object *traefikRoute) controller.Search {
+	class, err := kube.IngressClasses.Get(reader, "", object.class())
+	switch {
+	case err.UnlessForbidden() != nil:
+		return controller.Search{Err: err}
+	case class == nil:
+		return controller.Traefik.FindService(reader, nil, nil)
+	}
+	return controller.Traefik.FindService(reader, class, nil)
+}
+
+// whyNoRoute looks for what makes Traefik drop a rule, which it reports only in its log.
+func (t *traefikRoute) whyNoRoute(reader kube.Reader, rule traefikRule) *controller.Hint {
+	const ownPage = " If the 404 is the application's own, set {probe.path}."
+	for i, ref := range slices.Concat(rule.Middlewares, rule.Services) {
+		name, resource := ref.in(t.Namespace), traefikServices
+		if i < len(rule.Middlewares) {
+			resource, ref.Kind = middlewares, middlewares.Kind
+		}
+		// A name with @ belongs to another of Traefik's providers.
+		if strings.Contains(ref.Name, "@") {
+			continue
+		}
+		if ref.Kind == resource.Kind {
+			if found, err := resource.Get(reader, name.Namespace, name.Name); found == nil && err == nil {
+				return &controller.Hint{
+					Cause: message.Textf("The rule names the %s %s, which does not exist, so Traefik drops the rule.", ref.Kind, name),
+					Next:  message.Textf("Create it, or correct the name."),
+				}
+			}
+		}
+		if name.Namespace != t.Namespace {
+			return &controller.Hint{
+				Cause: message.Textf("The rule refers to %s in another namespace, so Traefik probably drops it.", name),
+				Next:  message.Textf("Turn on Traefik's providers.kubernetesCRD.allowCrossNamespace, or move that object." + ownPage),
+			}
+		}
+	}
+	return &controller.Hint{
+		Cause: message.Textf("Either the application has no page at this path, or Traefik has not loaded the rule. It skips one with an " +
+			"unknown entry point, another class or the other version's syntax, and one without tls is not served over HTTPS by default."),
+		Next: message.Textf("Search Traefik's log for %s."+ownPage, t.Name),
+	}
+}

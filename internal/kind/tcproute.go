@@ -1,0 +1,33 @@
+package kind
+
+import (
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+var tcpRoute = &Kind{
+	Name: "TCPRoute", Traits: Named | Addressed | Ports | Listeners | Controller | Backends,
+	Resource: kube.Define[gatewayv1.TCPRoute](gatewayv1.GroupName+"/v1", "TCPRoute", "tcproutes", kube.Namespaced).Or("v1alpha2").Resource,
+	Describe: describing(describeTCPRoute), Install: installGatewayRoute("TCPRoute", "1.6"),
+}
+
+// describeTCPRoute keys its routes by listener, since they differ only by port.
+func describeTCPRoute(reader kube.Reader, route *gatewayv1.TCPRoute) Description {
+	return gatewayRoute{
+		Object: route, kind: "TCPRoute", parents: route.Spec.ParentRefs, status: route.Status.RouteStatus,
+		protocols: []gatewayv1.ProtocolType{gatewayv1.TCPProtocolType, gatewayv1.TLSProtocolType},
+		rules: func(base Route) []Route {
+			base.Key, base.Answer = base.Listener, FromOwnRoute
+			if IsWildcard(base.Host) {
+				base.Host, base.URL.Host = "", ""
+			}
+			for _, rule := range route.Spec.Rules {
+				for _, ref := range rule.BackendRefs {
+					base = base.withBackend(route.Namespace, ref)
+				}
+			}
+			return []Route{base}
+		},
+	}.describe(reader)
+}

@@ -1,0 +1,30 @@
+package kind
+
+import (
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+var tlsRoute = &Kind{
+	Name: "TLSRoute", Traits: Named | Addressed | Ports | Hosts | Listeners | Controller | Backends,
+	Resource: kube.Define[gatewayv1.TLSRoute](gatewayv1.GroupName+"/v1", "TLSRoute", "tlsroutes", kube.Namespaced).
+		Or("v1alpha3", "v1alpha2").Resource,
+	Describe: describing(describeTLSRoute), Install: installGatewayRoute("TLSRoute", "1.5"),
+}
+
+func describeTLSRoute(reader kube.Reader, route *gatewayv1.TLSRoute) Description {
+	return gatewayRoute{
+		Object: route, kind: "TLSRoute", parents: route.Spec.ParentRefs, hostnames: route.Spec.Hostnames, status: route.Status.RouteStatus,
+		protocols: []gatewayv1.ProtocolType{gatewayv1.TLSProtocolType},
+		rules: func(base Route) []Route {
+			base.Answer = FromOwnRoute
+			for _, rule := range route.Spec.Rules {
+				for _, ref := range rule.BackendRefs {
+					base = base.withBackend(route.Namespace, ref)
+				}
+			}
+			return []Route{base}
+		},
+	}.describe(reader)
+}

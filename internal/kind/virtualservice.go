@@ -1,0 +1,297 @@
+package kind
+
+import (
+	"cmp"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+var virtualServices = kube.Define[istioRoute](istioAPI, "VirtualService", "virtualservices", kube.Namespaced).Or("v1beta1", "v1alpha3")
+
+var virtualService = &Kind{
+	Name: "VirtualService", Aliases: []string{"vs"}, Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Resource: virtualServices.Resource, Describe: describing(describeVirtualService),
+	Install: controller.Hint{
+		Cause: message.Textf("Istio's CRDs are not installed."),
+		Next:  message.Textf("Install Istio, or check that this is the right cluster."),
+	},
+}
+
+// istioRoute is a VirtualService. Its status is empty unless Istio is set up to write one.
+type istioRoute struct {
+	metav1.ObjectMeta `json:"metadata"`
+	Spec              struct {
+		Hosts    []string    `json:"hosts"`
+		Gateways []string    `json:"gateways"`
+		ExportTo []string    `json:"exportTo"`
+		HTTP     []istioRule `json:"http"`
+		TLS      []istioRule `json:"tls"`
+		TCP      []istioRule `json:"tcp"`
+	} `json:"spec"`
+}
+
+type istioRule struct {
+	Match []istioMatch `json:"match"`
+	Route []struct {
+		Weight      int `json:"weight"`
+		Destination struct {
+			Host string `json:"host"`
+			Port struct {
+				Number int `json:"number"`
+			} `json:"port"`
+		} `json:"destination"`
+	} `json:"route"`
+	Redirect       *struct{} `json:"redirect"`
+	DirectResponse *struct {
+		Status int `json:"status"`
+	} `json:"directResponse"`
+	Delegate *struct {
+		Namespace string `json:"namespace"`
+		Name      string `json:"name"`
+	} `json:"delegate"`
+}
+
+type istioMatch struct {
+	Port         int                    `json:"port"`
+	Gateways     []string               `json:"gateways"`
+	SNIHosts     []string               `json:"sniHosts"`
+	URI          istioString            `json:"uri"`
+	Scheme       istioString            `json:"scheme"`
+	Method       istioString            `json:"method"`
+	Authority    istioString            `json:"authority"`
+	Headers      map[string]istioString `json:"headers"`
+	QueryParams  map[string]istioString `json:"queryParams"`
+	SourceLabels map[string]string      `json:"sourceLabels"`
+}
+
+// istioString has at most one field set.
+type istioString struct {
+	Exact  string `json:"exact"`
+	Prefix string `json:"prefix"`
+	Regex  string `json:"regex"`
+}
+
+func (s istioString) matches(text string) bool {
+	matches, _ := regexp.MatchString("^(?:"+cmp.Or(s.Regex, ".*")+")$", text)
+	return matches && text == cmp.Or(s.Exact, text) && strings.HasPrefix(text, s.Prefix)
+}
+
+func describeVirtualService(reader kube.Reader, object *istioRoute) Description {
+	var routes []Route
+	var unbound Description
+	for _, written := range kube.Filter(object.Spec.Gateways, func(name string) bool { return name != "mesh" }) {
+		name := istioGatewayName(written, object.Namespace)
+		gateway, err := istioGateways.Get(reader, name.Namespace, name.Name)
+		if err.UnlessForbidden() != nil {
+			return Description{Problem: err.Problem()}
+		}
+		under := object.under(reader, name, gateway)
+		routes = append(routes, under.Routes...)
+		// What a refused Gateway would say is unknown, so its refusal outranks the others' reasons.
+		if err != nil || unbound.Problem == nil {
+			unbound = Description{Problem: cmp.Or(err.Problem(), under.Problem), Parent: under.Parent}
+		}
+	}
+	if len(routes) == 0 {
+		unbound.Problem = cmp.Or(unbound.Problem, endpoint.Problemf(endpoint.NoSuchURL, "the VirtualService names no Gateway, so it is mesh-only").
+			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. For a delegate, wait for the one that delegates."))
+		return unbound
+	}
+	sortBy(routes, func(r Route) int { return -slices.Index([]string{"http", "https"}, r.URL.Scheme) })
+	sortBy(routes, matchRank)
+	return Description{Routes: withPlainPorts(routes)}
+}
+
+// under returns the routes that one Gateway serves, or why there are none.
+func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway *istioGateway) Description {
+	if gateway == nil || gateway.DeletionTimestamp != nil {
+		return Description{Problem: endpoint.Problemf(endpoint.ParentMissing, "the Istio Gateway %s does not exist", name).
+			Advise(`Create it, or correct spec.gateways. One in another namespace is written "namespace/name".`)}
+	}
+	frontend, shared := gateway.frontend(reader), false
+	var routes []Route
+	var offered []string
+	for _, server := range gateway.Spec.Servers {
+		l := server.listener()
+		offered = append(offered, server.Hosts...)
+		for _, host := range sharedIstioHosts(gateway.hostsFor(server, v.Namespace), kube.Filter(v.Spec.Hosts, isOutsideHost)) {
+			shared = true
+			routes = append(routes, v.onServer(reader, server, Route{
+				Host: host, Listener: l.Name, URL: endpoint.URL{Scheme: l.Scheme, Host: host, Port: l.Port},
+				Answer: FromOwnRoute, Frontend: frontend, WhyNoRoute: v.whyNoRoute,
+			})...)
+		}
+	}
+	switch {
+	case len(routes) > 0:
+		return Description{Routes: routes}
+	case shared:
+		return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NoSuchRule, "none of its rules applies to a server of %s: %s",
+			frontend.Subject, message.List(frontend.Listeners)).
+			Advise("Check the port and gateways of each match. A server that passes TLS on takes tls rules, and a TCP server tcp rules.")}
+	}
+	return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NotAccepted, "no server of %s shares a host with the VirtualService; "+
+		"they have %s", frontend.Subject, message.List(slices.Compact(offered))).
+		Advise(`Change the hosts of either. A wildcard does not cover its bare domain, and "./" or "namespace/" admits only that namespace.`)}
+}
+
+// isOutsideHost is false for the name of a Service, which is listed for the mesh.
+func isOutsideHost(host string) bool {
+	return host == "*" || (strings.ContainsAny(host, ".:") && !strings.Contains(host, ".svc."))
+}
+
+// sharedIstioHosts intersects two lists, in the order of the second. "*" gives the empty host.
+func sharedIstioHosts(offered, wanted []string) (shared []string) {
+	plain := func(host string) string {
+		if host == "*" {
+			return ""
+		}
+		return strings.ToLower(host)
+	}
+	for _, host := range wanted {
+		for _, other := range offered {
+			shared = append(shared, sharedHosts(plain(other), []gatewayv1.Hostname{gatewayv1.Hostname(plain(host))})...)
+		}
+	}
+	return slices.Compact(shared)
+}
+
+// onServer gives the routes of the rules that are for a server's protocol.
+func (v *istioRoute) onServer(reader kube.Reader, server istioServer, base Route) (routes []Route) {
+	rules := v.Spec.HTTP
+	switch scheme := base.URL.Scheme; {
+	case server.passesTLSOn():
+		rules = v.Spec.TLS
+	case scheme == "tcp":
+		rules, base.Host, base.URL.Host = v.Spec.TCP, "", ""
+	case scheme == "tls":
+		rules = v.Spec.TCP
+	}
+	for _, rule := range rules {
+		for _, match := range orElse(rule.Match, istioMatch{}) {
+			for _, route := range v.matching(base, match) {
+				routes = append(routes, v.following(reader, route, rule)...)
+			}
+		}
+	}
+	for i, route := range routes {
+		if server.TLS.HTTPSRedirect && route.URL.Scheme == "http" {
+			routes[i].Action, routes[i].Backends = controller.RedirectToHTTPS, nil
+		}
+		if route.URL.Scheme == "tcp" {
+			routes[i].Key = route.Listener
+		}
+	}
+	return routes
+}
+
+// matching narrows a route to a match, which may rule it out or name several hosts.
+func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
+	isOurs := func(written string) bool {
+		return istioGatewayName(written, v.Namespace) == kube.NameOf(base.Frontend.Parent)
+	}
+	if cmp.Or(match.Port, base.URL.Port) != base.URL.Port || (len(match.Gateways) > 0 && !slices.ContainsFunc(match.Gateways, isOurs)) ||
+		!match.Scheme.matches(base.URL.Scheme) {
+		return nil
+	}
+	base.Match.Headers, base.Match.Query = maps.Clone(base.Match.Headers), maps.Clone(base.Match.Query)
+	base.Match.Inexact = base.Match.Inexact || !match.Method.matches("GET") || len(match.SourceLabels) > 0
+	for name, value := range match.Headers {
+		base.Match.needHeader(name, cmp.Or(value.Exact, value.Prefix, "1"), value.Regex == "")
+	}
+	for name, value := range match.QueryParams {
+		base.Match.needQuery(name, cmp.Or(value.Exact, value.Prefix), value.Regex == "")
+	}
+	path, pattern := cmp.Or(base.Path, "/"), base.Pattern
+	if uri := match.URI; uri != (istioString{}) {
+		path, pattern, base.Pattern = cmp.Or(uri.Exact, uri.Prefix, uri.Regex), uri.Regex, ""
+	}
+	authority, _, _ := strings.Cut(match.Authority.Exact, ":")
+	for _, host := range sharedIstioHosts([]string{base.Host}, orElse(match.SNIHosts, authority)) {
+		route := base
+		route.Host, route.URL.Host = host, host
+		route.Match.Inexact = route.Match.Inexact || (authority == "" && !match.Authority.matches(host))
+		routes = append(routes, route.withPath(path, pattern))
+	}
+	return routes
+}
+
+// following gives a route what its rule does, which may be left to the rules of a delegate.
+func (v *istioRoute) following(reader kube.Reader, route Route, rule istioRule) (routes []Route) {
+	if rule.Delegate == nil {
+		return []Route{route.withIstioAction(v.Namespace, rule)}
+	}
+	name := endpoint.ObjectName{Namespace: cmp.Or(rule.Delegate.Namespace, v.Namespace), Name: rule.Delegate.Name}
+	delegate, err := virtualServices.Get(reader, name.Namespace, name.Name)
+	if delegate == nil {
+		route.Blockers = []*endpoint.Problem{cmp.Or(err.Problem(),
+			endpoint.Problemf(endpoint.BackendMissing, "its delegate, the VirtualService %s, does not exist", name).
+				Advise("Create it, or correct the rule's delegate."))}
+		return []Route{route}
+	}
+	// Istio does not follow a delegate's own delegates.
+	for _, own := range kube.Filter(delegate.Spec.HTTP, func(r istioRule) bool { return r.Delegate == nil }) {
+		for _, match := range orElse(own.Match, istioMatch{}) {
+			for _, narrowed := range delegate.matching(route, match) {
+				if strings.HasPrefix(narrowed.URL.Path, route.URL.Path) {
+					routes = append(routes, narrowed.withIstioAction(delegate.Namespace, own))
+				}
+			}
+		}
+	}
+	return routes
+}
+
+func (r Route) withIstioAction(namespace string, rule istioRule) Route {
+	switch direct := rule.DirectResponse; {
+	case rule.Redirect != nil:
+		r.Action = controller.Redirect
+	case direct != nil && direct.Status >= 400:
+		r.Action = controller.FixedError
+	case direct != nil:
+		r.Action = controller.Serve
+	}
+	for _, to := range rule.Route {
+		// Any other host is a ServiceEntry's, which has no endpoints to count.
+		parts := strings.Split(to.Destination.Host, ".")
+		if len(parts) == 1 {
+			parts = append(parts, namespace, "svc")
+		}
+		if len(parts) < 3 || parts[2] != "svc" || (to.Weight == 0 && len(rule.Route) > 1) {
+			continue
+		}
+		backend := Backend{ObjectName: endpoint.ObjectName{Namespace: parts[1], Name: parts[0]}}
+		if number := to.Destination.Port.Number; number != 0 {
+			backend.Port = strconv.Itoa(number)
+		}
+		if !slices.Contains(r.Backends, backend) {
+			r.Backends = append(r.Backends, backend)
+		}
+	}
+	return r
+}
+
+func (v *istioRoute) whyNoRoute(_ kube.Reader, gateway *corev1.Service) *controller.Hint {
+	reaches := func(to string) bool {
+		return to == "*" || to == gateway.Namespace || (to == "." && v.Namespace == gateway.Namespace)
+	}
+	if gateway == nil || len(v.Spec.ExportTo) == 0 || slices.ContainsFunc(v.Spec.ExportTo, reaches) {
+		return nil
+	}
+	return &controller.Hint{
+		Cause: message.Textf("spec.exportTo hides the VirtualService from the gateway's pods, which run in the namespace %s.", gateway.Namespace),
+		Next:  message.Textf("Add that namespace to spec.exportTo."),
+	}
+}
