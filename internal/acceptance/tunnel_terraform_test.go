@@ -186,10 +186,10 @@ func TestTunnelMessages(t *testing.T) {
 		w.awaitBackend(name)
 	}
 	w.privateService("empty", "")
-	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: dns}, spec: {selector: {app: web}, ports: [{port: 53, protocol: UDP}]}}
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: udp}, spec: {selector: {app: web}, ports: [{port: 53, protocol: UDP}]}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: outside}, spec: {type: ExternalName, externalName: db.example.test, ports: [{port: 80}]}}`)
-	w.awaitBackend("dns")
+	w.awaitBackend("udp")
 	reader := w.userWith(`{apiGroups: ["", discovery.k8s.io], resources: [services, endpointslices], verbs: [get, list, watch]}`)
 
 	config := w.provider() + w.providerAt(w.Server, reader, `alias = "reader"`) + w.tunnel("web", `name = "web"`) + user("web", get+" >got")
@@ -198,7 +198,7 @@ func TestTunnelMessages(t *testing.T) {
 		says      []string
 	}{
 		"empty":   {`name = "empty"`, []string{"has no ready endpoint", "get pods"}},
-		"udp":     {`name = "dns"`, []string{"is UDP, and a port-forward carries only TCP"}},
+		"udp":     {`name = "udp"`, []string{"is UDP, and a port-forward carries only TCP"}},
 		"outside": {`name = "outside"`, []string{"leads to no pods"}},
 		"port":    {`name = "port"; service_port = 8080`, []string{"is the targetPort", `Set service_port to "web"`}},
 		"rights":  {`name = "rights"; provider = k8sreach.reader`, []string{"to create pods/portforward", "Grant get and create on pods/portforward"}},
@@ -210,8 +210,10 @@ func TestTunnelMessages(t *testing.T) {
 	c := w.cli(config)
 	out := c.apply()
 	for name, c := range cases {
-		out.about("ephemeral.k8sreach_tunnel." + name).says(c.says...).says("through the tunnel to Service")
+		out.says(c.says...).says("through the tunnel to Service " + w.Name + "/" + name + " failed")
 	}
+	// Neither CLI closes a tunnel after another provider's error, so the warning at Open may be all that a user gets.
+	out.about("ephemeral.k8sreach_tunnel.udp").says("cannot serve connections yet")
 	out.neverSays("through the tunnel to Service " + w.Name + "/web")
 	if got, _ := os.ReadFile(filepath.Join(c.Dir, "got")); string(got) != "hello from web" {
 		t.Errorf("url gives %q", got)

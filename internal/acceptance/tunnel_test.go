@@ -165,11 +165,18 @@ func TestTunnelFindsANewWay(t *testing.T) {
 	w.privateService("db", "")
 	first := w.privatePod("db-0", "db").Ready()
 	w.until("two refusals", func() bool { return forwards() > 3 })
+	w.until("a look sees the closed port", func() bool {
+		failure := db.Look(t.Context())
+		return failure != nil && failure.Code == endpoint.Refused
+	})
 	first.Handle(5432, echo)
 	if got, err := io.ReadAll(io.LimitReader(held, 5)); string(got) != "early" {
 		t.Errorf("the held connection got %q, %v", got, err)
 	}
 	w.Check(held.Close())
+	if failure := db.Look(t.Context()); failure != nil {
+		t.Errorf("a look at a working tunnel says %s", failure.Detail)
+	}
 
 	// The API still lists the pod, and the idle port-forwards lead to its dead network.
 	first.Stop()

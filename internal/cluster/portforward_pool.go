@@ -39,16 +39,6 @@ type forwardPool struct {
 // Forwarder returns a forwarder, which must be closed after its last dial has returned.
 func (c *Client) Forwarder() *Forwarder { return &Forwarder{open: c.openPortForward} }
 
-// Prepare opens a port-forward for the next connection, which shows whether the pod can be reached at all.
-func (f *Forwarder) Prepare(ctx context.Context, pod endpoint.ObjectName) *kube.Error {
-	pool := f.poolFor(pod)
-	forward, failed := f.open(ctx, pod)
-	if failed == nil {
-		f.keep(pool, forward)
-	}
-	return failed
-}
-
 // DialPod is Client.DialPod without deadlines, which cost throughput.
 func (f *Forwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error) {
 	pool := f.poolFor(pod)

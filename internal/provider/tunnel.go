@@ -88,7 +88,8 @@ func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, r
 	}
 	intro := "If another provider fails with EOF or a reset connection, this is why."
 	if failure.Code == endpoint.ObjectMissing || failure.Code == endpoint.NoBackends {
-		intro = "That is expected while the Service or its pods are still to be created: connections wait for them. " + intro
+		intro = "That is expected while the Service or its pods are still to be created: connections wait for them. " +
+			"If another provider then fails with EOF or a reset connection, the next plan says why."
 	}
 	resp.Diagnostics.AddWarning(summary, intro+"\n\n"+failure.Detail)
 }

@@ -65,7 +65,7 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 			pod := t.pods.choose(seen, tried)
 			tried = append(tried, pod.ObjectName)
 			var taken bool
-			taken, problem = t.try(ctx, limited, client, pod.ObjectName, pod.Ports[seen.Forward.Group.URL.Port])
+			taken, problem = t.try(ctx, limited, client, pod.ObjectName, seen.portOf(pod))
 			if problem == nil {
 				return nil
 			}
@@ -111,20 +111,30 @@ func (t *Tunnel) try(ctx, limited context.Context, client *client, pod endpoint.
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	err := client.relay(conn)
+	refusal := notConnected(err, pod, port)
 	switch {
 	case ctx.Err() != nil:
 		client.reset()
 		return true, nil
 	case err == nil:
 		return true, nil
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return !client.canReplay(), endpoint.Problemf(endpoint.Refused, "pod %s refused the connection on port %d", pod, port)
-	case errors.Is(err, syscall.EHOSTUNREACH):
-		return !client.canReplay(), endpoint.Problemf(endpoint.NoBackends, "pod %s has stopped", pod)
+	case refusal != nil:
+		return !client.canReplay(), refusal
 	case client.finished:
 		// Servers such as PostgreSQL reset a connection after the client's goodbye, which is not worth a warning.
 		client.reset()
 		return true, nil
 	}
 	return true, endpoint.Problemf(endpoint.Closed, "the connection to pod %s on port %d was lost: %s", pod, port, err)
+}
+
+// notConnected returns nil unless err says that the kubelet never reached the port.
+func notConnected(err error, pod endpoint.ObjectName, port int) *endpoint.Problem {
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return endpoint.Problemf(endpoint.Refused, "pod %s refused the connection on port %d", pod, port)
+	case errors.Is(err, syscall.EHOSTUNREACH):
+		return endpoint.Problemf(endpoint.NoBackends, "pod %s has stopped", pod)
+	}
+	return nil
 }

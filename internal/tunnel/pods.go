@@ -134,3 +134,6 @@ func (s *snapshot) stage() endpoint.Stage {
 	}
 	return endpoint.StageNone
 }
+
+// portOf returns the pod's number for the Service's port.
+func (s *snapshot) portOf(pod resolve.Pod) int { return pod.Ports[s.Forward.Group.URL.Port] }

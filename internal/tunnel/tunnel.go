@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
@@ -26,7 +25,6 @@ type Cluster interface {
 // Forwarder reaches pods, as cluster.Forwarder does.
 type Forwarder interface {
 	DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error)
-	Prepare(ctx context.Context, pod endpoint.ObjectName) *kube.Error
 	Close()
 }
 
@@ -102,25 +100,6 @@ func (t *Tunnel) URL() endpoint.URL {
 
 // Subject names the Service, for messages.
 func (t *Tunnel) Subject() string { return t.options.Query.Subject() }
-
-// lookTime bounds a look, which holds up every plan.
-const lookTime = 2 * time.Second
-
-// Look says why a connection could not be served now, or returns nil. It does not connect to the pod.
-func (t *Tunnel) Look(ctx context.Context) *Failure {
-	ctx, cancel := context.WithTimeout(ctx, lookTime)
-	defer cancel()
-	seen := t.pods.first(ctx)
-	problem := seen.problem
-	if problem == nil {
-		problem = t.options.Forwarder.Prepare(ctx, t.pods.choose(seen, nil).ObjectName).Problem()
-		if problem == nil || ctx.Err() != nil {
-			// An API server that has answered, but slowly, is no fault.
-			return nil
-		}
-	}
-	return &Failure{Report: t.explain(ctx, failure{seen: seen, problem: problem, ending: diagnose.OutOfAttempts}), Code: problem.Code}
-}
 
 // StopHolding fails the connections that wait for a pod, now and later. The others go on.
 func (t *Tunnel) StopHolding() { t.stopHolding() }

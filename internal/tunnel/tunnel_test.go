@@ -88,22 +88,12 @@ type fakeForwarder struct{ *scene }
 
 func (fakeForwarder) Close() {}
 
-func (f fakeForwarder) Prepare(context.Context, endpoint.ObjectName) *kube.Error {
+func (f fakeForwarder) DialPod(_ context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.dialErr == "" {
-		return nil
+	if f.dialErr != "" {
+		return nil, &kube.Error{Code: f.dialErr, Verb: "create", Ref: kube.Ref{Resource: kube.Pods.Resource}}
 	}
-	return &kube.Error{Code: f.dialErr, Verb: "create", Ref: kube.Ref{Resource: kube.Pods.Resource}}
-}
-
-func (f fakeForwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error) {
-	failed := f.Prepare(ctx, pod)
-	if failed != nil {
-		return nil, failed
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
 	f.dialled = append(f.dialled, fmt.Sprint(pod.Name, ":", port))
 	ours, theirs := net.Pipe()
 	conn, serve := &reporting{Conn: ours}, f.pods[pod.Name]
@@ -317,9 +307,13 @@ func TestRefusalsLoseAndRepeatNoByte(t *testing.T) {
 
 func TestLook(t *testing.T) {
 	for words, prepare := range map[string]func(*scene){
-		"":                    func(*scene) {},
-		"was not found":       func(s *scene) { s.Set() },
-		"RBAC does not allow": func(s *scene) { s.dialErr = endpoint.Forbidden },
+		"": func(s *scene) {
+			s.Set(service, ready("a", "b"))
+			s.pods["a"] = refuseAfter(0)
+		},
+		"refused the connection": func(s *scene) { s.pods["a"] = refuseAfter(0) },
+		"was not found":          func(s *scene) { s.Set() },
+		"RBAC does not allow":    func(s *scene) { s.dialErr = endpoint.Forbidden },
 	} {
 		play(t, words, func(s *scene) {
 			prepare(s)
@@ -328,7 +322,9 @@ func TestLook(t *testing.T) {
 			if (report == nil) != (words == "") || (report != nil && !strings.Contains(report.Detail, words)) {
 				s.t.Errorf("got %+v", report)
 			}
-			s.expectDialled("")
+			if took := time.Since(s.started); took > refusalTime {
+				s.t.Errorf("it took %s", took)
+			}
 		})
 	}
 }
