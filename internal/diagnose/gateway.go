@@ -15,7 +15,8 @@ func gatewayWithoutController(d *diagnosis) *finding {
 	if !ok {
 		gateway, ok = d.Parent.(*gatewayv1.Gateway)
 	}
-	if !ok || !d.is(endpoint.NoStatus, endpoint.NotAccepted, endpoint.AddressUnassigned) || (d.is(endpoint.NotAccepted) && d.Problem.Reason != "") {
+	unexplained := d.is(endpoint.NotAccepted) && d.Problem.Reason == ""
+	if !ok || (!unexplained && !d.is(endpoint.NoStatus, endpoint.AddressUnassigned)) {
 		return nil
 	}
 	name := string(gateway.Spec.GatewayClassName)
@@ -25,8 +26,9 @@ func gatewayWithoutController(d *diagnosis) *finding {
 	case class == nil && err == nil:
 		classes, _ := d.Read(kube.Ref{Resource: kube.GatewayClasses.Resource, Sample: true})
 		return &finding{
-			cause: say("There is no GatewayClass %s, so no controller serves the Gateway.%s", quote(name), offer("The cluster has", closestFirst(name, classes))),
-			next:  say("Set spec.gatewayClassName to a class that exists, or install a controller."),
+			cause: say("There is no GatewayClass %s, so no controller serves the Gateway.%s",
+				quote(name), offer("The cluster has", closestFirst(name, classes))),
+			next: say("Set spec.gatewayClassName to a class that exists, or install a controller."),
 		}
 	case class != nil && !meta.IsStatusConditionTrue(class.Status.Conditions, "Accepted"):
 		return &finding{
@@ -36,11 +38,15 @@ func gatewayWithoutController(d *diagnosis) *finding {
 	case controllerError(events) != nil:
 		return controllerError(events)
 	case d.is(endpoint.NotAccepted):
-		return &finding{cause: say("The controller has not caught up with the latest change."), next: say("Check that it is running, and read its log.")}
+		return &finding{
+			cause: say("The controller has not caught up with the latest change."),
+			next:  say("Check that it is running, and read its log."),
+		}
 	}
 	found := &finding{
 		cause: say("The controller has published no address. It may still be making a balancer, or not be set up to publish one."),
-		next:  say(`Raise {timeout} for a cloud's balancer. Otherwise set {ingress_controller} to the "namespace/name" of the Gateway's Service, or {external_address}.`),
+		next: say(`Raise {timeout} for a cloud's balancer. ` +
+			`Otherwise set {ingress_controller} to the "namespace/name" of the Gateway's Service, or {external_address}.`),
 	}
 	for _, condition := range gateway.Status.Conditions {
 		if condition.Status == metav1.ConditionFalse && condition.ObservedGeneration == gateway.Generation {
@@ -61,8 +67,14 @@ var remedies = map[string]finding{
 		cause: say("None of the route's hostnames falls under a listener's hostname. A wildcard does not cover its bare domain."),
 		next:  say("Change the route's hostnames or the listener's."),
 	},
-	"NoMatchingParent": {cause: say("The parentRef names a listener that the Gateway does not have."), next: say("Correct its sectionName or port.")},
-	"BackendNotFound":  {cause: say("A backendRef names a Service that does not exist."), next: say("Create the Service, or correct the backendRef.")},
+	"NoMatchingParent": {
+		cause: say("The parentRef names a listener that the Gateway does not have."),
+		next:  say("Correct its sectionName or port."),
+	},
+	"BackendNotFound": {
+		cause: say("A backendRef names a Service that does not exist."),
+		next:  say("Create the Service, or correct the backendRef."),
+	},
 	"RefNotPermitted": {
 		cause: say("A reference crosses namespaces without permission."),
 		next:  say("Create a ReferenceGrant in the namespace that is referred to."),
@@ -75,8 +87,14 @@ var remedies = map[string]finding{
 		cause: say("The router rejects the Route's certificate, key or CA."),
 		next:  say("Correct what the message names in spec.tls."),
 	},
-	"InvalidKind":      {cause: say("A backendRef has a kind that the controller does not support."), next: say("Refer to a Service.")},
-	"UnsupportedValue": {cause: say("The route uses a feature that this controller does not support."), next: say("Remove what the message names.")},
+	"InvalidKind": {
+		cause: say("A backendRef has a kind that the controller does not support."),
+		next:  say("Refer to a Service."),
+	},
+	"UnsupportedValue": {
+		cause: say("The route uses a feature that this controller does not support."),
+		next:  say("Remove what the message names."),
+	},
 }
 
 func gatewayWithoutRoutes(d *diagnosis) *finding {
@@ -90,8 +108,9 @@ func gatewayWithoutRoutes(d *diagnosis) *finding {
 		}
 	}
 	return &finding{
-		cause: say("No route is attached to the listener %s, and %s opens a listener's port only for a route.", d.Route.Listener, d.Route.Frontend.Profile.Name),
-		next:  say(`Wait for the route instead, or set {until="address"} to get the address now.`),
+		cause: say("No route is attached to the listener %s, and %s opens a listener's port only for a route.",
+			d.Route.Listener, d.Route.Frontend.Profile.Name),
+		next: say(`Wait for the route instead, or set {until="address"} to get the address now.`),
 	}
 }
 

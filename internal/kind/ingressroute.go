@@ -67,8 +67,9 @@ func (r traefikRef) in(namespace string) endpoint.ObjectName {
 
 func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description {
 	if parents := object.Spec.ParentRefs; len(parents) > 0 {
-		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "it gets its requests from the IngressRoute %s, and has no URL of its own",
-			parents[0].in(object.Namespace)).Advise("Wait for that one instead.")}
+		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL,
+			"it gets its requests from the IngressRoute %s, and has no URL of its own", parents[0].in(object.Namespace)).
+			Advise("Wait for that one instead.")}
 	}
 	frontend := &Frontend{
 		Subject: message.Textf("Traefik"), ServiceOnly: true, Profile: controller.Traefik,

@@ -186,7 +186,8 @@ func urlMatcher(name, value string) (matcher, error) {
 		if pattern := templateRegex(value, `[^/]+`, end); pattern != "" {
 			return pathPatternMatcher(pattern)
 		}
-		return matcher{path: value, admits: func(_, path string) bool { return path == value || (end == "" && strings.HasPrefix(path, value)) }}, nil
+		admits := func(_, path string) bool { return path == value || (end == "" && strings.HasPrefix(path, value)) }
+		return matcher{path: value, admits: admits}, nil
 	}
 	return matcher{}, fmt.Errorf("%s is no matcher that this version knows", name)
 }

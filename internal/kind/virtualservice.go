@@ -105,8 +105,9 @@ func describeVirtualService(reader kube.Reader, object *istioRoute) Description 
 		}
 	}
 	if len(routes) == 0 {
-		unbound.Problem = cmp.Or(unbound.Problem, endpoint.Problemf(endpoint.NoSuchURL, "the VirtualService names no Gateway, so it is mesh-only").
-			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. For a delegate, wait for the one that delegates."))
+		meshOnly := endpoint.Problemf(endpoint.NoSuchURL, "the VirtualService names no Gateway, so it is mesh-only").
+			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. For a delegate, wait for the one that delegates.")
+		unbound.Problem = cmp.Or(unbound.Problem, meshOnly)
 		return unbound
 	}
 	sortBy(routes, func(r Route) int { return -slices.Index([]string{"http", "https"}, r.URL.Scheme) })
@@ -142,8 +143,8 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 			frontend.Subject, message.List(frontend.Listeners)).
 			Advise("Check the port and gateways of each match. A server that passes TLS on takes tls rules, and a TCP server tcp rules.")}
 	}
-	return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NotAccepted, "no server of %s shares a host with the VirtualService; "+
-		"they have %s", frontend.Subject, message.List(slices.Compact(offered))).
+	return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NotAccepted,
+		"no server of %s shares a host with the VirtualService; they have %s", frontend.Subject, message.List(slices.Compact(offered))).
 		Advise(`Change the hosts of either. A wildcard does not cover its bare domain, and "./" or "namespace/" admits only that namespace.`)}
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -69,7 +70,7 @@ func (a *attempt) judgeCall(got grpcReply) *endpoint.Problem {
 	case got.isPlainHTTP():
 		return endpoint.Problemf(endpoint.WrongStatus, "%s answered %s with plain HTTP", a.dialled(), a.callName()).
 			Advise("A proxy answers so while it has no route or backend. Otherwise check that the port speaks gRPC.")
-	case anyServer && (code == codes.Unimplemented || code == codes.NotFound || code == codes.Unauthenticated || code == codes.PermissionDenied):
+	case anyServer && slices.Contains([]codes.Code{codes.Unimplemented, codes.NotFound, codes.Unauthenticated, codes.PermissionDenied}, code):
 		return nil
 	case a.Call != "" && (code == codes.Internal || code == codes.InvalidArgument):
 		// Some servers refuse the missing message in these words.

@@ -37,7 +37,8 @@ func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Pro
 func (in inputs) notAdmitted(route kind.Route) *endpoint.Problem {
 	problem := endpoint.Problemf(endpoint.NoSuchRule, "no URL follows from the rule %s", route.Expression)
 	if in.query.RuleHost != "" || in.query.RulePath != "" {
-		problem = endpoint.Problemf(endpoint.NoSuchRule, "the rule %s does not match %s", route.Expression, route.URL.Host+cmp.Or(route.URL.Path, "/"))
+		asked := route.URL.Host + cmp.Or(route.URL.Path, "/")
+		problem = endpoint.Problemf(endpoint.NoSuchRule, "the rule %s does not match %s", route.Expression, asked)
 	}
 	if route.Host != "" && !kind.IsWildcard(route.Host) {
 		return problem.Advise("Set {rule_path} to a path that it matches.")
