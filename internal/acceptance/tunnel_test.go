@@ -198,10 +198,16 @@ func TestNothingOutlivesATunnel(t *testing.T) {
 	w.privateService("db", "")
 	pod := w.privatePod("db-0", "db").Ready().Handle(5432, echo)
 	proxy := w.faultyProxy(true, nil)
-	sockets := func() int {
+	// The pod's echo keeps pipes in a pool, so other files do not count.
+	sockets := func() (count int) {
 		open, err := os.ReadDir("/proc/self/fd")
 		w.Check(err)
-		return len(open)
+		for _, file := range open {
+			if target, _ := os.Readlink("/proc/self/fd/" + file.Name()); strings.HasPrefix(target, "socket:") {
+				count++
+			}
+		}
+		return count
 	}
 	w.awaitBackend("db")
 	before, socketsBefore := goleak.IgnoreCurrent(), sockets()
