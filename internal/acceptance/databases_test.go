@@ -29,7 +29,8 @@ func (w *world) started(server *testcluster.Database, err error) *testcluster.Da
 // probeOnce returns the problem's code and text, or "".
 func (w *world) probeOnce(ip string, port int, scheme string, protocol probe.Protocol) string {
 	target := probe.Target{Address: endpoint.ParseAddresses(ip)[0], URL: endpoint.URL{Scheme: scheme, Host: ip, Port: port}}
-	problem := probe.New(nil, probe.LookupSystem).Probe(w.t.Context(), target, probe.Options{Protocol: protocol, Timeout: time.Minute}).Problem
+	options := probe.Options{Protocol: protocol, Timeout: time.Minute}
+	problem := probe.New(nil, probe.LookupSystem).Probe(w.t.Context(), target, options).Problem
 	if problem == nil {
 		return ""
 	}
@@ -41,7 +42,8 @@ func (w *world) untilProbeSays(ip string, port int, protocol probe.Protocol, wor
 	w.t.Helper()
 	w.Check(testcluster.Eventually(func() error {
 		got := w.probeOnce(ip, port, "tcp", protocol)
-		if (got == "") != (words == "") || !strings.Contains(got, words) || (got != "" && !strings.HasPrefix(got, string(endpoint.Starting))) {
+		notYet := strings.HasPrefix(got, string(endpoint.Starting)) && strings.Contains(got, words)
+		if (words == "" && got != "") || (words != "" && !notYet) {
 			return fmt.Errorf("the %s probe says %q, want %q", protocol, got, words)
 		}
 		return nil
@@ -93,7 +95,8 @@ func TestPostgresProbe(t *testing.T) {
 	out.about("k8sreach_wait.implied").says("takes no clients yet")
 
 	w.onceWatching("services", func() { w.Check(server.PromotePostgres()) })
-	c.configure(w.provider() + w.wait("asked", `name = "db"; probe {protocol = "postgres"}`) + w.wait("implied", `name = "db"; url_scheme = "postgresql"`))
+	c.configure(w.provider() + w.wait("asked", `name = "db"; probe {protocol = "postgres"}`) +
+		w.wait("implied", `name = "db"; url_scheme = "postgresql"`))
 	c.apply()
 	c.has("asked", values{"url": "tcp://" + ip + ":5432"})
 	c.has("implied", values{"url": "postgresql://" + ip + ":5432"})
@@ -135,7 +138,8 @@ func TestRedisProbe(t *testing.T) {
 
 	w.started(testcluster.StartRedis(ip, dir, "--key-load-delay", "20000", "--loading-process-events-interval-bytes", "1024"))
 	w.untilProbeSays(ip, 6379, probe.Redis, "LOADING")
-	if tcp, implied := w.probeOnce(ip, 6379, "tcp", ""), w.probeOnce(ip, 6379, "redis", ""); tcp != "" || !strings.Contains(implied, "LOADING") {
+	tcp, implied := w.probeOnce(ip, 6379, "tcp", ""), w.probeOnce(ip, 6379, "redis", "")
+	if tcp != "" || !strings.Contains(implied, "LOADING") {
 		t.Errorf("while Redis loads, TCP says %q and the scheme redis %q", tcp, implied)
 	}
 	command("CONFIG", "SET", "key-load-delay", "0")

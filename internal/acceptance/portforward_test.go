@@ -155,6 +155,8 @@ func TestDialPodWaysToConnect(t *testing.T) {
 		return &cluster.Exec{APIVersion: cluster.ExecVersions[0], Command: "sh", Args: []string{"-c", script}}
 	}
 	certificate, ran := w.CA.Issue("certified"), filepath.Join(t.TempDir(), "ran")
+	withKey := fmt.Sprintf(`{"status": {"clientCertificateData": %q, "clientKeyData": %q}}`, certificate.CertificatePEM, certificate.KeyPEM)
+	staleAtFirst := fmt.Sprintf("t=stale; test -e %s && t=%s; touch %[1]s; ", ran, testcluster.Token)
 	onlyCreate := w.userWith(`{apiGroups: [""], resources: [pods/portforward], verbs: [create]}`)
 	noWebSocket := w.faultyProxy(true, func(response http.ResponseWriter, request *http.Request) bool {
 		refused := strings.EqualFold(request.Header.Get("Upgrade"), "websocket")
@@ -169,8 +171,8 @@ func TestDialPodWaysToConnect(t *testing.T) {
 		"without WebSocket":     {Host: &noWebSocket.URL},
 		"proxy_url":             {ProxyURL: w.connectProxy(&proxied)},
 		"proxy_url, only SPDY":  {ProxyURL: w.connectProxy(&proxied), Token: onlyCreate},
-		"a command's key":       {Exec: command(fmt.Sprintf(`printf %%s '{"status": {"clientCertificateData": %q, "clientKeyData": %q}}'`, certificate.CertificatePEM, certificate.KeyPEM))},
-		"a token that is stale": {Exec: command(fmt.Sprintf(`t=stale; test -e %s && t=%s; touch %[1]s; echo "{\"status\": {\"token\": \"$t\"}}"`, ran, testcluster.Token))},
+		"a command's key":       {Exec: command("printf %s '" + withKey + "'")},
+		"a token that is stale": {Exec: command(staleAtFirst + `echo "{\"status\": {\"token\": \"$t\"}}"`)},
 	} {
 		conn, failed := w.client(settings).DialPod(t.Context(), name, 7)
 		if failed != nil {

@@ -61,14 +61,16 @@ func (o output) suggestion() (arguments string) {
 
 func TestTheSuggestedSettingReachesAPrivateEndpoint(t *testing.T) {
 	w := newWorld(t)
-	for name, serviceType := range map[string]corev1.ServiceType{"plain": "ClusterIP", "internal": "LoadBalancer", "named": "LoadBalancer"} {
+	types := map[string]corev1.ServiceType{"plain": "ClusterIP", "internal": "LoadBalancer", "named": "LoadBalancer"}
+	for name, serviceType := range types {
 		w.Service(name, serviceType)
 		w.privatePod(name+"-0", name).Serve(8080, testcluster.Greet(name)).Ready()
 		w.awaitBackend(name)
 	}
 	w.Publish("internal", testcluster.SilentPrivateIP)
 	w.Publish("named", w.host("private-zone"))
-	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: headless}, spec: {clusterIP: None, selector: {app: plain}, ports: [{name: web, port: 8080}]}}`)
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: headless},
+  spec: {clusterIP: None, selector: {app: plain}, ports: [{name: web, port: 8080}]}}`)
 	w.awaitBackend("headless")
 	w.privateTraefik()
 	w.backend("web", corev1.ServiceTypeClusterIP)
@@ -78,7 +80,8 @@ func TestTheSuggestedSettingReachesAPrivateEndpoint(t *testing.T) {
 
 	inside := func(name string) string { return "http://" + name + "." + w.Name + ".svc.cluster.local" }
 	// Traefik's own address answers in the sandbox, so a private one takes its place.
-	private := fmt.Sprintf("external_address = %q", testcluster.SilentPrivateIP)
+	const ip = testcluster.SilentPrivateIP
+	private := fmt.Sprintf("external_address = %q", ip)
 	cases := map[string]struct {
 		arguments string
 		want      values
@@ -86,16 +89,16 @@ func TestTheSuggestedSettingReachesAPrivateEndpoint(t *testing.T) {
 		"plain":    {`name = "plain"`, values{"url": inside("plain"), "via": "cluster", "dns.type": null}},
 		"cluster":  {`name = "plain"; from = "cluster"`, values{"url": inside("plain")}},
 		"headless": {`name = "headless"`, values{"url": inside("headless") + ":8080"}},
-		"internal": {`name = "internal"`, values{"url": "http://" + testcluster.SilentPrivateIP, "dns.values.0": testcluster.SilentPrivateIP}},
+		"internal": {`name = "internal"`, values{"url": "http://" + ip, "dns.values.0": ip}},
 		"named":    {`name = "named"`, values{"url": "http://" + w.host("private-zone"), "dns.type": "CNAME"}},
-		"ingress":  {`kind = "Ingress"; name = "shop"; ` + private, values{"url": "http://" + w.host("shop"), "address": testcluster.SilentPrivateIP}},
+		"ingress":  {`kind = "Ingress"; name = "shop"; ` + private, values{"url": "http://" + w.host("shop"), "address": ip}},
 		"route":    {`kind = "HTTPRoute"; name = "api"; ` + private, values{"url": "http://" + w.host("api") + "/api"}},
 	}
 	config := w.provider() + w.wait("routed", `kind = "Ingress"; name = "shop"`) + w.wait("accepted", `kind = "HTTPRoute"; name = "api"`)
 	c := w.cli(config)
 	c.apply()
 	for name, one := range cases {
-		config += w.wait(name, one.arguments+`; timeout = "2s"`)
+		config += w.wait(name, one.arguments+`; timeout = "0s"; probe {timeout = "1s"}`)
 	}
 	c.configure(config)
 	out := c.applyFails()
@@ -115,10 +118,12 @@ func TestTheSuggestedSettingReachesAPrivateEndpoint(t *testing.T) {
 
 func TestProbeThroughTheAPIServerJudgesThePod(t *testing.T) {
 	w := newWorld(t)
-	for _, name := range []string{"closed", "failing", "late"} {
+	for _, name := range []string{"closed", "failing", "late", "curt"} {
 		w.Service(name, corev1.ServiceTypeClusterIP)
 	}
 	w.privatePod("closed-0", "closed").Ready()
+	w.privatePod("curt-0", "curt").Ready().Handle(8080, func(net.Conn) {})
+	w.awaitBackend("curt")
 	w.privatePod("failing-0", "failing").Ready().Serve(8080, http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
 		response.WriteHeader(http.StatusServiceUnavailable)
 	}))
@@ -137,6 +142,7 @@ func TestProbeThroughTheAPIServerJudgesThePod(t *testing.T) {
 		w.wait("late", `name = "late"; probe {through = "api_server"; body_regex = "hello from late"}`) +
 		w.wait("closed", once+`name = "closed"; `+through) +
 		w.wait("closed_tcp", once+`name = "closed"; probe {through = "api_server"; protocol = "tcp"}`) +
+		w.wait("curt", once+`name = "curt"; probe {through = "api_server"; protocol = "tcp"; hold = "30s"}`) +
 		w.wait("failing", once+`name = "failing"; `+through) +
 		w.wait("outside", once+`name = "failing"; from = "outside"; `+through) +
 		w.wait("rights", once+`name = "failing"; provider = k8sreach.reader; `+through) +
@@ -146,6 +152,7 @@ func TestProbeThroughTheAPIServerJudgesThePod(t *testing.T) {
 	for _, name := range []string{"closed", "closed_tcp"} {
 		out.about("k8sreach_wait." + name).says("closed-0 on port 8080 refused the connection")
 	}
+	out.about("k8sreach_wait.curt").says("accepted the connection and closed it after")
 	out.about("k8sreach_wait.failing").says("failing-0", "503")
 	out.about("k8sreach_wait.outside").says(`from = "cluster"`)
 	out.about("k8sreach_wait.rights").says("Grant get and create on pods/portforward")

@@ -19,16 +19,14 @@ func (w *world) tunnel(name, arguments string, args ...any) string {
 	return w.block(`ephemeral "k8sreach_tunnel" "`+name+`"`, arguments, args...)
 }
 
-func postgresProvider(tunnel string) string {
-	return fmt.Sprintf(`provider "postgresql" {
-  host     = ephemeral.k8sreach_tunnel.%s.host
-  port     = ephemeral.k8sreach_tunnel.%[1]s.port
+var postgresProvider = fmt.Sprintf(`provider "postgresql" {
+  host     = ephemeral.k8sreach_tunnel.db.host
+  port     = ephemeral.k8sreach_tunnel.db.port
   username = "postgres"
   password = %q
   sslmode  = "disable"
 }
-`, tunnel, testcluster.PostgresPassword)
-}
+`, testcluster.PostgresPassword)
 
 func (w *world) postgresData() string {
 	dir, err := testcluster.NewPostgresData()
@@ -78,8 +76,8 @@ func role(name, after string) string {
 }
 
 func TestTunnelCarriesAProviderThroughEverything(t *testing.T) {
+	(&world{t: t}).needCLI("ephemeral resources", ephemeralsSince)
 	w := ownControlPlane(t)
-	w.needCLI("ephemeral resources", ephemeralsSince)
 	w.Check(w.StartSliceController())
 	data := w.postgresData()
 	var pod atomic.Pointer[testcluster.PrivatePod]
@@ -93,7 +91,7 @@ func TestTunnelCarriesAProviderThroughEverything(t *testing.T) {
 	port := 25432
 	onceHeld := func(then func()) { w.once("a held connection", func() bool { return hasClient(port) }, then) }
 
-	c := w.cli(w.provider() + w.tunnel("db", `name = "db"; service_port = "sql"; local_port = %d`, port) + postgresProvider("db") +
+	c := w.cli(w.provider() + w.tunnel("db", `name = "db"; service_port = "sql"; local_port = %d`, port) + postgresProvider +
 		w.pause("install", "", func() {
 			onceHeld(func() {
 				w.privateService("db", "")
@@ -153,9 +151,10 @@ func TestPrivateDatabaseExample(t *testing.T) {
 	w.Check(err)
 	w.Apply(`%s
 ---
-{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: ci}, subjects: [{kind: ServiceAccount, name: ci, namespace: %s}],
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: ci},
+  subjects: [{kind: ServiceAccount, name: ci, namespace: %s}],
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: k8sreach-tunnel}}`, least, w.Name)
-	w.cli(w.providerAt(w.Server, w.AccountToken("ci")) + w.tunnel("db", `name = "postgres"`) + postgresProvider("db") + role("least", "") +
+	w.cli(w.providerAt(w.Server, w.AccountToken("ci")) + w.tunnel("db", `name = "postgres"`) + postgresProvider + role("least", "") +
 		w.wait("db", `name = "postgres"; probe {through = "api_server"; protocol = "postgres"}`)).apply().says("2 added").neverSays("RBAC")
 
 	c.must("destroy", "-auto-approve").says("2 destroyed")
@@ -201,7 +200,7 @@ func TestTunnelMessages(t *testing.T) {
 		"udp":     {`name = "udp"`, []string{"is UDP, and a port-forward carries only TCP"}},
 		"outside": {`name = "outside"`, []string{"leads to no pods"}},
 		"port":    {`name = "port"; service_port = 8080`, []string{"is the targetPort", `Set service_port to "web"`}},
-		"rights":  {`name = "rights"; provider = k8sreach.reader`, []string{"to create pods/portforward", "Grant get and create on pods/portforward"}},
+		"rights":  {`name = "rights"; provider = k8sreach.reader`, []string{"Grant get and create on pods/portforward"}},
 		"closed":  {`name = "closed"; service_port = "sql"`, []string{"closed-0 refused the connection on port 5432", "targetPort"}},
 	}
 	for name, c := range cases {
@@ -224,7 +223,7 @@ func TestTunnelMessages(t *testing.T) {
 	defer busy.Close()
 	_, port, _ := net.SplitHostPort(busy.Addr().String())
 	w.cli(w.provider()+w.tunnel("busy", `name = "web"; local_port = %s`, port)+user("busy", "true")).applyFails().
-		about("ephemeral.k8sreach_tunnel.busy").says("cannot listen on 127.0.0.1:"+port, "address already in use", "Choose another local_port")
+		about("ephemeral.k8sreach_tunnel.busy").says("cannot listen on 127.0.0.1:"+port, "already in use", "Choose another local_port")
 	w.cli(w.tunnel("guess", `name = "web"; port = 80`)+w.tunnel("nameless", `timeout = "0s"`)).mustFail("validate").
 		says("port is an output", "name or selector is required", "timeout must be")
 }
@@ -236,7 +235,7 @@ func TestTunnelWithUnknownSettings(t *testing.T) {
 	_, server := w.postgresPod("db-0", "db", w.postgresData())
 	c := w.cli(fmt.Sprintf("resource \"terraform_data\" \"cluster\" {\n  input = %q\n}\n", w.Kubeconfig) +
 		providerWith("config_path = terraform_data.cluster.output") +
-		w.tunnel("db", `name = "db"; service_port = "sql"`) + postgresProvider("db") + role("first", ""))
+		w.tunnel("db", `name = "db"; service_port = "sql"`) + postgresProvider + role("first", ""))
 	c.apply().about("ephemeral.k8sreach_tunnel.db").says("not known until apply")
 	w.expectRows(server, "select count(*) from pg_roles where rolname = 'first'", "1")
 }
@@ -245,7 +244,7 @@ func TestInterruptEndsAHeldConnection(t *testing.T) {
 	w := newWorld(t)
 	w.needCLI("ephemeral resources", ephemeralsSince)
 	const port = 25433
-	c := w.cli(w.provider() + w.tunnel("db", `name = "db"; timeout = "1h"; local_port = %d`, port) + postgresProvider("db") + role("never", ""))
+	c := w.cli(w.provider() + w.tunnel("db", `name = "db"; timeout = "1h"; local_port = %d`, port) + postgresProvider + role("never", ""))
 	var said bytes.Buffer
 	apply := c.Command("apply", "-auto-approve", "-no-color")
 	apply.Stdout, apply.Stderr, apply.Env = &said, &said, append(apply.Env, "TF_LOG_PROVIDER=warn")

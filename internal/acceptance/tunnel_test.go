@@ -212,7 +212,8 @@ func TestNothingOutlivesATunnel(t *testing.T) {
 	w.awaitBackend("db")
 	before, socketsBefore := goleak.IgnoreCurrent(), sockets()
 
-	db, missing := w.tunnelTo("db", "sql", cluster.Settings{Host: &proxy.URL}), w.tunnelTo("missing", "", cluster.Settings{Host: &proxy.URL})
+	viaProxy := cluster.Settings{Host: &proxy.URL}
+	db, missing := w.tunnelTo("db", "sql", viaProxy), w.tunnelTo("missing", "", viaProxy)
 	held, open, stalled := missing.dial(), db.dial(), db.dial()
 	db.echoes("finished")
 	w.Check(echoes(open, "left open"))

@@ -68,7 +68,7 @@ func (c *Client) openPortForward(ctx context.Context, pod endpoint.ObjectName) (
 	case failed.Code == endpoint.ObjectMissing:
 		failed = r.fail(endpoint.NoBackends, message.Textf("the pod %s is gone", pod))
 	case strings.Contains(failed.Detail.String(), "error dialing backend"):
-		failed.Advice = message.Textf("The API server cannot reach the kubelet of %s. Check the node, and the firewall for port 10250.", pod)
+		failed.Advice = message.Textf("The API server cannot reach the kubelet of %s. Check its node, and port 10250 there.", pod)
 	}
 	return nil, failed.Error
 }

@@ -87,7 +87,8 @@ func (f *portForward) dial(ctx context.Context, port int, timeout time.Duration,
 	defer cancel()
 	f.requests++
 	var streams [2]createdStream
-	for i, created := range []<-chan createdStream{f.createStream(corev1.StreamTypeError, port), f.createStream(corev1.StreamTypeData, port)} {
+	asked := []<-chan createdStream{f.createStream(corev1.StreamTypeError, port), f.createStream(corev1.StreamTypeData, port)}
+	for i, created := range asked {
 		select {
 		case streams[i] = <-created:
 		case <-f.streams.CloseChan():

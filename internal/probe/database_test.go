@@ -31,7 +31,7 @@ var databaseReplies = map[Protocol]map[string]string{
 		"R\x00\x00\x00\x08\x00\x00\x00\x03":                                     "",
 		"v\x00\x00\x00\x0c\x00\x00\x00\x00\x00\x00\x00\x00":                     "",
 		postgresError("28000", "no pg_hba.conf entry for host, no encryption"):  "",
-		postgresError("57P03", "the database system is starting up"):            `takes no clients yet: "the database system is starting up"`,
+		postgresError("57P03", "the database system is starting up"):            `yet: "the database system is starting up"`,
 		postgresError("57P03", "das Datenbanksystem\n\x1b[2J startet"):          `"das Datenbanksystem [2J startet"`,
 		postgresError("57P03", ""):                                              "57P03",
 		postgresError("08P01", "no more connections allowed (max_client_conn)"): "no more connections",

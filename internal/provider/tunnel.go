@@ -40,8 +40,9 @@ func (e *tunnelEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequ
 }
 
 func (e *tunnelEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
-	resp.Schema.MarkdownDescription = "Gives another provider an address on 127.0.0.1 that leads to a Service's pods through the API server. " +
-		"It opens at once, and holds each connection until a pod is ready. See [Private endpoints](../guides/private-endpoints.md)."
+	resp.Schema.MarkdownDescription = "Gives another provider an address on 127.0.0.1 that leads to a Service's pods " +
+		"through the API server. It opens at once, and holds each connection until a pod is ready. " +
+		"See [Private endpoints](../guides/private-endpoints.md)."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Tunnel, spec.TunnelOutputs.Attributes()...)
 }
 
@@ -79,7 +80,7 @@ func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, r
 
 	summary := "The tunnel to " + options.Query.Subject() + " cannot serve connections yet"
 	if !known {
-		resp.Diagnostics.AddWarning(summary, "The provider's settings are not known until apply, and until then the tunnel refuses connections.")
+		resp.Diagnostics.AddWarning(summary, "The provider's settings are not known until apply. Until then it refuses connections.")
 		return
 	}
 	failure := opened.Look(ctx)

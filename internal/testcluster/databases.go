@@ -103,7 +103,8 @@ func StartPostgres(ip, dir string, settings ...string) (*Database, error) {
 
 // PostgresQuery runs a statement over the server's Unix socket.
 func (d *Database) PostgresQuery(statement string) (string, error) {
-	return runTool(Tool("psql"), "--no-psqlrc", "--host="+d.Dir, "--username=postgres", "--no-align", "--tuples-only", "--command="+statement)
+	return runTool(Tool("psql"), "--no-psqlrc", "--host="+d.Dir, "--username=postgres", "--no-align", "--tuples-only",
+		"--command="+statement)
 }
 
 // PromotePostgres ends the recovery of a server whose data has the file standby.signal.

@@ -38,8 +38,9 @@ type pods struct {
 
 func newPods(cluster Cluster, query endpoint.Query) *pods {
 	p := &pods{cluster: cluster, query: query}
-	p.unread = &snapshot{outdated: make(chan struct{}), problem: endpoint.Problemf(endpoint.APIUnavailable, "the API server has not answered yet").
-		Advise("Check that this machine can reach the API server, and that a credential command does not wait for a login.")}
+	unanswered := endpoint.Problemf(endpoint.APIUnavailable, "the API server has not answered yet").
+		Advise("Check that this machine can reach the API server, and that a credential command does not wait for a login.")
+	p.unread = &snapshot{problem: unanswered, outdated: make(chan struct{})}
 	p.latest.Store(p.unread)
 	return p
 }

@@ -65,7 +65,8 @@ func play(t *testing.T, name string, script func(*scene)) {
 	t.Run(name, func(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			s := &scene{
-				Objects: kubetest.New(service, ready("a")), t: t, started: time.Now(), pods: map[string]func(net.Conn) error{"a": echo, "b": echo},
+				Objects: kubetest.New(service, ready("a")), t: t, started: time.Now(),
+				pods:     map[string]func(net.Conn) error{"a": echo, "b": echo},
 				incoming: make(chan net.Conn), closed: make(chan struct{}),
 			}
 			defer func() { s.Tunnel.Close() }()
@@ -186,7 +187,8 @@ func (s *scene) expectDialled(want string) {
 func (s *scene) expectFailure(connections int, words string) {
 	s.t.Helper()
 	failures := s.Tunnel.Close()
-	if len(failures) != 1 || failures[0].Connections != connections || !strings.Contains(failures[0].Detail, words) || len(s.logged) != connections {
+	if len(failures) != 1 || failures[0].Connections != connections || !strings.Contains(failures[0].Detail, words) ||
+		len(s.logged) != connections {
 		s.t.Errorf("got %+v and logged %q, want %d that say %q", failures, s.logged, connections, words)
 	}
 }
@@ -206,7 +208,7 @@ func TestHolding(t *testing.T) {
 		s.expectFailure(2, "has no ready endpoint")
 	})
 	play(t, "passes over a terminating pod", func(s *scene) {
-		s.Set(service, kubetest.Slice("db", "", "{addresses: [10.1.0.1], conditions: {terminating: true}, targetRef: {kind: Pod, name: a}}"))
+		s.Set(service, strings.Replace(ready("a"), "targetRef", "conditions: {terminating: true}, targetRef", 1))
 		s.expect("", 2*time.Minute)
 		s.expectDialled("")
 	})

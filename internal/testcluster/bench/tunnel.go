@@ -58,8 +58,8 @@ func (b *bench) tunnel() {
 	b.compare("Tunnel: 200 MB from the pod", ours, kubectl, 5, func(f forwarded) { f.transfer(1, part) })
 	b.compare("Tunnel: 200 MB to the pod", ours, kubectl, 5, func(f forwarded) { f.transfer(part, 1) })
 	late := ours.peakMB()
-	b.rows = append(b.rows,
-		row{"Tunnel: peak memory after 0.4 GB, and 2.4 GB", fmt.Sprintf("%d MB, %d MB", early, late), "", "flat", early > 0 && late <= early*5/4})
+	flat := early > 0 && late <= early*5/4
+	b.rows = append(b.rows, row{"Tunnel: peak memory after 0.4 GB, and 2.4 GB", fmt.Sprintf("%d MB, %d MB", early, late), "", "flat", flat})
 	ours.stop()
 	kubectl.stop()
 
@@ -88,7 +88,8 @@ func (b *bench) compare(measure string, ours, kubectl forwarded, runs int, use f
 	}
 	own, peer := median(times[0]), median(times[1])
 	precise := func(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
-	b.rows = append(b.rows, row{measure, precise(own), "kubectl port-forward " + precise(peer), "level", float64(own) <= level*float64(peer)})
+	met := float64(own) <= level*float64(peer)
+	b.rows = append(b.rows, row{measure, precise(own), "kubectl port-forward " + precise(peer), "level", met})
 }
 
 func (b *bench) ourTunnel(kubeconfig string, port int) forwarded {
