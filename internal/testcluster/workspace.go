@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -33,8 +34,12 @@ var CLIConfig = sync.OnceValues(func() (string, error) {
 		programs, _ := filepath.Glob(InRepository(".tools", "*", "plugins", "registry.terraform.io", "hashicorp", "*", "*", "*", "*"))
 		for _, program := range programs {
 			_, inMirror, _ := strings.Cut(program, "registry.terraform.io")
-			link := filepath.Join(mirror, registry, inMirror)
-			errs = append(errs, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(program, link))
+			// conda-forge files this provider under HashiCorp, and the examples name its real source.
+			published := strings.Replace(inMirror, "hashicorp/postgresql", "cyrilgdn/postgresql", 1)
+			for _, name := range slices.Compact([]string{inMirror, published}) {
+				link := filepath.Join(mirror, registry, name)
+				errs = append(errs, os.MkdirAll(filepath.Dir(link), 0o700), os.Symlink(program, link))
+			}
 		}
 	}
 	config := filepath.Join(os.TempDir(), "cli.tfrc")

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Command demo applies examples/demo to a cluster whose endpoints come up late, then fetches the URLs.
+// Command demo applies the configurations in examples/demo to a local cluster, and plays Helm, the kubelet and the cloud meanwhile.
 package main
 
 import (
@@ -8,13 +8,10 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"maps"
 	"net/http"
 	"os"
-	"slices"
+	"strings"
 	"time"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
 )
@@ -22,7 +19,16 @@ import (
 func main() {
 	log.SetFlags(0)
 	testcluster.Sandboxed(func() int {
-		demo()
+		fmt.Println("Starting etcd, kube-apiserver, Traefik and a DNS server in a private network namespace...")
+		cluster, _, err := testcluster.Start("gateway-api")
+		check(err)
+		defer cluster.Stop()
+		shop := cluster.Namespace("shop", check)
+		defer shop.Close()
+		lateEndpoints(shop)
+		releases(shop)
+		privateDatabase(shop)
+		fmt.Println("\nDone. The cluster and its files are removed.")
 		return 0
 	})
 }
@@ -33,70 +39,49 @@ func check(err error) {
 	}
 }
 
-func demo() {
-	fmt.Println("Starting etcd, kube-apiserver, Traefik and a DNS server in a private network namespace...")
-	cluster, _, err := testcluster.Start()
-	check(err)
-	defer cluster.Stop()
+func heading(text string) { fmt.Printf("\n%s\n%s\n", text, strings.Repeat("=", len(text))) }
 
+// then announces the cluster's next step, late enough for Terraform to be waiting.
+func then(step string) {
+	time.Sleep(time.Second)
+	fmt.Println("    [cluster] " + step)
+}
+
+type example struct{ *testcluster.Workspace }
+
+func open(shop *testcluster.Namespace, folder string, variables ...string) example {
 	workspace, err := testcluster.NewWorkspace()
 	check(err)
-	check(os.CopyFS(workspace.Dir, os.DirFS(testcluster.InRepository("examples", "demo"))))
-	workspace.Env = append(workspace.Env, "TF_VAR_kubeconfig="+cluster.Kubeconfig, "TF_VAR_dns_server="+testcluster.ResolverIP)
+	config, err := os.ReadFile(testcluster.InRepository("examples", folder, "main.tf"))
+	check(err)
+	check(workspace.Write("main.tf", string(config)))
+	for _, variable := range append(variables, "kubeconfig="+shop.Kubeconfig) {
+		workspace.Env = append(workspace.Env, "TF_VAR_"+variable)
+	}
 	_, err = workspace.Run("init")
 	check(err)
-	_, err = workspace.Run("plan", "-out=demo.tfplan")
+	return example{workspace}
+}
+
+// apply plans quietly, then shows the apply while meanwhile runs.
+func (e example) apply(meanwhile func(), planArgs ...string) error {
+	_, err := e.Run(append([]string{"plan", "-out=demo.tfplan"}, planArgs...)...)
 	check(err)
-
-	fmt.Print("Running terraform apply on examples/demo. None of its endpoints exists yet.\n\n")
-	go comeUpLate(cluster.Namespace("shop", check))
-	apply := workspace.Command("apply", "-no-color", "demo.tfplan")
-	apply.Stdout, apply.Stderr = os.Stdout, os.Stderr
-	check(apply.Run())
-
-	fmt.Println("\nFetching each URL, as Terraform returned it and by its new DNS name:")
-	for _, output := range []string{"urls", "urls_by_name"} {
-		text, err := workspace.Run("output", "-json", output)
-		check(err)
-		var urls map[string]string
-		check(json.Unmarshal([]byte(text), &urls))
-		for _, name := range slices.Sorted(maps.Keys(urls)) {
-			fmt.Printf("  %-14s %-34s %s\n", name, urls[name], fetch(urls[name]))
-		}
-	}
-	fmt.Println("\nDone. The cluster and its files are removed.")
+	apply := e.Command("apply", "-no-color", "demo.tfplan")
+	apply.Stdout, apply.Stderr = os.Stdout, os.Stdout
+	check(apply.Start())
+	meanwhile()
+	return apply.Wait()
 }
 
-// comeUpLate plays Helm, the kubelet and the cloud.
-func comeUpLate(shop *testcluster.Namespace) {
-	then := func(what string) {
-		time.Sleep(time.Second)
-		fmt.Println("    [cluster] " + what)
-	}
-	then("The Services and the Ingress are created.")
-	shop.Service("api", corev1.ServiceTypeLoadBalancer)
-	admin := shop.Service("admin", corev1.ServiceTypeNodePort)
-	shop.Service("storefront", corev1.ServiceTypeClusterIP)
-	shop.Ingress("storefront", "www.shop.test", "storefront")
-
-	then("The load balancer gets its address, but nothing listens there.")
-	ip := testcluster.PublicIP()
-	shop.Publish("api", ip)
-
-	then("The pods become ready.")
-	for _, app := range []string{"api", "admin", "storefront"} {
-		shop.Pod(app)
-	}
-	if !shop.HasKubeProxy {
-		fmt.Println("    [cluster] nft is not installed, so a plain listener stands in for kube-proxy.")
-		shop.Serve(testcluster.NodeIP, int(admin.Spec.Ports[0].NodePort), testcluster.Greet("admin"))
-	}
-
-	then("The load balancer starts to answer.")
-	shop.Serve(ip, 80, testcluster.Greet("api"))
+func output[T string | map[string]string](e example, name string) (value T) {
+	text, err := e.Run("output", "-json", name)
+	check(err)
+	check(json.Unmarshal([]byte(text), &value))
+	return value
 }
 
-func fetch(url string) string {
+func fetch(url string) {
 	response, err := (&http.Client{Timeout: 5 * time.Second}).Get(url)
 	check(err)
 	defer response.Body.Close()
@@ -105,5 +90,5 @@ func fetch(url string) string {
 	if response.StatusCode != http.StatusOK {
 		check(fmt.Errorf("%s answered %s", url, response.Status))
 	}
-	return fmt.Sprintf("%s  %q", response.Status, body)
+	fmt.Printf("  GET %-34s %s  %q\n", url, response.Status, body)
 }
