@@ -38,15 +38,16 @@ func (l Listeners) HTTPSHosts(ruleHost string) []string {
 // ListenersOf returns the ports on which the controller serves an Ingress.
 func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {
 	listeners, problem := p.configured(ingress)
-	// The status decides between the two usual ports, and says nothing against others.
+	// The status decides between the two usual ports, and says nothing against others, or if it lists a common stand-in for one.
 	usual := (listeners.HTTP == 0 || listeners.HTTP == 80) && (listeners.HTTPS == 0 || listeners.HTTPS == 443)
-	switch http, https := statusHasPort(ingress, 80), statusHasPort(ingress, 443); {
-	case problem != nil || listeners.Explicit || !usual || http == https:
-		return listeners, problem
-	case https:
+	switch {
+	case problem != nil || listeners.Explicit || !usual:
+	case statusHasPort(ingress, 443) && !statusHasPort(ingress, 80, 8000, 8080):
 		return Listeners{HTTPS: 443}, nil
+	case statusHasPort(ingress, 80) && !statusHasPort(ingress, 443, 4443, 8443, 9443):
+		return Listeners{HTTP: 80}, nil
 	}
-	return Listeners{HTTP: 80}, nil
+	return listeners, problem
 }
 
 func (p *Profile) configured(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {
@@ -74,10 +75,10 @@ func (p *Profile) changesListeners(ingress *networkingv1.Ingress) bool {
 }
 
 // statusHasPort counts a port with an error too: one that is failing must not make the other the URL's.
-func statusHasPort(ingress *networkingv1.Ingress, port int32) bool {
+func statusHasPort(ingress *networkingv1.Ingress, ports ...int32) bool {
 	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(entry networkingv1.IngressLoadBalancerIngress) bool {
 		return slices.ContainsFunc(entry.Ports, func(status networkingv1.IngressPortStatus) bool {
-			return status.Port == port && kube.IsTCP(corev1.ServicePort{Protocol: status.Protocol})
+			return slices.Contains(ports, status.Port) && kube.IsTCP(corev1.ServicePort{Protocol: status.Protocol})
 		})
 	})
 }

@@ -30,7 +30,7 @@ var markup = regexp.MustCompile(`(?is)<(script|style|head)\b.*?(</(script|style|
 // excerpt is empty where the request had anything that the answer could echo or unlock.
 func (e exchange) excerpt() string {
 	switch {
-	case e.options.HasSecrets() || strings.Contains(e.path, "?"):
+	case e.options.HasSecrets() || strings.Contains(e.path+e.options.Path, "?"):
 		return ""
 	case e.location() != "":
 		return message.Printable("Location: "+e.location(), excerptWidth)

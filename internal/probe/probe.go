@@ -87,6 +87,8 @@ type Result struct {
 	Problem *endpoint.Problem
 	// Tolerated kept the target of a redirect from answering, which may last until its DNS record exists.
 	Tolerated *endpoint.Problem
+	// NoHandshake is true if that target is HTTPS, and got no further than the handshake.
+	NoHandshake bool
 	// HTTPS is true if the URL redirects to itself on Redirects.HTTPSPort.
 	HTTPS    bool
 	Warnings []message.Text

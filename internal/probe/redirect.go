@@ -139,7 +139,7 @@ func (e exchange) unlessTolerated(problem *endpoint.Problem) *endpoint.Problem {
 	case e.Stage == endpoint.StageLive, problem.Code.IsAccess(), e.overTLS && e.options.InsistsOnVerifying():
 		return e.withEvidence(problem)
 	default:
-		e.result.Tolerated = problem
+		e.result.Tolerated, e.result.NoHandshake = problem, e.overTLS && !e.connected
 	}
 	return nil
 }

@@ -92,8 +92,11 @@ func TestRedirectToHTTPS(t *testing.T) {
 		"and not loop":          {https: secure(map[string]string{"/": "https://shop.test/"}), want: "redirect loop"},
 		"a closed port":         {https: closed.Addr(), want: "https, although connection refused"},
 		"no handshake":          {https: serveTCP(t, func(net.Conn) {}), want: "https, although connection closed at once"},
-		"but not at live":       {https: closed.Addr(), stage: endpoint.StageLive, want: "connection refused"},
-		"nor with verify_tls":   {https: good, options: Options{VerifyTLS: new(true)}, want: "certificate not valid"},
+		"no certificate's fault": {https: serveHTTP(t, presenting(ca.Issue("shop.test")), func(http.ResponseWriter, *http.Request) {
+			panic(http.ErrAbortHandler)
+		}), want: "https"},
+		"but not at live":     {https: closed.Addr(), stage: endpoint.StageLive, want: "connection refused"},
+		"nor with verify_tls": {https: good, options: Options{VerifyTLS: new(true)}, want: "certificate not valid"},
 	} {
 		port := portOf(c.https)
 		result := check{
@@ -101,7 +104,7 @@ func TestRedirectToHTTPS(t *testing.T) {
 			target: Target{Expect: OwnRoute, Stage: c.stage, Redirects: &Redirects{Ports: map[int]int{443: port}, HTTPSPort: port}},
 		}.result(t, direct)
 		got := map[bool]string{true: "https", false: "http"}[result.HTTPS]
-		if result.Tolerated != nil {
+		if result.NoHandshake {
 			got += ", although " + string(result.Tolerated.Code)
 		}
 		if result.Problem != nil {
@@ -143,4 +146,19 @@ func TestHold(t *testing.T) {
 		"a late hang-up":     {server: late, scheme: "tcp", options: Options{Hold: time.Minute}, want: "closed it after"},
 		"beyond the timeout": {server: serveTCP(t, silent), scheme: "tcp", options: Options{Hold: 600 * time.Millisecond, Timeout: 500 * time.Millisecond}},
 	})
+}
+
+func TestAQueryIsNotEchoedAfterARedirect(t *testing.T) {
+	problem := check{target: Target{Redirects: &Redirects{}}, options: Options{Path: "/login?key=secret"},
+		server: serveHTTP(t, nil, func(w http.ResponseWriter, r *http.Request) {
+			if key := r.URL.Query().Get("key"); key != "" {
+				http.SetCookie(w, &http.Cookie{Name: "key", Value: key})
+				http.Redirect(w, r, "/app", http.StatusFound)
+				return
+			}
+			answer(500, "bad session "+r.Header.Get("Cookie"))(w, r)
+		})}.result(t, direct).Problem
+	if !problem.Is(endpoint.WrongStatus) || strings.Contains(fmt.Sprintf("%+v", *problem), "secret") {
+		t.Errorf("got %+v", problem)
+	}
 }

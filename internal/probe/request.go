@@ -33,6 +33,8 @@ type exchange struct {
 	*attempt
 	// path may have a query, which no message shows.
 	path string
+	// connected is true once the connection and its handshake were made.
+	connected bool
 	reply
 }
 
@@ -122,6 +124,7 @@ func (a *attempt) get(ctx context.Context, path string) (exchange, *endpoint.Pro
 		return e, problem
 	}
 	defer conn.Close()
+	e.connected = true
 
 	client, err := a.transportOver(conn).NewClientConn(ctx, a.httpScheme(), "probe:1")
 	if err != nil {

@@ -45,9 +45,13 @@ func TestGateway(t *testing.T) {
 		"HTTPS first": {objects: given(ready), want: "load_balancer https://203.0.113.7"},
 		"by port":     {objects: given(ready), query: query{Listener: "5432"}, want: "load_balancer tcp://203.0.113.7:5432"},
 		"by scheme":   {objects: given(ready), query: query{Scheme: "http"}, want: "load_balancer http://203.0.113.7"},
-		"no such":     {objects: given(ready), query: query{Listener: "x"}, want: `final: there is no listener "x"; the listeners are db (TCP 5432), plain (HTTP 80), secure (HTTPS 443)`},
-		"no address":  {objects: given(gateway("web", plain, programmed)), want: "pending: Gateway shop/web has no address yet"},
-		"stale":       {objects: given(strings.Replace(ready, "generation: 2", "generation: 3", 1)), want: "pending: Gateway shop/web is at generation 3..."},
+		"the scheme's own listener first": {
+			objects: given(gateway("web", secure+", {name: mqtt, protocol: TLS, port: 8883}", published+programmed)),
+			query:   query{Scheme: "tls"}, want: "load_balancer tls://203.0.113.7:8883",
+		},
+		"no such":    {objects: given(ready), query: query{Listener: "x"}, want: `final: there is no listener "x"; the listeners are db (TCP 5432), plain (HTTP 80), secure (HTTPS 443)`},
+		"no address": {objects: given(gateway("web", plain, programmed)), want: "pending: Gateway shop/web has no address yet"},
+		"stale":      {objects: given(strings.Replace(ready, "generation: 2", "generation: 3", 1)), want: "pending: Gateway shop/web is at generation 3..."},
 		"conflicted": {
 			objects: given(gateway("web", plain, published+programmed+`, listeners: [{name: plain, conditions: [{type: Conflicted, status: "True", observedGeneration: 2}]}]`)),
 			want:    "pending: listener plain of Gateway shop/web has Conflicted=True",
@@ -112,5 +116,14 @@ func TestARouteKeepsItsGatewaysApart(t *testing.T) {
 	)}.resolve("HTTPRoute")
 	if checkURLs(t, got, "shop.test/=http://shop.test"); !slices.Equal(got.Names, []string{"shop.test"}) {
 		t.Errorf("names are %v", got.Names)
+	}
+}
+
+func TestURLSchemeRenamesOneProtocol(t *testing.T) {
+	const listeners = "{name: rw, protocol: TCP, port: 5432}, {name: ro, protocol: TCP, port: 5433}"
+	r := row{objects: given(gateway("web", listeners, published+programmed)), query: query{Scheme: "postgres"}}
+	urls := r.resolve("Gateway").Groups[0].URLs
+	if urls["rw"].Scheme != "postgres" || urls["ro"].Scheme != "postgres" {
+		t.Errorf("got %v", urls)
 	}
 }

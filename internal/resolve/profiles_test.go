@@ -123,6 +123,8 @@ func TestProfilesDecideSchemeAndPort(t *testing.T) {
 		// The status decides between 80 and 443.
 		{byOther.writing("{ip: 203.0.113.7, ports: [{port: 443, protocol: TCP}]}"), "", "", https},
 		{byOther.writing("{ip: 203.0.113.7, ports: [{port: 80, protocol: TCP}]}"), "", shopTLS, http},
+		{byOther.writing("{ip: 203.0.113.7, ports: [{port: 80, protocol: TCP}, {port: 8443, protocol: TCP}]}"), "", shopTLS, https},
+		{byOther.writing("{ip: 203.0.113.7, ports: [{port: 22, protocol: TCP}, {port: 443, protocol: TCP}]}"), "", "", https},
 		{byOther.writing("{hostname: 6ff4.cfargotunnel.com}"), "", "", https},
 		{byTraefik.writing("{ip: 203.0.113.7, ports: [{port: 80, protocol: TCP}, {port: 443, protocol: TCP}]}"), "", "", http},
 		{byTraefik.writing("{ip: 203.0.113.7, ports: [{port: 80, protocol: TCP}, {port: 443, protocol: UDP}]}"), "", shopTLS, http},

@@ -117,7 +117,7 @@ func (in inputs) onListener(routes []kind.Route) ([]kind.Route, *endpoint.Proble
 
 // withHosts fills rule_host into host-less and wildcard rules, and applies url_scheme, which picks the listener as well as the word.
 func (in inputs) withHosts(routes []kind.Route) []kind.Route {
-	var suiting, others []kind.Route
+	var suiting, carrying, others []kind.Route
 	onlyWildcards := !slices.ContainsFunc(routes, isUsable)
 	for _, route := range routes {
 		switch {
@@ -128,13 +128,15 @@ func (in inputs) withHosts(routes []kind.Route) []kind.Route {
 			route.URL.Host, route.Answer = "", kind.FromPort
 		}
 		switch {
-		case suitsListener(in.query.Scheme, route.URL.Scheme):
+		case suits(in.query.Scheme, route.URL.Scheme):
 			suiting = append(suiting, route)
+		case canCarry(in.query.Scheme, route.URL.Scheme):
+			carrying = append(carrying, route)
 		case route.IsKnownFor(route.URL.Host):
 			others = append(others, route)
 		}
 	}
-	return append(suiting, others...)
+	return slices.Concat(suiting, carrying, others)
 }
 
 // suits reports whether url_scheme asks for what a port speaks, so that "http" does not land on the HTTPS one.
@@ -142,9 +144,9 @@ func suits(wanted, spoken string) bool {
 	return wanted == spoken || (endpoint.DefaultPort(wanted) != 0 && endpoint.DefaultPort(wanted) == endpoint.DefaultPort(spoken))
 }
 
-// suitsListener also knows that a controller carries other protocols on its web listeners.
-func suitsListener(wanted, spoken string) bool {
-	return suits(wanted, spoken) || (endpoint.UsesTLS(wanted) && endpoint.UsesTLS(spoken) && (spoken != "tls" || wanted != "https")) ||
+// canCarry knows that a controller serves other protocols on its web listeners.
+func canCarry(wanted, spoken string) bool {
+	return (endpoint.UsesTLS(wanted) && endpoint.UsesTLS(spoken) && (spoken != "tls" || wanted != "https")) ||
 		(wanted == "grpc" && spoken == "http") || (wanted == "http" && spoken == "grpc")
 }
 
@@ -212,9 +214,9 @@ func (in inputs) overHTTPS(s selection) (selection, bool) {
 
 // group returns the selected rules on the controller's own ports, without addresses.
 func (in inputs) group(s selection) endpoint.Group {
-	// url_scheme renames what is served on the chosen listener. The other listeners speak what they speak.
+	// url_scheme renames the chosen listener's protocol. The other listeners speak what they speak.
 	named := func(url endpoint.URL) endpoint.URL {
-		if url.Scheme == s.route.URL.Scheme && url.Port == s.route.URL.Port {
+		if url.Scheme == s.route.URL.Scheme {
 			url.Scheme = cmp.Or(in.query.Scheme, url.Scheme)
 		}
 		return url

@@ -29,8 +29,10 @@ type destination struct {
 type proof struct {
 	stage endpoint.Stage
 	// secure is true if the URL turned out to be HTTPS.
-	secure   bool
-	warnings []message.Text
+	secure bool
+	// onlyRedirect is true if a redirect answered, and its target did not.
+	onlyRedirect bool
+	warnings     []message.Text
 }
 
 func (p *proof) warn(format string, values ...any) {
@@ -67,31 +69,50 @@ func (a *attempt) ask(ctx context.Context, to destination) (proof, *endpoint.Pro
 func (a *attempt) askForRule(ctx context.Context, target probe.Target, rule resolve.Rule, plainPort int) (proof, *endpoint.Problem) {
 	options := a.optionsFor(rule)
 	result := a.probe(ctx, target, options)
-	shown := proof{stage: endpoint.StageReachable, secure: result.HTTPS, warnings: result.Warnings}
+	shown := proof{stage: endpoint.StageReachable, secure: result.HTTPS, onlyRedirect: result.Tolerated != nil, warnings: result.Warnings}
 	switch {
 	case result.Problem.Is(endpoint.Indistinct) && a.graceIsOver:
-		shown.warn("%s. %s", result.Problem.Text, message.Or(result.Problem.Advice, message.Textf(
-			"The answer may come from a default backend or a blanket redirect instead of this route. Set {probe.body_regex} to tell them apart.")))
+		shown.warnings = append(shown.warnings, indistinctWarning(result.Problem))
 	case result.Problem != nil && rule.Certificate != controller.CertificateNotManaged && endpoint.UsesTLS(target.URL.Scheme):
 		return a.withoutCertificate(ctx, target, rule, plainPort, result.Problem)
 	case result.Problem != nil:
 		return shown, result.Problem
 	}
-	if result.Tolerated != nil {
-		a.warnOfCertificate(&shown, target, result.Tolerated, message.Textf("only as far as its redirect"))
+	if result.NoHandshake {
+		a.warnOfCertificate(&shown, target, result.Tolerated, onlyAsFarAsRedirect)
+	} else if shown.onlyRedirect {
+		shown.warn(`A redirect answered, which passes, but its target did not: %s. A wait with {until="live"} requires both.`, result.Tolerated.Text)
 	}
 	return shown, nil
 }
 
+var onlyAsFarAsRedirect = message.Textf("only as far as its redirect")
+
+func indistinctWarning(problem *endpoint.Problem) message.Text {
+	return message.Textf("%s. %s", problem.Text, message.Or(problem.Advice, message.Textf(
+		"The answer may come from a default backend or a blanket redirect instead of this route. Set {probe.body_regex} to tell them apart.")))
+}
+
 // probe makes as many probes as an answer takes.
 func (a *attempt) probe(ctx context.Context, target probe.Target, options probe.Options) probe.Result {
+	var passed probe.Result
 	for count := 1; ; count++ {
 		result := a.Network.Probe(ctx, target, options)
 		if result.Problem.Is(endpoint.NoRoute, endpoint.StockNotFound) {
 			a.metNoRoute.Store(true)
 		}
-		if result.Problem != nil || result.Tolerated != nil || !a.metNoRoute.Load() || count == answersInARow {
+		switch {
+		case result.Problem != nil:
 			return result
+		case passed.Tolerated == nil:
+			passed = result
+		}
+		if !a.metNoRoute.Load() || count == answersInARow {
+			return passed
+		}
+		if passed.Tolerated != nil {
+			// The redirect's target may drop packets, which is not worth waiting for again.
+			target.Redirects = nil
 		}
 	}
 }

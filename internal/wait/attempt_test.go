@@ -124,6 +124,17 @@ func TestExposure(t *testing.T) {
 		s.spec.Query.Scope = endpoint.Internal
 		s.expect(0, "url=http://10.0.0.1", "also published at "+ipA)
 	})
+	guarded("ip_family does not hide a name's public address", func(s *scene) {
+		s.Set(balancer("web", "both.test"), pods)
+		s.names, s.spec.Query.Family = map[string]string{"both.test": "10.0.0.1,2001:db8::1"}, endpoint.IPv4
+		s.expect(0, "is public, not internal", "2001:db8::1")
+	})
+	guarded("nor the IPv4 address that shows an ELB to be internal", func(s *scene) {
+		const name = "internal-a-1.us-east-1.elb.amazonaws.com"
+		s.Set(balancer("web", name), pods)
+		s.names, s.spec.Query.Family = map[string]string{name: "10.0.0.1,2001:db8::1"}, endpoint.IPv6
+		s.expect(0, ", internal")
+	})
 	guarded("one public way in is enough to fail", func(s *scene) {
 		s.Set(ingress("", "10.0.0.1"), kubetest.Node("a", "InternalIP=10.0.0.1"),
 			kubetest.Service("front", "type: LoadBalancer, ports: [{port: 443}]", "{ip: "+ipA+"}"))

@@ -10,6 +10,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
 // exposureLimit is how long a lookup may delay a result that only reports the exposure.
@@ -30,7 +31,7 @@ func (a *attempt) exposureAt(ctx context.Context, address endpoint.Address) (end
 	if controller.Undialable(address) != "" {
 		return endpoint.Public, []endpoint.Address{address}, nil
 	}
-	ips, problem := a.names.ips(ctx, address)
+	ips, problem := a.names.ofBothFamilies(ctx, address)
 	ips = controller.TellingIPs(address, ips)
 	return endpoint.ExposureOf(ips), ips, problem
 }
@@ -141,9 +142,16 @@ func (a *attempt) warnOfExposure() {
 	if request.Expect == endpoint.Internal && found.Via != endpoint.ViaCluster && len(hidden) > 0 {
 		a.warn("The address filters left only internal addresses, but the endpoint is also published at %s.", message.List(hidden))
 	}
-	probed, _ := a.seen.Rules[0].URL(a.winner.group)
-	if a.proof != nil && len(request.Probe.Headers) > 0 && !request.Query.ThroughAPI && !request.Probe.UsesTLS(probed.Scheme) &&
-		found.Exposure == endpoint.Public {
+	// A URL that turns out to be HTTPS was first asked for over HTTP, unless the plan had it.
+	group := a.winner.group
+	if request.Planned != nil {
+		group = a.winner.served()
+	}
+	inClear := slices.ContainsFunc(a.seen.Rules, func(rule resolve.Rule) bool {
+		probed, served := rule.URL(group)
+		return served && !request.Probe.UsesTLS(probed.Scheme)
+	})
+	if a.proof != nil && len(request.Probe.Headers) > 0 && !request.Query.ThroughAPI && inClear && found.Exposure == endpoint.Public {
 		a.warn(`{probe.headers} went unencrypted to the public address %s. If they hold a secret, set {url_scheme="https"}.`, found.Address)
 	}
 }

@@ -4,9 +4,11 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
@@ -21,7 +23,13 @@ type lookup struct {
 	done    chan struct{}
 	ips     []endpoint.Address
 	problem *endpoint.Problem
+	// both has the addresses of the other family too, once bothDone is closed.
+	bothDone chan struct{}
+	both     []endpoint.Address
 }
+
+// otherFamilyLimit is short, because ip_family is also what users set when a resolver drops the other family's queries.
+const otherFamilyLimit = 500 * time.Millisecond
 
 func startLookups(ctx context.Context, network Network, target resolve.Target, family endpoint.Family) *lookups {
 	ctx, cancel := context.WithCancel(ctx)
@@ -31,11 +39,17 @@ func startLookups(ctx context.Context, network Network, target resolve.Target, f
 			if address.IsIP() || l.byName[address] != nil || controller.Undialable(address) != "" {
 				continue
 			}
-			one := &lookup{done: make(chan struct{})}
+			one := &lookup{done: make(chan struct{}), bothDone: make(chan struct{})}
 			l.byName[address] = one
 			l.running.Go(func() {
-				defer close(one.done)
+				defer close(one.bothDone)
 				one.ips, one.problem = network.Lookup(ctx, address, family)
+				close(one.done)
+				if family != "" && one.problem == nil {
+					ctx, cancel := context.WithTimeout(ctx, otherFamilyLimit)
+					defer cancel()
+					one.both, _ = network.Lookup(ctx, address, "")
+				}
 			})
 		}
 	}
@@ -62,5 +76,20 @@ func (l *lookups) ips(ctx context.Context, address endpoint.Address) ([]endpoint
 		return one.ips, one.problem
 	default:
 		return nil, endpoint.Problemf(endpoint.NameNotFound, "the name %s does not resolve: no answer came in time", address)
+	}
+}
+
+// ofBothFamilies is ips regardless of ip_family, as far as the other family resolves. Either makes a name public.
+func (l *lookups) ofBothFamilies(ctx context.Context, address endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+	ips, problem := l.ips(ctx, address)
+	one := l.byName[address]
+	if one == nil || problem != nil {
+		return ips, problem
+	}
+	select {
+	case <-one.bothDone:
+		return slices.Concat(ips, kube.Filter(one.both, func(ip endpoint.Address) bool { return !slices.Contains(ips, ip) })), nil
+	case <-ctx.Done():
+		return ips, nil
 	}
 }

@@ -30,6 +30,8 @@ type scene struct {
 	names  map[string]string
 	// result replaces answer, where more than a problem matters.
 	result func(probe.Target) probe.Result
+	// sees is shown each probe.
+	sees func(probe.Target, probe.Options)
 
 	mu     sync.Mutex
 	probes []time.Duration
@@ -68,9 +70,10 @@ func (s *scene) Site() (endpoint.Site, error) {
 func (s *scene) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
 func (s *scene) Proxied() bool                                { return false }
 
-func (s *scene) Lookup(_ context.Context, name endpoint.Address, _ endpoint.Family) ([]endpoint.Address, *endpoint.Problem) {
+func (s *scene) Lookup(_ context.Context, name endpoint.Address, family endpoint.Family) ([]endpoint.Address, *endpoint.Problem) {
 	if target := strings.Fields(s.names[name.String()]); len(target) > 0 {
-		return endpoint.ParseAddresses(strings.Split(target[len(target)-1], ",")...), nil
+		ips := endpoint.ParseAddresses(strings.Split(target[len(target)-1], ",")...)
+		return kube.Filter(ips, func(ip endpoint.Address) bool { return family.Allows(ip.IP()) }), nil
 	}
 	return nil, endpoint.Problemf(endpoint.NameNotFound, "the name %s does not resolve", name)
 }
@@ -86,6 +89,9 @@ func (s *scene) Probe(ctx context.Context, target probe.Target, options probe.Op
 	s.mu.Lock()
 	s.probes = append(s.probes, s.now())
 	s.mu.Unlock()
+	if s.sees != nil {
+		s.sees(target, options)
+	}
 	if s.result != nil {
 		return s.result(target)
 	}

@@ -2,11 +2,13 @@ package wait
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
 // recheckEvery is the pace at which both ports are asked while only HTTPS serves the route.
@@ -25,15 +27,36 @@ func (a *attempt) askForURL(ctx context.Context, to destination) (proof, *endpoi
 	to.secure = true
 	secure, _ := a.target(to, rule, endpoint.StageReachable)
 	plain.Redirects.HTTPSPort = secure.URL.Port
+	if known {
+		return a.askOverHTTPS(ctx, secure, plain, rule)
+	}
 	shown, problem := askPlain()
-	switch {
-	case shown.secure:
-	case known:
-		return a.askForRule(ctx, secure, rule, 0)
-	case lacksRoute(problem) && a.seen.Route.Frontend.Unprofiled:
+	if !shown.secure && lacksRoute(problem) && a.seen.Route.Frontend.Unprofiled {
 		return a.whileOnlyHTTPS(ctx, secure, askPlain, problem)
 	}
 	return shown, problem
+}
+
+// askOverHTTPS probes a URL that earlier answers have made HTTPS. As they did, it passes on the redirect alone while there is no
+// certificate, but it sends no secret in the clear for that.
+func (a *attempt) askOverHTTPS(ctx context.Context, secure, plain probe.Target, rule resolve.Rule) (proof, *endpoint.Problem) {
+	shown, failed := a.askForRule(ctx, secure, rule, 0)
+	if failed == nil || failed.Code.IsAccess() || a.request.Probe.InsistsOnVerifying() {
+		return shown, failed
+	}
+	without := *a
+	path, _, _ := strings.Cut(a.request.Probe.Path, "?")
+	without.request.Probe = probe.Options{Path: path, Timeout: a.request.Probe.Timeout}
+	shown, problem := without.askForRule(ctx, plain, rule, 0)
+	switch {
+	case !shown.secure:
+	case shown.onlyRedirect:
+		return shown, problem
+	case failed.Is(endpoint.BadCertificate):
+		a.warnOfCertificate(&shown, secure, failed, onlyAsFarAsRedirect)
+		return shown, problem
+	}
+	return proof{}, failed
 }
 
 func lacksRoute(problem *endpoint.Problem) bool {
@@ -50,8 +73,10 @@ func (a *attempt) whileOnlyHTTPS(
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	served := make(chan probe.Result, 1)
-	asking.Go(func() { served <- a.servesThroughout(ctx, secure) })
+	asking.Go(func() { served <- a.servesThroughout(ctx, secure, problem.Is(endpoint.Refused)) })
 
+	onlyHTTPS := endpoint.Problemf(endpoint.OnlyHTTPS, "%s, while HTTPS serves the route", problem.Text).
+		Advise(`If the controller has it only there, set {url_scheme="https"}.`)
 	for {
 		var result probe.Result
 		ended := false
@@ -61,14 +86,15 @@ func (a *attempt) whileOnlyHTTPS(
 		case <-time.After(recheckEvery):
 		}
 		if result.Problem.Is(endpoint.OnlyHTTPS) {
-			return proof{}, endpoint.Problemf(endpoint.OnlyHTTPS, "%s, while HTTPS serves the route", problem.Text).
-				Advise(`If the controller has it only there, set {url_scheme="https"}.`)
+			return proof{}, onlyHTTPS
 		}
 		if result.Problem != nil {
 			return proof{}, problem
 		}
 		shown, latest := askPlain()
 		switch {
+		case hasEnded(ctx) && ended:
+			return proof{}, onlyHTTPS
 		case hasEnded(ctx):
 		case !lacksRoute(latest):
 			return shown, latest
@@ -82,10 +108,14 @@ func (a *attempt) whileOnlyHTTPS(
 }
 
 // servesThroughout has the problem OnlyHTTPS if ctx ended after an answer.
-func (a *attempt) servesThroughout(ctx context.Context, target probe.Target) probe.Result {
+// An answer that every host gets counts only if HTTPS is the one port that is open, since it shows no route.
+func (a *attempt) servesThroughout(ctx context.Context, target probe.Target, isOnlyPort bool) probe.Result {
 	var since time.Time
 	for {
 		result := a.probe(ctx, target, a.request.Probe)
+		if isOnlyPort && result.Problem.Is(endpoint.Indistinct) {
+			result.Problem, result.Warnings = nil, append(result.Warnings, indistinctWarning(result.Problem))
+		}
 		if since.IsZero() && result.Problem == nil {
 			since = time.Now()
 		}

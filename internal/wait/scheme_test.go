@@ -43,9 +43,9 @@ func (s *scene) behindUnknownController(plain, secure port, redirects bool) {
 		if problem := problemAt(plain); problem != nil || !redirects {
 			return probe.Result{Problem: problem}
 		}
-		result := probe.Result{HTTPS: target.Redirects.HTTPSPort == 443, Problem: problemAt(secure)}
+		result := probe.Result{HTTPS: target.Redirects != nil && target.Redirects.HTTPSPort == 443, Problem: problemAt(secure)}
 		if result.Problem.Is(endpoint.Refused) {
-			result.Problem, result.Tolerated = nil, result.Problem
+			result.Problem, result.Tolerated, result.NoHandshake = nil, result.Problem, true
 		}
 		return result
 	}
@@ -102,12 +102,59 @@ func TestOnlyHTTPS(t *testing.T) {
 		s.spec.Timeout = 2 * time.Second
 		s.expect(2*time.Second, "is not ready", `set url_scheme = "https"`)
 	})
+	play(t, "the deadline falls in the last look at port 80", func(s *scene) {
+		s.behindUnknownController(neverRoutes, port{}, false)
+		quick := s.result
+		s.result = func(target probe.Target) probe.Result {
+			if target.URL.Scheme == "http" && s.now() >= grace {
+				time.Sleep(time.Second)
+			}
+			return quick(target)
+		}
+		s.spec.Timeout = grace + 1500*ms
+		s.Set(strings.Replace(ingress("", ipA), "tls: [{}]", "ingressClassName: main", 1))
+		for ; s.spec.Timeout > grace; s.spec.Timeout -= 250 * ms {
+			s.started = time.Now()
+			if s.expect(anyTime); s.now() > s.spec.Timeout+2*time.Second {
+				s.t.Errorf("a timeout of %s ended after %s", s.spec.Timeout, s.now())
+			}
+		}
+	})
+	for plain, want := range map[port]string{neverOpens: "url=https://shop.test", neverRoutes: "own 404"} {
+		play(t, "the same answer for every host: "+want, func(s *scene) {
+			s.behindUnknownController(plain, port{}, false)
+			overHTTP := s.result
+			s.result = func(target probe.Target) probe.Result {
+				if target.URL.Scheme == "https" {
+					return probe.Result{Problem: endpoint.Problemf(endpoint.Indistinct, "401")}
+				}
+				return overHTTP(target)
+			}
+			s.expect(anyTime, want)
+		})
+	}
 	play(t, "a profile has the last word", func(s *scene) {
 		s.behindUnknownController(neverOpens, port{}, false)
 		s.Set(strings.Replace(ingress("", ipA), "tls: [{}]", "ingressClassName: main", 1),
 			kubetest.Object("networking.k8s.io/v1", "IngressClass", "/main", "spec: {controller: k8s.io/ingress-nginx}"))
 		s.expect(10*time.Minute, "Refused")
 	})
+}
+
+func TestAPlannedHTTPSURLSendsNoSecretInTheClear(t *testing.T) {
+	for secure, want := range map[port]string{{}: "[] url=https://shop.test", neverOpens: "HTTPS does not work yet"} {
+		play(t, want, func(s *scene) {
+			s.behindUnknownController(port{}, secure, true)
+			s.spec.Planned = s.expect(0, want).Found
+			s.spec.Probe.Headers, s.spec.Probe.Path = http.Header{"Authorization": {"secret"}}, "/?key=secret"
+			s.sees = func(target probe.Target, options probe.Options) {
+				if target.URL.Scheme == "http" && (options.HasSecrets() || strings.Contains(options.Path, "secret")) {
+					s.t.Errorf("%s was sent %+v", target.URL, options)
+				}
+			}
+			s.expect(0, want, "url=https://shop.test")
+		})
+	}
 }
 
 func TestWhatKeepsTheSchemeAsItIs(t *testing.T) {
@@ -162,6 +209,20 @@ func TestFiveAnswersAfterTheControllers404(t *testing.T) {
 	})
 }
 
+func TestFiveRedirectsAfterTheControllers404(t *testing.T) {
+	play(t, "", func(s *scene) {
+		s.behindUnknownController(port{}, neverOpens, true)
+		s.result = func(target probe.Target) probe.Result {
+			if len(s.probes)%4 == 1 || target.URL.Scheme == "https" {
+				return probe.Result{Problem: endpoint.Problemf(endpoint.NoRoute, "its own 404")}
+			}
+			return probe.Result{HTTPS: true, Tolerated: endpoint.Problemf(endpoint.Refused, "refused"), NoHandshake: true}
+		}
+		s.spec.Timeout = time.Minute
+		s.expect(time.Minute, "own 404")
+	})
+}
+
 func TestWhatAProbeIsTold(t *testing.T) {
 	service := func(ports string) string {
 		return kubetest.Service("web", "type: LoadBalancer, ports: ["+ports+"]", "{ip: "+ipA+"}")
@@ -211,6 +272,20 @@ func TestWarningsOfAPass(t *testing.T) {
 		s.expect(0, "went unencrypted to the public address")
 		s.Set(balancer("web", "10.0.0.1"), pods)
 		s.expect(0, "[] url=")
+	})
+	play(t, "also to another rule", func(s *scene) {
+		s.Set(withAnotherRule(1)...)
+		s.Set(strings.Replace(withAnotherRule(1)[0], "tls: [{}]", "tls: [{hosts: [shop.test]}]", 1))
+		s.spec.Query.Kind, s.spec.Probe.Headers = "Ingress", http.Header{"Authorization": {"secret"}}
+		s.expect(0, "[] url=https://shop.test")
+		s.spec.Query.AllRules = true
+		s.expect(0, "went unencrypted")
+	})
+	play(t, "a redirect to a page that hangs", func(s *scene) {
+		s.result = func(probe.Target) probe.Result {
+			return probe.Result{Tolerated: endpoint.Problemf(endpoint.NoReply, "no reply")}
+		}
+		s.expect(0, "but its target did not: no reply")
 	})
 	play(t, "endpoints that do not serve", func(s *scene) {
 		s.Set(balancer("web", ipA), kubetest.Slice("web", "http", "{addresses: [10.1.0.1], conditions: {ready: true, serving: false}}"))
