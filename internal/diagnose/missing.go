@@ -28,7 +28,7 @@ func missingObject(d *diagnosis) *finding {
 		return nil
 	}
 	query, resource := d.Query, kind.Find(d.Query.Kind).Resource
-	found := &finding{cause: say("It has not been created yet, or has another name."), next: say("Check kind, name and namespace, and whatever should create it.")}
+	found := &finding{cause: say("It has not been created yet, or has another name."), next: say("Check {kind}, {name} and {namespace}, and whatever should create it.")}
 	if query.Name == "" {
 		found = &finding{
 			cause:   say("What it should match has not been created yet, or has other labels."),

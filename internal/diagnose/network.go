@@ -72,7 +72,7 @@ func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
 	case d.Stage == endpoint.StageReachable:
 		return &finding{
 			cause: say("The endpoint answers, but its DNS record does not exist yet, or this machine's resolver still remembers that it did not."),
-			next:  say(`Make this wait depend on the record. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the resolver's cache.`),
+			next:  say(`Create the record before this wait starts. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the resolver's cache.`),
 		}
 	case controller.IsBalancerName(group.Addresses[0]):
 		return &finding{cause: say("The balancer is probably still being made. Clouds publish its name minutes before it resolves."), next: say("Raise {timeout}.")}

@@ -74,7 +74,7 @@ func mayListServices(ctx context.Context, api API, namespace string) *endpoint.P
 func unanswered(err *kube.Error) *endpoint.Problem {
 	if err == nil {
 		return apiNotReady("the API server refuses the credentials (401 Unauthorized)").
-			Advise("A new cluster may learn of them late. If that lasts, check them; a token read during the plan may have expired.")
+			Advise("A new cluster may learn of them late. If that lasts, check them; a token may have expired since it was read.")
 	}
 	problem := apiNotReady("the API server cannot be used yet: %s", err.Detail)
 	problem.Advice = message.Or(err.Advice,

@@ -253,13 +253,13 @@ func (r *run) endByDeadline(outcome verdict) {
 		outcome.problem = endpoint.Problemf(endpoint.Unfinished, "the wait ended just as the next stage's first check began").
 			Advise("Raise {timeout}.")
 	}
+	r.cutShort = !seenInAPI || outcome.problem.Code.IsAccess()
 	r.record(outcome)
-	r.cutShort = !seenInAPI
 }
 
 func (r *run) record(outcome verdict) {
 	r.last = outcome
-	if !r.observe(outcome.stage, outcome.problem, outcome.began) || r.request.OnProgress == nil {
+	if !r.observe(outcome.stage, outcome.problem, outcome.began) || r.request.OnProgress == nil || r.cutShort {
 		return
 	}
 	evidence := r.evidence()
