@@ -45,6 +45,9 @@ rules:
   - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
     resources: [revisions, podautoscalers]
     verbs: [list]
+  - apiGroups: [traefik.io]
+    resources: [middlewares, traefikservices]
+    verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

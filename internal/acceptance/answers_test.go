@@ -30,8 +30,8 @@ func (w *world) server(address, program string, args ...string) {
 	}
 }
 
-// unprofiledTraefik serves an Ingress with the name of its class, and returns its address. Nothing tells that it is Traefik.
-func (w *world) unprofiledTraefik(class string, entryPoints ...string) string {
+// unprofiledTraefik serves an Ingress with the name of its class. Nothing tells that it is Traefik.
+func (w *world) unprofiledTraefik(class string, entryPoints ...string) {
 	ip := testcluster.PublicIP()
 	args := []string{
 		"KUBECONFIG=" + w.Kubeconfig, testcluster.Tool("traefik"), "--global.checknewversion=false", "--global.sendanonymoususage=false",
@@ -45,7 +45,6 @@ func (w *world) unprofiledTraefik(class string, entryPoints ...string) string {
 	w.server(ip+":443", "env", args...)
 	w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s, annotations: {kubernetes.io/ingress.class: %[1]s}},
   spec: {rules: [{host: %q, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}}`, class, w.host(class))
-	return ip
 }
 
 func TestAnswersOfTraefikWithoutAProfile(t *testing.T) {

@@ -42,7 +42,8 @@ func (c *connection) getPath(ctx context.Context, path string) (kube.Reply, erro
 	if err != nil {
 		return kube.Reply{}, err
 	}
-	response, err := c.client.Client.Do((&http.Request{URL: target, Header: http.Header{"Accept": {"application/json, */*"}}}).WithContext(ctx))
+	request := &http.Request{URL: target, Header: http.Header{"Accept": {"application/json, */*"}}}
+	response, err := c.client.Client.Do(request.WithContext(ctx))
 	if err != nil {
 		return kube.Reply{}, err
 	}

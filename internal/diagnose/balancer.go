@@ -45,7 +45,10 @@ func pendingBalancer(d *diagnosis) *finding {
 		return strings.HasSuffix(c.Type, "Error") && c.Status == metav1.ConditionTrue
 	}); i >= 0 {
 		condition := service.Status.Conditions[i]
-		return &finding{cause: say("A controller reports an error, %s: %s.", condition.Reason, quote(condition.Message)), next: say("Correct what it names.")}
+		return &finding{
+			cause: say("A controller reports an error, %s: %s.", condition.Reason, quote(condition.Message)),
+			next:  say("Correct what it names."),
+		}
 	}
 
 	// A changed annotation is what makes the service controller look again.
@@ -68,18 +71,21 @@ func pendingBalancer(d *diagnosis) *finding {
 		}
 	case len(events) > 0 || slices.ContainsFunc(service.Finalizers, controller.IsBalancerFinalizer):
 		return &finding{
-			cause:   say("A controller took the Service on, but reports neither progress nor an error. It may have lost track, as happens when a Service is changed just after it is created."),
+			cause: say("A controller took the Service on, but reports neither progress nor an error. " +
+				"It may have lost track, as happens when a Service is changed just after it is created."),
 			next:    say("Make the controller look again:"),
 			command: nudge,
 		}
 	case class != "":
 		return &finding{
-			cause: say("No controller has reacted. The Service has the loadBalancerClass %q, which the default controller ignores; probably none is installed for that class.", class),
-			next:  say("Install that controller, or re-create the Service with the right class or none. The field cannot be changed."),
+			cause: say("No controller has reacted. The Service has the loadBalancerClass %q, "+
+				"which the default controller ignores; probably none is installed for that class.", class),
+			next: say("Install that controller, or re-create the Service with the right class or none. The field cannot be changed."),
 		}
 	}
 	return &finding{
-		cause: say("No controller has reacted: the Service has no events. Either the cluster has no load balancer controller, as on kind or bare metal, " +
+		cause: say("No controller has reacted: the Service has no events. " +
+			"Either the cluster has no load balancer controller, as on kind or bare metal, " +
 			"or the controller lost track because the Service was changed just after it was created."),
 		next:    say("Without a controller, install one or set {node_port_fallback=true}. Otherwise make it look again:"),
 		command: nudge,

@@ -20,15 +20,21 @@ func wrongExposure(d *diagnosis) *finding {
 	}
 	if asks && setting.Asks == d.Expect {
 		return &finding{
-			cause: say("%s on %s asks for that, but the balancer has not followed. Its controller may not read this setting, or not for a balancer that exists.", setting, asker),
-			next:  say("Check that the setting is the one for your cloud's controller, then re-create the object."),
+			cause: say("%s on %s asks for that, but the balancer has not followed. "+
+				"Its controller may not read this setting, or not for a balancer that exists.", setting, asker),
+			next: say("Check that the setting is the one for your cloud's controller, then re-create the object."),
 		}
 	}
 	if misplaced := d.misplacedRequest(); !misplaced.IsZero() && d.Expect == endpoint.Internal {
-		return &finding{cause: misplaced, next: say("Have the owner put the annotation on the Service itself. Until then, the public balancer stays up.")}
+		return &finding{
+			cause: misplaced,
+			next:  say("Have the owner put the annotation on the Service itself. Until then, the public balancer stays up."),
+		}
 	}
 	if len(d.Groups) > 0 && d.Groups[0].Via != endpoint.ViaLoadBalancer {
-		return &finding{next: say("The address comes by way of %s. Set {address_scope} to pick other addresses, or change {expect_exposure}.", d.Groups[0].Via)}
+		return &finding{
+			next: say("The address comes by way of %s. Set {address_scope} to pick other addresses, or change {expect_exposure}.", d.Groups[0].Via),
+		}
 	}
 	if d.Controller.Service != nil {
 		asker = say("the controller's Service %s", kube.NameOf(d.Controller.Service))

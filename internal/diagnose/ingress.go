@@ -33,16 +33,21 @@ func ingressWithoutController(d *diagnosis) *finding {
 		return nil
 	case d.Controller.Service != nil:
 		return &finding{
-			cause: say("The controller publishes no usable status, and its Service %s, of type %s, has no address outside the cluster.", kube.NameOf(d.Controller.Service), d.Controller.Service.Spec.Type),
-			next:  say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. %s`, resolve.InClusterAdvice(d.Query, d.Site)),
+			cause: say("The controller publishes no usable status, and its Service %s, of type %s, has no address outside the cluster.",
+				kube.NameOf(d.Controller.Service), d.Controller.Service.Spec.Type),
+			next: say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. %s`, resolve.InClusterAdvice(d.Query, d.Site)),
 		}
 	case noticed:
 		return &finding{
-			cause: say("A controller has seen the Ingress but published no status. It may still be making a balancer, or not be set up to publish one."),
-			next:  say("Raise {timeout} for a cloud's balancer. Otherwise turn on the controller's status publishing, or " + elsewhere),
+			cause: say("A controller has seen the Ingress but published no status. " +
+				"It may still be making a balancer, or not be set up to publish one."),
+			next: say("Raise {timeout} for a cloud's balancer. Otherwise turn on the controller's status publishing, or " + elsewhere),
 		}
 	case class == nil:
-		return &finding{cause: say("No controller has published a status, and the IngressClass cannot be read."), next: say("Check that the controller runs, or " + elsewhere)}
+		return &finding{
+			cause: say("No controller has published a status, and the IngressClass cannot be read."),
+			next:  say("Check that the controller runs, or " + elsewhere),
+		}
 	}
 	return &finding{
 		cause: say("Probably no controller runs for the class %s (%s): the Ingress has no events, and %s.",

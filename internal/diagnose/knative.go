@@ -27,16 +27,22 @@ func knativeRevision(d *diagnosis) *finding {
 	}
 	if d.Problem.Reason == "IngressNotConfigured" && meta.IsStatusConditionTrue(service.Status.Conditions, "ConfigurationsReady") {
 		return &finding{
-			cause: say("The revision is ready, but no networking layer has taken up its route. Probably none is installed, or another one is configured."),
-			next:  say("Check that ingress-class in the ConfigMap knative-serving/config-network names a layer that runs."),
+			cause: say("The revision is ready, but no networking layer has taken up its route. " +
+				"Probably none is installed, or another one is configured."),
+			next: say("Check that ingress-class in the ConfigMap knative-serving/config-network names a layer that runs."),
 		}
 	}
 	revision, _ := kube.Revisions.Get(d, service.Namespace, service.Status.LatestCreatedRevisionName)
 	if revision == nil {
-		return &finding{next: say("Read the KnativeService's conditions:"), command: d.kubectl(service.Namespace, "describe", "ksvc", service.Name)}
+		return &finding{
+			next:    say("Read the KnativeService's conditions:"),
+			command: d.kubectl(service.Namespace, "describe", "ksvc", service.Name),
+		}
 	}
 	d.involved = append(d.involved, revision)
-	pods, _ := kube.Pods.Select(d, kube.Ref{Namespace: service.Namespace, Labels: "serving.knative.dev/revision=" + revision.Name, Sample: true})
+	pods, _ := kube.Pods.Select(d, kube.Ref{
+		Namespace: service.Namespace, Labels: "serving.knative.dev/revision=" + revision.Name, Sample: true,
+	})
 	if found := d.staleRevision(service, revision, pods); found != nil {
 		return found
 	}
@@ -54,7 +60,8 @@ func knativeNetwork(d *diagnosis) *finding {
 			cause: say("Knative is probably holding the request while it starts a pod from zero."),
 			next:  say("Raise {probe.timeout} above the cold start's length, and {timeout} with it."),
 		}
-	case ok && d.is(endpoint.NameNotFound) && d.Stage < endpoint.StageReachable && len(d.Groups) > 0 && d.Groups[0].Via == endpoint.ViaObjectURL:
+	case ok && d.is(endpoint.NameNotFound) && d.Stage < endpoint.StageReachable && len(d.Groups) > 0 &&
+		d.Groups[0].Via == endpoint.ViaObjectURL:
 		return &finding{
 			cause: say("The URL's own host was dialled, because Knative's gateway was not found: %s.", d.Controller.Missing),
 			next:  say(`Set {ingress_controller} to the gateway's "namespace/name", or create the DNS record first.`),
@@ -72,7 +79,8 @@ func (d *diagnosis) staleRevision(service *kube.KnativeService, revision *kube.R
 	cause := say("Pod %s is running, yet Revision %s still says Unschedulable", pods[running].Name, revision.Name)
 	autoscaler, _ := kube.PodAutoscalers.Get(d, revision.Namespace, revision.Name)
 	if autoscaler != nil && autoscaler.Spec.Reachability == "Unreachable" && ptr.Deref(autoscaler.Status.DesiredScale, 0) == 0 {
-		cause = say("%s, and its PodAutoscaler is Unreachable and wants 0 replicas. That state is stale, and will probably not mend itself.", cause)
+		cause = say("%s, and its PodAutoscaler is Unreachable and wants 0 replicas. "+
+			"That state is stale, and will probably not mend itself.", cause)
 	} else {
 		cause = say("%s. That state is stale; Knative may yet catch up.", cause)
 	}
@@ -90,7 +98,10 @@ func (d *diagnosis) revisionState(revision *kube.Revision) *finding {
 	case ready == nil || ready.Status == metav1.ConditionUnknown:
 		return &finding{cause: say("Revision %s is still starting.", revision.Name), next: say("Raise {timeout}.")}
 	case ready.Status == metav1.ConditionTrue:
-		return &finding{cause: say("Revision %s is ready, so its route is probably still being rolled out.", revision.Name), next: say("Raise {timeout}.")}
+		return &finding{
+			cause: say("Revision %s is ready, so its route is probably still being rolled out.", revision.Name),
+			next:  say("Raise {timeout}."),
+		}
 	}
 	found := &finding{
 		cause: say("Revision %s has failed with %s: %s.", revision.Name, ready.Reason, quote(ready.Message)),
@@ -100,7 +111,8 @@ func (d *diagnosis) revisionState(revision *kube.Revision) *finding {
 	case "ContainerMissing":
 		found.next = say("Check the image's name and tag, and the pull secret of the service account.")
 	case "ProgressDeadlineExceeded":
-		found.next = say("If it only needs longer to start, raise the annotation serving.knative.dev/progress-deadline, which makes a new revision.")
+		found.next = say("If it only needs longer to start, raise the annotation serving.knative.dev/progress-deadline, " +
+			"which makes a new revision.")
 	case "Unschedulable":
 		found.cause = say("Revision %s cannot be scheduled: %s.", revision.Name, quote(ready.Message))
 		found.next = say("Add a node that fits, or lower what the revision requests.")

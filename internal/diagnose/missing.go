@@ -28,7 +28,10 @@ func missingObject(d *diagnosis) *finding {
 		return nil
 	}
 	query, resource := d.Query, kind.Find(d.Query.Kind).Resource
-	found := &finding{cause: say("It has not been created yet, or has another name."), next: say("Check {kind}, {name} and {namespace}, and whatever should create it.")}
+	found := &finding{
+		cause: say("It has not been created yet, or has another name."),
+		next:  say("Check {kind}, {name} and {namespace}, and whatever should create it."),
+	}
 	if query.Name == "" {
 		found = &finding{
 			cause:   say("What it should match has not been created yet, or has other labels."),
@@ -97,7 +100,8 @@ func distance(name string, object kube.Object) int {
 }
 
 func closestFirst(name string, objects []kube.Object) []kube.Object {
-	return slices.SortedStableFunc(slices.Values(objects), func(a, b kube.Object) int { return cmp.Compare(distance(name, a), distance(name, b)) })
+	return slices.SortedStableFunc(slices.Values(objects),
+		func(a, b kube.Object) int { return cmp.Compare(distance(name, a), distance(name, b)) })
 }
 
 func offer(heading string, objects []kube.Object) message.Text {

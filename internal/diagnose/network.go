@@ -25,7 +25,8 @@ func (d *diagnosis) skipProbes() message.Text {
 
 // silentNetwork explains an address from which no server spoke.
 func silentNetwork(d *diagnosis) *finding {
-	if !d.is(endpoint.NameNotFound, endpoint.LookupFailed, endpoint.Unroutable, endpoint.TimedOut, endpoint.Refused, endpoint.Closed, endpoint.NoReply) ||
+	if !d.is(endpoint.NameNotFound, endpoint.LookupFailed, endpoint.Unroutable, endpoint.TimedOut, endpoint.Refused, endpoint.Closed,
+		endpoint.NoReply) ||
 		len(d.Groups) == 0 || d.Query.ThroughAPI || d.Route.Verify != nil {
 		return nil
 	}
@@ -72,12 +73,19 @@ func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
 	case d.Stage == endpoint.StageReachable:
 		return &finding{
 			cause: say("The endpoint answers, but its DNS record does not exist yet, or this machine's resolver still remembers that it did not."),
-			next:  say(`Create the record before this wait starts. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the resolver's cache.`),
+			next: say(`Create the record before this wait starts. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the ` +
+				`resolver's cache.`),
 		}
 	case controller.IsBalancerName(group.Addresses[0]):
-		return &finding{cause: say("The balancer is probably still being made. Clouds publish its name minutes before it resolves."), next: say("Raise {timeout}.")}
+		return &finding{
+			cause: say("The balancer is probably still being made. Clouds publish its name minutes before it resolves."),
+			next:  say("Raise {timeout}."),
+		}
 	}
-	return &finding{cause: say("The name may not have been created yet, or be in a private zone that this machine cannot see."), next: d.skipProbes()}
+	return &finding{
+		cause: say("The name may not have been created yet, or be in a private zone that this machine cannot see."),
+		next:  d.skipProbes(),
+	}
 }
 
 // proxyProtocol explains a server that hangs up on, or cannot read, a probe that came without the balancer's PROXY header.
@@ -88,13 +96,15 @@ func proxyProtocol(d *diagnosis) *finding {
 	}
 	if d.Groups[0].Via == endpoint.ViaLoadBalancer && !d.Query.ThroughAPI && !d.Site.InCluster {
 		return &finding{
-			cause: say("%s has the balancer send the PROXY protocol. Either the pods do not expect it, or the balancer has no healthy target yet.", setting),
-			next:  say("Check that the balancer and the pods agree on the PROXY protocol, then the balancer's target health."),
+			cause: say("%s has the balancer send the PROXY protocol. Either the pods do not expect it, or the balancer has no healthy target yet.",
+				setting),
+			next: say("Check that the balancer and the pods agree on the PROXY protocol, then the balancer's target health."),
 		}
 	}
 	return &finding{
-		cause: say("%s asks for the PROXY protocol, so the pods probably expect a header that only the balancer sends, and this probe bypassed it.", setting),
-		next:  say(`Probe the balancer's own address from outside the cluster, or set {until="backends"}.`),
+		cause: say("%s asks for the PROXY protocol, so the pods probably expect a header that only the balancer sends, "+
+			"and this probe bypassed it.", setting),
+		next: say(`Probe the balancer's own address from outside the cluster, or set {until="backends"}.`),
 	}
 }
 

@@ -51,7 +51,10 @@ func unreadyBackends(d *diagnosis) *finding {
 			return found
 		}
 	}
-	return &finding{cause: say("The pods that exist are ready, so there may be too few of them."), next: say("Scale the workload up, or lower {min_backends}.")}
+	return &finding{
+		cause: say("The pods that exist are ready, so there may be too few of them."),
+		next:  say("Scale the workload up, or lower {min_backends}."),
+	}
 }
 
 // podsOf returns the pods that a Service selects and that are not on their way out. It is false if they cannot be read.
@@ -83,7 +86,9 @@ func missingTargetPort(service *corev1.Service, pods []*corev1.Pod) *finding {
 
 // podTrouble explains the unready pod whose state says most. It is nil if all are ready.
 func (d *diagnosis) podTrouble(pods []*corev1.Pod) *finding {
-	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue })
+	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
+	})
 	for _, explain := range []func(*corev1.Pod) *finding{d.stuckContainer, d.unschedulable, d.failingReadiness, d.starting} {
 		for _, pod := range pods {
 			if found := explain(pod); found != nil {
@@ -122,7 +127,11 @@ func (d *diagnosis) stuckContainer(pod *corev1.Pod) *finding {
 			if last := container.LastTerminationState.Terminated; last != nil {
 				cause = say("%s; it last exited with code %d (%s)", cause, last.ExitCode, last.Reason)
 			}
-			return &finding{cause: say("%s.", cause), next: say("Read its log:"), command: d.kubectl(pod.Namespace, "logs", "--previous", pod.Name, "-c", container.Name)}
+			return &finding{
+				cause:   say("%s.", cause),
+				next:    say("Read its log:"),
+				command: d.kubectl(pod.Namespace, "logs", "--previous", pod.Name, "-c", container.Name),
+			}
 		case slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}, waiting.Reason):
 			return &finding{cause: say("%s cannot start: %s.", who, quote(waiting.Message)), next: say("Correct what it names.")}
 		}

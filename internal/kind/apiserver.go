@@ -61,7 +61,8 @@ func mayListServices(ctx context.Context, api API, namespace string) *endpoint.P
 	case err != nil || reply.Status == http.StatusUnauthorized:
 		return unanswered(err)
 	case reply.Status == http.StatusForbidden:
-		return apiNotReady("the API server is ready, but does not let these credentials list Services in namespace %s: %s", namespace, reply.Message).
+		return apiNotReady("the API server is ready, but does not let these credentials list Services in namespace %s: %s", namespace,
+			reply.Message).
 			Advise("Check that whatever grants this user access has been applied, or set {namespace} to one that it may use.")
 	case reply.Status != http.StatusOK || reply.Kind != "ServiceList":
 		return apiNotReady("the answer to a list of Services (%d) is not a Kubernetes API server's list: %s", reply.Status,

@@ -115,7 +115,8 @@ func (w webhook) unusableBundle() *endpoint.Problem {
 		}
 		problem = endpoint.Problemf(endpoint.NoCABundle, "the caBundle of webhook %s holds no usable certificate yet", w.Name)
 	}
-	return problem.Advise("A CA injector, a chart's job or the controller itself fills it in. Check that this runs, and that its certificate is issued.")
+	return problem.Advise("A CA injector, a chart's job or the controller itself fills it in. " +
+		"Check that this runs, and that its certificate is issued.")
 }
 
 func verifyWebhooks(ctx context.Context, api API, webhooks []webhook) (refused []message.Text, _ *endpoint.Problem) {

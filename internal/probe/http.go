@@ -70,15 +70,18 @@ func (e exchange) judge(ctx context.Context) *endpoint.Problem {
 	switch {
 	case problem != nil:
 	case !e.overTLS && !listed && e.saysUseHTTPS():
-		problem = endpoint.Problemf(endpoint.WrongProtocol, "%s answered that this port wants HTTPS", e.request()).Advise(`Set {url_scheme="https"}.`)
+		problem = endpoint.Problemf(endpoint.WrongProtocol, "%s answered that this port wants HTTPS", e.request()).
+			Advise(`Set {url_scheme="https"}.`)
 	case len(e.options.Status) > 0 && !listed:
-		problem = endpoint.Problemf(endpoint.WrongStatus, "%s answered %s, but {probe.status} wants %s", e.request(), e.reply, e.options.statuses()).
+		problem = endpoint.Problemf(endpoint.WrongStatus, "%s answered %s, but {probe.status} wants %s", e.request(), e.reply,
+			e.options.statuses()).
 			Advise("%sCheck {probe.path} and {probe.status}, then the application's log. Redirects are not followed.", e.lead())
 	case !listed && e.status >= http.StatusInternalServerError:
 		problem = e.serverError()
 	case e.options.Body != nil && e.cutOff:
 		problem = endpoint.Problemf(endpoint.WrongBody, "%s answered %s, but its body ended early, after %s",
-			e.request(), e.reply, message.Count(len(e.body), "byte")).Advise("Read the application's log. For a stream, leave $ out of {probe.body_regex}.")
+			e.request(), e.reply, message.Count(len(e.body), "byte")).
+			Advise("Read the application's log. For a stream, leave $ out of {probe.body_regex}.")
 	case e.options.Body != nil && !e.options.Body.Match(e.body):
 		problem = endpoint.Problemf(endpoint.WrongBody, "%s answered %s, but its body does not match {probe.body_regex}", e.request(), e.reply).
 			Advise("%sFetch the URL and compare. Only the first MiB is searched.", e.lead())
@@ -91,7 +94,8 @@ func (e exchange) judge(ctx context.Context) *endpoint.Problem {
 func (e exchange) warnOfNotFound() {
 	switch {
 	case e.options.Path != "":
-		e.warn("%s answered 404, which passes like any status below 500. Check {probe.path}, and set {probe.status=[200]} to require a page.", e.request())
+		e.warn("%s answered 404, which passes like any status below 500. Check {probe.path}, and set {probe.status=[200]} to require a page.",
+			e.request())
 	case e.Expect == CatchAllRoute && !e.page().IsFromBackend():
 		e.warn("%s answered 404. Under a rule for every host, an unknown controller's own 404 cannot be told from the application's. "+
 			"Set {probe.path} to a page that it serves, with {probe.status=[200]}.", e.request())

@@ -29,7 +29,8 @@ func (e exchange) missingRoute(ctx context.Context) *endpoint.Problem {
 	}
 	problem := endpoint.Problemf(endpoint.NoRoute, "%s answered 404, as the controller does when it has no route", e.request())
 	if profile := e.page().StockNotFoundOf(); profile != controller.Unknown {
-		problem = endpoint.Problemf(endpoint.StockNotFound, "%s answered %q, as %s does when it has no route, and Go applications for an unknown path",
+		problem = endpoint.Problemf(endpoint.StockNotFound,
+			"%s answered %q, as %s does when it has no route, and Go applications for an unknown path",
 			e.request(), profile.StockNotFound, profile.Name)
 	}
 	return problem.Advise("If that 404 is the application's own, set {probe.path} to a path that it serves, or {probe.status=[404]}. " +
@@ -96,5 +97,6 @@ var requestID = regexp.MustCompile(`[0-9a-fA-F-]{16,}|[\w:.+=-]*\d[\w:.+=-]*`)
 
 func (r reply) fingerprint() string {
 	body := requestID.ReplaceAllString(string(r.body[:min(len(r.body), errorPageBytes)]), "#")
-	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), strconv.FormatBool(r.page().IsFromBackend()), body}, "\n")
+	fromBackend := strconv.FormatBool(r.page().IsFromBackend())
+	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), fromBackend, body}, "\n")
 }

@@ -88,7 +88,8 @@ func requestTunnel(conn net.Conn, user *url.Userinfo, target string) error {
 	if err := request.Write(conn); err != nil {
 		return err
 	}
-	response, err := http.ReadResponse(bufio.NewReader(byteByByte{io.LimitReader(conn, maxHeaderBytes)}), request) //nolint:bodyclose // The body is the tunnel.
+	reader := bufio.NewReader(byteByByte{io.LimitReader(conn, maxHeaderBytes)})
+	response, err := http.ReadResponse(reader, request) //nolint:bodyclose // The body is the tunnel.
 	if err != nil {
 		return err
 	}

@@ -34,7 +34,8 @@ func (e exchange) redirect(ctx context.Context) (exchange, bool) {
 	}
 	from := asSeenByServer(request)
 	to, err := from.Parse(e.header.Get("Location"))
-	if err != nil || (to.Scheme != "http" && to.Scheme != "https") || !strings.EqualFold(strings.TrimSuffix(to.Hostname(), "."), from.Hostname()) {
+	if err != nil || (to.Scheme != "http" && to.Scheme != "https") ||
+		!strings.EqualFold(strings.TrimSuffix(to.Hostname(), "."), from.Hostname()) {
 		return exchange{}, false
 	}
 	named, _ := strconv.Atoi(to.Port())

@@ -134,7 +134,7 @@ func (in inputs) readyEndpoints(p portOf) ([]readyEndpoint, *kube.Error) {
 			continue
 		}
 		port := int(p.Port)
-		i := slices.IndexFunc(slice.Ports, func(listed discoveryv1.EndpointPort) bool { return ptr.Deref(listed.Name, "") == p.ServicePort.Name })
+		i := slices.IndexFunc(slice.Ports, func(listed discoveryv1.EndpointPort) bool { return ptr.Deref(listed.Name, "") == p.Name })
 		if i >= 0 {
 			port = int(ptr.Deref(slice.Ports[i].Port, p.Port))
 		} else if len(service.Spec.Ports) > 0 {

@@ -70,7 +70,8 @@ func at(group endpoint.Group, via endpoint.Via, addresses []endpoint.Address) []
 
 // published parses the addresses of a status, which are of use outside the cluster.
 func (in inputs) published(texts ...string) []endpoint.Address {
-	return slices.DeleteFunc(endpoint.ParseAddresses(texts...), func(a endpoint.Address) bool { return a.InClusterDomain(in.site.ClusterDomain) })
+	return slices.DeleteFunc(endpoint.ParseAddresses(texts...),
+		func(a endpoint.Address) bool { return a.InClusterDomain(in.site.ClusterDomain) })
 }
 
 // unpublished is the problem of a status without a usable address.

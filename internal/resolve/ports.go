@@ -64,7 +64,8 @@ func namedPort(routes []kind.Route, fallback kind.Route, wanted string, argument
 	service := fallback.Frontend.Service
 	problem := endpoint.Problemf(endpoint.NoSuchURL, "the Service has no port %q; its ports are %s", wanted, kube.ListPorts(service))
 	if port, ok := kube.FindTargetPort(service, wanted); ok {
-		return fallback, problem.Advise("%s is the targetPort of the port %s. Set %s to %q.", wanted, kube.PortLabel(port), argument, kube.PortKey(port))
+		return fallback, problem.Advise("%s is the targetPort of the port %s. Set %s to %q.", wanted, kube.PortLabel(port), argument,
+			kube.PortKey(port))
 	}
 	return fallback, problem.Advise("Set %s to one of those names or numbers.", argument)
 }

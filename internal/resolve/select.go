@@ -108,7 +108,8 @@ func (in inputs) onListener(routes []kind.Route) ([]kind.Route, *endpoint.Proble
 		}
 	}
 	if slices.ContainsFunc(declared, isWanted) {
-		return nil, endpoint.Problemf(endpoint.NoSuchRule, "the route is not attached to the listener %q, only to %s", wanted, message.List(used)).
+		return nil, endpoint.Problemf(endpoint.NoSuchRule, "the route is not attached to the listener %q, only to %s", wanted,
+			message.List(used)).
 			Advise("Set {listener} to one of those, or attach the route to it.")
 	}
 	return nil, endpoint.Problemf(endpoint.NoSuchRule, "there is no listener %q; the listeners are %s", wanted, message.List(used)).

@@ -31,8 +31,9 @@ var queryArguments = Table[Config]{
 		Field: Store(rulePath, func(c *Config, v string) { c.Query.RulePath = v }),
 	}, {
 		Name: "listener", Needs: kind.Listeners,
-		Description: "The name or port of a Gateway listener, for a Gateway or its routes. Defaults to HTTPS, then HTTP, then the first.",
-		Field:       Store(portOrName, func(c *Config, v string) { c.Query.Listener = v }),
+		Description: "The name or port of a Gateway's listener, a Traefik entry point or an Istio Gateway's server. " +
+			"Defaults to HTTPS, then HTTP, then the first.",
+		Field: Store(portOrName, func(c *Config, v string) { c.Query.Listener = v }),
 	}, {
 		Name: "ip_family", Needs: kind.Addressed,
 		Description: "Keep only " + families.listed() + " addresses. A hostname stays, and is dialled over that family. Defaults to both.",

@@ -81,7 +81,8 @@ func (a *attempt) askForRule(ctx context.Context, target probe.Target, rule reso
 	if result.NoHandshake {
 		a.warnOfCertificate(&shown, target, result.Tolerated, onlyAsFarAsRedirect)
 	} else if shown.onlyRedirect {
-		shown.warn(`A redirect answered, which passes, but its target did not: %s. A wait with {until="live"} requires both.`, result.Tolerated.Text)
+		shown.warn(`A redirect answered, which passes, but its target did not: %s. A wait with {until="live"} requires both.`,
+			result.Tolerated.Text)
 	}
 	return shown, nil
 }

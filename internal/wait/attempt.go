@@ -146,7 +146,8 @@ func (a *attempt) whyNoProbe(first candidate) message.Text {
 	case a.seen.Unprobeable != "":
 		return message.Textf("%s cannot be probed, "+ended, a.seen.Unprobeable)
 	case undialable != "" && !request.Query.ThroughAPI && (request.Until < endpoint.StageLive || !request.Probe.BehindCDN):
-		return message.Textf("%s cannot be dialled, "+ended+` After the DNS record, add a wait with {until="live"} and {probe.behind_cdn=true}.`, undialable)
+		return message.Textf("%s cannot be dialled, "+ended+` After the DNS record, `+
+			`add a wait with {until="live"} and {probe.behind_cdn=true}.`, undialable)
 	case a.seen.Rules[0].Certificate == controller.CertificateMissing && first.group.PlainPort == 0 && a.mayGoWithoutCertificate():
 		return withoutCertificate
 	}

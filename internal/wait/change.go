@@ -30,7 +30,8 @@ func (r Request) compare(before, after resolve.Resolution, pinned *candidate) ch
 	}
 	old, current := r.probedAt(before, pinned), r.probedAt(after, pinned)
 	switch {
-	case slices.Equal(old, current) && slices.Equal(before.Endpoints, after.Endpoints) && reflect.DeepEqual(before.Forward.Pods, after.Forward.Pods):
+	case slices.Equal(old, current) && slices.Equal(before.Endpoints, after.Endpoints) &&
+		reflect.DeepEqual(before.Forward.Pods, after.Forward.Pods):
 		return unchanged
 	case slices.Equal(old, current):
 		return newBackends

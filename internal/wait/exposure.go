@@ -136,7 +136,8 @@ func (a *attempt) warnOfExposure() {
 		a.warnings = append(a.warnings, message.Join(" ", slices.Insert(a.seen.Settings.Remarks(), 0, warning)...))
 	}
 	if found.Exposure == endpoint.Public && found.Address.Exposure() == endpoint.Internal {
-		a.warn("The result is the internal address %s, although the endpoint also has a public one. Set {address_scope} to choose.", found.Address)
+		a.warn("The result is the internal address %s, although the endpoint also has a public one. Set {address_scope} to choose.",
+			found.Address)
 	}
 	hidden := withExposure(a.seen.Dropped, endpoint.Public)
 	if request.Expect == endpoint.Internal && found.Via != endpoint.ViaCluster && len(hidden) > 0 {

@@ -45,7 +45,8 @@ func (a *attempt) reachAny(ctx context.Context, candidates []candidate) (candida
 	tried := candidates
 	if a.request.Probe.AllAddresses {
 		// One try per group, which passes when all its addresses do.
-		tried = slices.CompactFunc(slices.Clone(candidates), func(x, y candidate) bool { return x.group.Via == y.group.Via && x.group.URL == y.group.URL })
+		tried = slices.CompactFunc(slices.Clone(candidates),
+			func(x, y candidate) bool { return x.group.Via == y.group.Via && x.group.URL == y.group.URL })
 	}
 	own := len(tried)
 	if !a.request.Probe.AllAddresses && a.request.Until < endpoint.StageLive {
