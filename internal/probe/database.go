@@ -49,15 +49,18 @@ type database struct {
 
 // probe is strict if the protocol was asked for. If the scheme implied it, only a "not yet" fails beyond what fails a TCP probe.
 func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem { //nolint:revive // The table of protocols has this order.
-	implied := a.options.Protocol == ""
-	a.overTLS = a.overTLS || a.URL.Scheme == "rediss"
-	// A server that wants a client certificate has answered.
-	a.Expect = AnyServer
+	implied, routed := a.options.Protocol == "", *a
+	a.overTLS = a.overTLS || a.URL.Scheme == "rediss" || a.Stream == TLS
+	// A server that wants a client certificate has answered. A proxy that ends the handshake for lack of a route has not.
+	if !routed.Expect.isRoute() {
+		a.Expect = AnyServer
+	}
 	conn, problem := a.connect(ctx, d.alpn...)
 	if problem != nil {
 		return problem
 	}
 	defer conn.Close()
+	a.Expect = AnyServer
 	reader := bufio.NewReaderSize(io.LimitReader(conn, maxDatabaseReply), maxDatabaseReply)
 	shortly := min(maxListen, a.options.Timeout/3)
 
@@ -79,6 +82,8 @@ func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem { //n
 	case notYet != "":
 		return endpoint.Problemf(endpoint.Starting, "%s takes no clients yet: %q", a.dialled(), notYet).
 			Advise("Read the server's log. A readiness probe would keep its pod out of the Service until it takes clients.")
+	case err != nil && implied && routed.Expect.isRoute() && routed.Stream != "":
+		return routed.missingStreamRoute(ctx)
 	case err != nil && implied:
 		return nil
 	case errors.Is(err, errOtherProtocol):

@@ -80,3 +80,22 @@ func TestStreamRoutes(t *testing.T) {
 		"strict SNI":                {server: serveHTTP2(t, &tls.Config{}, page), scheme: "tls", target: sni, want: "with the alert"},
 	})
 }
+
+func TestDatabasesBehindRoutes(t *testing.T) {
+	tcp, sni := Target{Expect: CatchAllRoute, Stream: TCP}, Target{Expect: OwnRoute, Stream: TLS}
+	noRoute, strict := serveHTTP2(t, nil, http.NotFound), serveHTTP2(t, &tls.Config{}, http.NotFound)
+	secure := func(auth tls.ClientAuthType, reply string) net.Addr {
+		config := &tls.Config{Certificates: []tls.Certificate{ca.Issue("shop.test").TLS()}, ClientAuth: auth}
+		return serveTCP(t, func(conn net.Conn) { replying(Redis, reply)(tls.Server(conn, config)) })
+	}
+	asked, brief := Options{Protocol: Redis}, Options{Timeout: 3 * time.Second}
+	run(t, direct, map[string]check{
+		"postgres, no route":   {server: noRoute, scheme: "postgres", target: tcp, want: "when it has no route"},
+		"mysql, no route":      {server: noRoute, scheme: "mysql", target: tcp, options: brief, want: "when it has no route"},
+		"redis, no route":      {server: noRoute, scheme: "redis", target: tcp, want: "when it has no route"},
+		"the server":           {server: serveTCP(t, replying(Redis, "+PONG\r\n")), scheme: "redis", target: tcp},
+		"strict SNI":           {server: strict, scheme: "tls", target: sni, options: asked, want: "with the alert"},
+		"SNI under any scheme": {server: secure(tls.NoClientCert, "-LOADING\r\n"), scheme: "redis", target: sni, options: asked, want: "LOADING"},
+		"mutual TLS":           {server: secure(tls.RequireAnyClientCert, ""), scheme: "tls", target: sni, options: asked},
+	})
+}
