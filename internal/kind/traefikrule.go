@@ -21,6 +21,7 @@ const (
 	maxRuleBytes    = 16 << 10
 	maxRuleDepth    = 32
 	maxAlternatives = 256
+	maxMatchers     = 128
 )
 
 // matcher is one condition of a rule.
@@ -97,6 +98,9 @@ func (a alternatives) join(b alternatives, both bool) (alternatives, error) {
 	var product alternatives
 	for _, left := range a {
 		for _, right := range b {
+			if len(left)+len(right) > maxMatchers {
+				return nil, fmt.Errorf("it requires more than %d matchers at once", maxMatchers)
+			}
 			product = append(product, slices.Concat(left, right))
 		}
 	}

@@ -40,6 +40,7 @@ var traefikRules = map[string]string{
 	"":                                                        "error: 1:",
 	strings.Repeat("!", 40) + "Path('/')":                     "error: it is nested more than 32 deep",
 	strings.Repeat("Path('/') || ", 2000) + "Path('/')":       "error: it is longer than 16 KiB",
+	strings.Repeat("Path('/') && ", 1000) + "Path('/')":       "error: it requires more than 128 matchers",
 	strings.Repeat("Path('/a', '/b') && ", 40) + "Path('/a')": "error: it has more than 256 alternatives",
 }
 
