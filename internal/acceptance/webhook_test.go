@@ -87,6 +87,7 @@ func TestWebhooks(t *testing.T) {
 	w.Check(w.StartEndpointsController())
 	t.Run("a create succeeds at the first try", func(*testing.T) { w.raceWebhooks(20) })
 	t.Run("a failure names what is missing", func(*testing.T) { w.explainWebhooks() })
+	t.Run("a Service without pods ends at backends", func(*testing.T) { w.webhooksWithoutPods() })
 }
 
 // raceWebhooks calls the engine itself, so that nothing comes between the wait's end and the create.
@@ -166,6 +167,22 @@ data "k8sreach_endpoint_set" "all" {
 	c.has("limited", values{"stage": "backends"})
 	c.has("all", values{"endpoints.%": "2"})
 	c.must("plan", "-detailed-exitcode")
+}
+
+func (w *world) webhooksWithoutPods() {
+	sh := w.shell().withKubeconfig()
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: alias}, spec: {type: ExternalName, externalName: hook.test}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: manual}, spec: {ports: [{port: 443}]}}
+---
+{apiVersion: discovery.k8s.io/v1, kind: EndpointSlice, metadata: {name: manual, labels: {kubernetes.io/service-name: manual}},
+  addressType: IPv4, ports: [{name: "", port: 443}], endpoints: [{addresses: [10.9.9.9]}]}`)
+	for _, name := range []string{"alias", "manual"} {
+		(&admission{w: w, kind: mutating, name: name, ca: pki.NewCA(name)}).inject()
+		stdout, stderr := sh.run(0, "k8sreach wait %s/%s --timeout 30s", mutating, name)
+		stdout.says("https://" + name + "." + w.Name + ".svc.cluster.local/review")
+		stderr.says(`ended at the stage "backends"`, "leads to no pods").neverSays("Grant")
+	}
 }
 
 func (w *world) awaitReadyBackend(service string) {

@@ -19,7 +19,7 @@ func describeAPIServer(site endpoint.Site, namespace string) Description {
 	url.Path = endpoint.EncodePath(url.Path)
 	return Description{Routes: []Route{{
 		Key: ruleKey(url.Host, url.Path), Host: url.Host, URL: url, Frontend: &Frontend{Profile: controller.Unknown},
-		Verify: func(ctx context.Context, api API) ([]message.Text, *endpoint.Problem) {
+		Verify: func(ctx context.Context, api API) ([]*endpoint.Problem, *endpoint.Problem) {
 			if problem := isReady(ctx, api); problem != nil {
 				return nil, problem
 			}

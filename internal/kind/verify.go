@@ -5,7 +5,6 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // API proves, through the API server, what no probe over the network can.
@@ -16,5 +15,5 @@ type API interface {
 	Handshake(ctx context.Context, backend Backend, name string, bundle []byte) *endpoint.Problem
 }
 
-// Verify takes the place of the probes. Without a problem, refused lists what RBAC kept from being proved.
-type Verify func(context.Context, API) (refused []message.Text, _ *endpoint.Problem)
+// Verify takes the place of the probes. Without a problem, unproved lists what no waiting would let it check.
+type Verify func(context.Context, API) (unproved []*endpoint.Problem, _ *endpoint.Problem)

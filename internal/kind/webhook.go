@@ -85,7 +85,7 @@ func describeWebhooks(reader kube.Reader, configuration *webhookConfiguration) D
 		Profile: controller.Unknown, Subject: message.Textf("the webhook"), OnlyInside: true,
 		FindService: func() controller.Search { return controller.Search{Service: first} },
 	}
-	route.Verify = func(ctx context.Context, api API) ([]message.Text, *endpoint.Problem) {
+	route.Verify = func(ctx context.Context, api API) ([]*endpoint.Problem, *endpoint.Problem) {
 		return verifyWebhooks(ctx, api, webhooks)
 	}
 	return Description{Routes: []Route{route}}
@@ -99,7 +99,12 @@ func (w webhook) service(reader kube.Reader) (*corev1.Service, *endpoint.Problem
 		missing.Object = backend.ObjectName
 		return nil, cmp.Or(err.Problem(), missing)
 	}
-	if _, ok := kube.FindPort(service, backend.Port); !ok && service.Spec.Type != corev1.ServiceTypeExternalName {
+	switch _, ok := kube.FindPort(service, backend.Port); {
+	case !ok && service.Spec.Type == corev1.ServiceTypeExternalName:
+		// An alias has every port.
+		service = service.DeepCopy()
+		service.Spec.Ports = []corev1.ServicePort{{Port: int32(w.port())}} //nolint:gosec // The API server has validated it.
+	case !ok:
 		return nil, endpoint.Problemf(endpoint.BackendMissing, "webhook %s calls port %s of %s, whose ports are %s",
 			w.Name, backend.Port, backend, kube.ListPorts(service)).Advise("Correct the webhook's clientConfig.service.port.")
 	}
@@ -119,7 +124,7 @@ func (w webhook) unusableBundle() *endpoint.Problem {
 		"Check that this runs, and that its certificate is issued.")
 }
 
-func verifyWebhooks(ctx context.Context, api API, webhooks []webhook) (refused []message.Text, _ *endpoint.Problem) {
+func verifyWebhooks(ctx context.Context, api API, webhooks []webhook) (unproved []*endpoint.Problem, _ *endpoint.Problem) {
 	verified := map[string]bool{}
 	for _, w := range webhooks {
 		key := fmt.Sprint(w.backend(), w.port(), string(w.ClientConfig.CABundle))
@@ -128,14 +133,19 @@ func verifyWebhooks(ctx context.Context, api API, webhooks []webhook) (refused [
 		}
 		verified[key] = true
 		for _, check := range []func(context.Context, API) *endpoint.Problem{w.checkCertificate, w.checkNetwork} {
-			if problem := check(ctx, api); problem.Is(endpoint.Forbidden) {
-				refused = append(refused, problem.Text)
+			problem := check(ctx, api)
+			if problem.Is(endpoint.Forbidden, endpoint.NoSuchURL) {
+				unproved = append(unproved, problem)
 			} else if problem != nil {
 				return nil, problem
 			}
+			// Like a port-forward, the Service proxy reaches only pods.
+			if problem.Is(endpoint.NoSuchURL) {
+				break
+			}
 		}
 	}
-	return refused, nil
+	return unproved, nil
 }
 
 func (w webhook) checkCertificate(ctx context.Context, api API) *endpoint.Problem {
@@ -152,20 +162,22 @@ func (w webhook) checkCertificate(ctx context.Context, api API) *endpoint.Proble
 func (w webhook) checkNetwork(ctx context.Context, api API) *endpoint.Problem {
 	backend := w.backend()
 	reply, err := api.Get(ctx, fmt.Sprintf("/api/v1/namespaces/%s/services/https:%s:%s/proxy/", backend.Namespace, backend.Name, backend.Port))
-	own := reply.Kind == "Status"
-	why := message.Textf("%s", reply.Message)
+	why := message.Textf("%s", cmp.Or(reply.Message, http.StatusText(reply.Status)))
+	// A pod that is built like an API server answers with a Status too, so only the code and the words tell whose it is.
+	notPassedOn := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
+	failed := slices.Contains(notPassedOn, reply.Status) || (reply.Kind == "Status" && reply.Status >= http.StatusInternalServerError)
 	switch {
 	case err.Has(endpoint.APIUnavailable) && reply.TimedOut:
 		why = message.Textf("its Service proxy got no answer")
 	case err != nil:
 		return &endpoint.Problem{Code: err.Code, Text: err.Detail, Advice: err.Advice}
-	case own && reply.Status == http.StatusForbidden && strings.Contains(reply.Message, "services/proxy"):
+	case reply.Status == http.StatusForbidden && strings.Contains(reply.Message, "services/proxy"):
 		return endpoint.Problemf(endpoint.Forbidden, "RBAC does not allow this user to get services/proxy in namespace %s", backend.Namespace)
-	case !own || reply.Status == http.StatusForbidden || strings.Contains(reply.Message, "remote error: tls:"):
-		return nil
-	case reply.Status == http.StatusNotFound || strings.Contains(reply.Message, "no endpoints available"):
+	case strings.HasSuffix(reply.Message, strconv.Quote(backend.Name)+" not found"), strings.Contains(reply.Message, "no endpoints available"):
 		return endpoint.Problemf(endpoint.Starting, "the API server's Service proxy has not seen the pods of %s yet", backend).
 			Advise(`It reads the Service's Endpoints object. If nothing writes that in this cluster, set {until="backends"}.`)
+	case !failed || strings.Contains(reply.Message, "remote error: tls:"):
+		return nil
 	}
 	return endpoint.Problemf(endpoint.NoPathFromAPI, "the API server cannot reach the pods of %s for webhook %s: %s", backend, w.Name, why).
 		Advise("Allow traffic from the control plane to the pods' port, which is the Service's targetPort. " +

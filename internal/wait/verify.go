@@ -15,16 +15,25 @@ import (
 
 // verify lets the kind prove its route through the API server, in place of probes.
 func (a *attempt) verify(ctx context.Context) (proof, *endpoint.Problem) {
-	refused, problem := a.seen.Route.Verify(ctx, api{a})
-	if len(refused) == 0 {
+	unproved, problem := a.seen.Route.Verify(ctx, api{a})
+	if len(unproved) == 0 {
 		return proof{stage: endpoint.StageReachable}, problem
 	}
 	if a.seen.Unchecked != nil {
 		return proof{}, a.seen.Unchecked.Problem()
 	}
 	shown := proof{stage: endpoint.StageBackends}
-	shown.warn(`The wait ended at the stage "backends", because %s. Grant that to have it check the rest.`,
-		message.Join(", and ", slices.CompactFunc(refused, message.Text.Same)...))
+	var reasons []message.Text
+	var advice message.Text
+	for _, skipped := range unproved {
+		if !slices.ContainsFunc(reasons, skipped.Text.Same) {
+			reasons = append(reasons, skipped.Text)
+		}
+		if skipped.Is(endpoint.Forbidden) {
+			advice = message.Textf(" Grant that to have it check the rest.")
+		}
+	}
+	shown.warn(`The wait ended at the stage "backends", because %s.%s`, message.Join(", and ", reasons...), advice)
 	return shown, nil
 }
 
