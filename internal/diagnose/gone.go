@@ -27,6 +27,10 @@ func (e GoneEvidence) IsUnreachable() bool {
 	return e.is(endpoint.APIUnavailable, endpoint.BadConnection)
 }
 
+func couldNotList(problem *endpoint.Problem) bool {
+	return problem.Code.IsAccess() || problem.Is(resolve.PartlyListed)
+}
+
 // ExplainGone writes the message for objects that have not gone, or could not be listed.
 func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 	d := &diagnosis{Evidence: e.Evidence, reader: reader}
@@ -35,7 +39,7 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 	if e.is(endpoint.BadConnection) {
 		opening = say("Could not wait for %s to go.", e.scope()).String()
 	}
-	if e.Problem.Code.IsAccess() {
+	if couldNotList(e.Problem) {
 		summary, opening = "Cannot tell whether load balancers are left", opening+"\nLast observation: "+e.Observation()
 	}
 	if e.Ending == Interrupted {
@@ -108,7 +112,7 @@ func (d *diagnosis) leftovers(left []resolve.Leftover) []string {
 		return nil
 	}
 	lines := []string{"Left:"}
-	if d.Problem.Code.IsAccess() {
+	if couldNotList(d.Problem) {
 		lines[0] = "Last seen:"
 	}
 	for _, one := range left[:min(len(left), shownLeftovers)] {
@@ -120,7 +124,7 @@ func (d *diagnosis) leftovers(left []resolve.Leftover) []string {
 			state = say("%s; finalizers: %s", state, message.List(one.GetFinalizers()))
 		}
 		lines = append(lines, "  "+say("%s: %s", one, state).String())
-		if !d.Problem.Code.IsAccess() {
+		if !couldNotList(d.Problem) {
 			lines = append(lines, d.lastEvent(one)...)
 		}
 	}

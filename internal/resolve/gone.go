@@ -15,8 +15,16 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// NotDeleted is the code of a leftover that nobody is deleting.
-const NotDeleted endpoint.Code = "not being deleted"
+const (
+	// NotDeleted is the code of a leftover that nobody is deleting.
+	NotDeleted endpoint.Code = "not being deleted"
+	// PartlyListed is the code of a cluster that answers for some kinds only, and so is not gone.
+	PartlyListed endpoint.Code = "not every kind listed"
+)
+
+// anyGateways are also those of a cluster that does not serve v1, which would otherwise look empty.
+var anyGateways = kube.Define[gatewayv1.Gateway](kube.Gateways.APIVersion(), "Gateway", "gateways", kube.Namespaced).
+	Or("v1beta1", "v1alpha2")
 
 // Scope selects objects that may have a load balancer. An empty field matches all.
 type Scope struct{ Namespace, Selector, Class string }
@@ -35,14 +43,16 @@ func (l Leftover) String() string { return l.Kind + " " + kube.NameOf(l).String(
 // The problem is nil only if there is sure to be none.
 func Leftovers(reader kube.Reader, scope Scope) ([]Leftover, *endpoint.Problem) {
 	var refs []kube.Ref
-	for _, resource := range []*kube.Resource{kube.Services.Resource, kube.Ingresses.Resource, kube.Gateways.Resource} {
+	for _, resource := range []*kube.Resource{kube.Services.Resource, kube.Ingresses.Resource, anyGateways.Resource} {
 		refs = append(refs, kube.Ref{Resource: resource, Namespace: scope.Namespace, Labels: scope.Selector, Fresh: true})
 	}
 	reader.Prefetch(refs...)
 	var left []Leftover
 	var failures []*kube.Error
+	answers := false
 	for _, ref := range refs {
 		objects, err := reader.Read(ref)
+		answers = answers || err == nil
 		failures = append(failures, err)
 		for _, object := range objects {
 			included, err := scope.includes(reader, object)
@@ -65,6 +75,9 @@ func Leftovers(reader kube.Reader, scope Scope) ([]Leftover, *endpoint.Problem) 
 		return left, endpoint.Problemf(NotDeleted, "nobody is deleting %s", message.List(kept))
 	case len(deleting) > 0:
 		return left, endpoint.Problemf(endpoint.Deleting, "deleted, but still there: %s", message.List(deleting))
+	case len(failures) > 0 && answers:
+		return nil, endpoint.Problemf(PartlyListed, "%s", failures[0].Problem().Text).
+			Advise("The API server answers for other kinds, so check its health and destroy again.")
 	case len(failures) > 0:
 		return nil, failures[0].Problem()
 	}

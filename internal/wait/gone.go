@@ -86,7 +86,10 @@ func (w *Waiter) followLeftovers(
 		}
 		seen.Problem = problem
 		if !problem.Is(endpoint.APIUnavailable) {
-			seen.Left, answered = left, problem
+			answered = problem
+		}
+		if !problem.Is(endpoint.APIUnavailable, resolve.PartlyListed) {
+			seen.Left = left
 		}
 		if problem == nil {
 			return seen

@@ -39,6 +39,7 @@ func TestWhenAWaitUntilGoneEnds(t *testing.T) {
 		"never reached":      {timeout: "5s", first: outage, took: 5 * time.Second, want: "warning"},
 		"lost on the way":    {at: 30 * time.Second, then: outage, took: 45 * time.Second, want: "warning"},
 		"lost at the end":    {timeout: "35s", at: 30 * time.Second, then: outage, took: 35 * time.Second, want: "error: 1 object"},
+		"one kind is unread": {first: func(s *scene) { s.Set(pods); s.Fail("services", endpoint.APIUnavailable) }, took: byDefault, want: "error: Cannot tell"},
 		"one kind is broken": {first: func(s *scene) { s.Set(deleted); s.Fail("gateways", endpoint.APIUnavailable) }, took: byDefault, want: "error"},
 	} {
 		play(t, name, func(s *scene) {

@@ -1,0 +1,4 @@
+scope: {namespace: shop}
+failing: {services: API server unavailable}
+---
+{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web, uid: web}, spec: {type: LoadBalancer}}
