@@ -102,7 +102,9 @@ func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	progress := meta.FindStatusCondition(status.Conditions, "Progressing")
 	if progress != nil && progress.Reason == "ProgressDeadlineExceeded" {
 		// The condition outlives a failed revision until the next one makes progress. Only its message tells them apart.
-		r.pastDeadline = r.Creator != nil && strings.Contains(progress.Message, strconv.Quote(r.Creator.GetName()))
+		// That names the Deployment while there is no new ReplicaSet, as when Recreate waits for an old pod to end.
+		named := cmp.Or[kube.Object](r.Creator, r.Workload)
+		r.pastDeadline = strings.Contains(progress.Message, strconv.Quote(named.GetName()))
 	}
 	return r, err
 }
