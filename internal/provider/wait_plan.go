@@ -22,8 +22,10 @@ func plannedOutputs(plan spec.Values, state stored) spec.Values {
 
 	outputs, config := spec.WaitOutputs.Unknown(), configOf(plan)
 	mayWarn := config.OnlyWarn || plan["on_failure"].Unknown
-	if query := config.Query; query.Kind != "" && !plan["namespace"].Unknown && query.Name != "" {
-		outputs["id"], outputs["object_name"] = spec.TextOf(spec.ID(query, query.Name)), spec.TextOf(query.Name)
+	// A kind may have neither a name nor a selector.
+	isNamed := config.Query.Name != "" || (plan["name"].IsAbsent() && plan["selector"].IsAbsent())
+	if query := config.Query; query.Kind != "" && !plan["namespace"].Unknown && isNamed {
+		outputs["id"], outputs["object_name"] = spec.TextOf(spec.ID(query, query.Name)), spec.TextOrAbsent(query.Name)
 	}
 	expected := expectedResult(state)
 	if effect == spec.NewResult || expected == nil || (mayWarn && !survivesFailure(expected, plan, state)) {

@@ -58,6 +58,7 @@ func TestPlannedOutputs(t *testing.T) {
 	for _, c := range []struct{ state, plan, known string }{
 		{plan: "name: web", known: names},
 		{plan: "selector: a=b"},
+		{plan: "kind: APIServer", known: names},
 		{plan: ingress, known: names + " host"},
 		{plan: ingress + "from: cluster", known: names},
 		{plan: ingress + "on_failure: warn", known: names},
