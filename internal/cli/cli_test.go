@@ -185,6 +185,15 @@ func TestExplainCommandAsksForTheSame(t *testing.T) {
 	}
 }
 
+func TestAListIsSplitAtCommasAndSpaces(t *testing.T) {
+	for _, text := range []string{"200,3xx", "200, 3xx", "200 3xx"} {
+		_, all := parseWait(t, []string{"svc/web", "--probe-status", text})
+		if value, _ := all.find("probe.status").value(); !slices.Equal(value.Strings(), []string{"200", "3xx"}) {
+			t.Errorf("%q is %q", text, value.Strings())
+		}
+	}
+}
+
 func TestProgressWhenPiped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer

@@ -131,7 +131,7 @@ func (f *flag) value() (spec.Value, error) {
 	case f.shape == spec.Map:
 		return parseMap(strings.Join(texts, "\n"))
 	case f.shape == spec.List && f.name() != "kubeconfig":
-		return spec.ListOf(strings.Split(strings.ReplaceAll(strings.Join(texts, ","), " ", ""), ",")), nil
+		return spec.ListOf(strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " "))), nil
 	case f.shape == spec.List:
 		return spec.ListOf(texts), nil
 	}
