@@ -166,7 +166,7 @@ func (l look) backendEvidence() message.Text {
 		rollout = message.Textf("no rollout is under way")
 	}
 	if len(ready) == 0 {
-		return message.Join("; ", message.Textf("no condition is unmet, and there are no endpoints to count"), rollout)
+		return message.Join("; ", message.Textf("no condition is unmet, and no endpoints are counted"), rollout)
 	}
 	count := message.Count(len(ready), "ready endpoint")
 	counted := message.Textf("%s of %s: %s", count, message.List(l.seen.Route.Backends), message.List(ready))

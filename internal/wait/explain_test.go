@@ -33,6 +33,10 @@ func TestExplain(t *testing.T) {
 			"reachable passed: http://"+ipB+" answered", "live skipped: only with until",
 			ipA+" dropped: ", ipB+" chosen: it is the first in order that answered", "203.0.113.3 unused", "10.0.0.1 dropped: ip_family or")
 	})
+	play(t, "backends are not counted", func(s *scene) {
+		s.spec.Query.MinBackends = 0
+		s.explains("backends passed: no condition is unmet, and no endpoints are counted")
+	})
 	play(t, "it does not wait", func(s *scene) {
 		s.Set(balancer("web"), pods)
 		s.explains("address failed", "has no address yet", "backends skipped: an earlier stage failed")
