@@ -45,11 +45,22 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 	if a.Expect.isRoute() {
 		problem = a.missingGRPCRoute(ctx, got)
 	}
+	// A rule with a path need not match the health call.
+	if problem.Is(endpoint.NoRoute) && a.Call == "" && a.URL.Path != "" && a.options.Protocol == "" {
+		a.Call = callUnder(a.URL.Path)
+		return a.grpc(ctx)
+	}
 	// This comes last, because a wait puts up with it after a while.
 	if problem == nil || problem.Is(endpoint.Indistinct) {
 		return cmp.Or(a.judgeCall(got), problem)
 	}
 	return problem
+}
+
+// callUnder returns a method whose name starts with a rule's path.
+func callUnder(path string) string {
+	service, method, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
+	return "/" + cmp.Or(service, "NoSuchService") + "/" + cmp.Or(method, "NoSuchMethod")
 }
 
 func (a *attempt) callName() message.Text {

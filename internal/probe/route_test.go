@@ -6,6 +6,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
 
@@ -97,5 +99,27 @@ func TestDatabasesBehindRoutes(t *testing.T) {
 		"strict SNI":           {server: strict, scheme: "tls", target: sni, options: asked, want: "with the alert"},
 		"SNI under any scheme": {server: secure(tls.NoClientCert, "-LOADING\r\n"), scheme: "redis", target: sni, options: asked, want: "LOADING"},
 		"mutual TLS":           {server: secure(tls.RequireAnyClientCert, ""), scheme: "tls", target: sni, options: asked},
+	})
+}
+
+func TestGRPCBehindARuleWithAPath(t *testing.T) {
+	proxy := func(prefix string) net.Addr {
+		return serveHTTP2(t, nil, func(response http.ResponseWriter, request *http.Request) {
+			response.Header().Set("Content-Type", "application/grpc")
+			response.Header().Set("Grpc-Status", "12")
+			if strings.HasPrefix(request.Host, "shop.test") && strings.HasPrefix(request.URL.Path, prefix) {
+				response.Header().Set("Grpc-Message", "unknown method")
+			}
+		})
+	}
+	at := func(path string) Target {
+		return Target{Expect: OwnRoute, Host: "shop.test", URL: endpoint.URL{Path: path}}
+	}
+	run(t, direct, map[string]check{
+		"a service":            {server: proxy("/shop.Cart/"), scheme: "grpc", target: at("/shop.Cart/")},
+		"without its slash":    {server: proxy("/shop.Cart/"), scheme: "grpc", target: at("/shop.Cart")},
+		"a method":             {server: proxy("/shop.Cart/Add"), scheme: "grpc", target: at("/shop.Cart/Add")},
+		"not loaded yet":       {server: proxy("/other"), scheme: "grpc", target: at("/shop.Cart/"), want: "the gRPC call /shop.Cart/NoSuchMethod"},
+		"health was asked for": {server: proxy("/shop.Cart/"), scheme: "grpc", target: at("/shop.Cart/"), options: Options{Protocol: GRPC}, want: "the gRPC health check"},
 	})
 }
