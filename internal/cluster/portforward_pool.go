@@ -131,7 +131,7 @@ func (f *Forwarder) take(pool *forwardPool) *portForward {
 
 func (f *Forwarder) keep(pool *forwardPool, forward *portForward) {
 	f.mu.Lock()
-	wanted := pool == f.pool && len(pool.idle) < maxIdleForwards
+	wanted := pool == f.pool && len(pool.idle) < maxIdleForwards && forward.received.Load() < retireAfter
 	if wanted {
 		pool.idle = append(pool.idle, forward)
 	}

@@ -21,8 +21,13 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// closeTimeout bounds a wait for the other side while a connection ends.
-const closeTimeout = time.Second
+const (
+	// closeTimeout bounds a wait for the other side while a connection ends.
+	closeTimeout = time.Second
+	// retireAfter is how many bytes a port-forward may have received and still be used again.
+	// SPDY's library holds on to the last frames in each of its queues, up to 8 MB in all.
+	retireAfter = 1 << 20
+)
 
 // portForward is an upgraded connection to one pod's kubelet. It carries one connection at a time:
 // its streams have no flow control, so a reader that stalls would stall all of them.
@@ -33,6 +38,7 @@ type portForward struct {
 	// setup is how long it took to open.
 	setup    time.Duration
 	requests int
+	received atomic.Int64
 }
 
 // outcome is how a connection ended.
@@ -142,6 +148,7 @@ func (s *podStream) Read(p []byte) (int, error) {
 	if s.data != nil {
 		n, err := s.data.Read(p)
 		if err == nil {
+			s.forward.received.Add(int64(n))
 			return n, nil
 		}
 	}
