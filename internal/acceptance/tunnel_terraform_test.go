@@ -135,8 +135,8 @@ func TestPrivateDatabaseExample(t *testing.T) {
 
 	data := w.postgresData()
 	var server atomic.Pointer[testcluster.Database]
-	w.once("the release's StatefulSet", func() bool {
-		return w.Do("GET", testcluster.Path("apps/v1", "StatefulSet", w.Name, "postgres"), "", "", nil) == nil
+	w.once("the pod of the release's StatefulSet", func() bool {
+		return w.Do("GET", testcluster.Path("v1", "Pod", w.Name, "postgres-0"), "", "", nil) == nil
 	}, func() {
 		_, started := w.postgresPod("postgres-0", "postgres", data)
 		server.Store(started)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"github.com/vishvananda/netns"
+	corev1 "k8s.io/api/core/v1"
 )
 
 // PrivatePod is a pod with a network namespace of its own, which only the kubelet enters. Packets to its IP are dropped.
@@ -28,7 +29,8 @@ type PrivatePod struct {
 	owned   map[io.Closer]bool
 }
 
-// PrivatePod runs a pod of an app, which is not ready until Ready is called. Its container names the ports "web" (8080) and "sql" (5432).
+// PrivatePod runs a pod of an app, which is not ready until Ready is called. It takes a pod that a controller has made,
+// and otherwise makes one whose container names the ports "web" (8080) and "sql" (5432).
 func (n *Namespace) PrivatePod(name, app string) *PrivatePod {
 	p := &PrivatePod{Name: name, IP: nextIn("10.99.0.0/16"), in: n, owned: map[io.Closer]bool{}}
 	p.network.dial = p.dial
@@ -48,9 +50,16 @@ func (n *Namespace) PrivatePod(name, app string) *PrivatePod {
 	kubelet.private[n.Name+"/"+name] = p
 	kubelet.mu.Unlock()
 
-	n.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %s}}, spec: {nodeName: node-1,
-  containers: [{name: app, image: app, ports: [{name: web, containerPort: 8080}, {name: sql, containerPort: 5432}]}]},
-  status: {phase: Running, podIP: %[3]s, podIPs: [{ip: %[3]s}], conditions: [{type: Ready, status: "False"}]}}`, name, app, p.IP)
+	const running = `{phase: Running, podIP: %s, podIPs: [{ip: %[1]s}], conditions: [{type: Ready, status: "False"}]}`
+	var made corev1.Pod
+	path := Path("v1", "Pod", n.Name, name)
+	if n.Do(http.MethodGet, path, "", "", &made) != nil {
+		n.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %s}}, spec: {nodeName: node-1,
+  containers: [{name: app, image: app, ports: [{name: web, containerPort: 8080}, {name: sql, containerPort: 5432}]}]}}`, name, app)
+	} else if made.Spec.NodeName == "" {
+		n.Check(n.Do(http.MethodPost, path+"/binding", "", fmt.Sprintf(`{"metadata": {"name": %q}, "target": {"name": "node-1"}}`, name), nil))
+	}
+	n.Check(n.SetStatus(path, fmt.Sprintf(running, p.IP)))
 	return p
 }
 
