@@ -126,13 +126,7 @@ func hasClient(port int) bool {
 func TestPrivateDatabaseExample(t *testing.T) {
 	w := newWorld(t)
 	w.needCLI("ephemeral resources", ephemeralsSince)
-	// The tools have the same provider under its earlier name.
-	dir := t.TempDir()
-	w.Check(os.CopyFS(dir, os.DirFS(testcluster.InRepository("examples", "private-database"))))
-	config, err := os.ReadFile(filepath.Join(dir, "main.tf"))
-	w.Check(err)
-	w.Check(os.WriteFile(filepath.Join(dir, "main.tf"), bytes.ReplaceAll(config, []byte("cyrilgdn/"), []byte("hashicorp/")), 0o600))
-
+	dir := testcluster.InRepository("examples", "private-database")
 	data := w.postgresData()
 	var server atomic.Pointer[testcluster.Database]
 	w.once("the pod of the release's StatefulSet", func() bool {

@@ -32,6 +32,9 @@ func missingObject(d *diagnosis) *finding {
 		cause: say("It has not been created yet, or has another name."),
 		next:  say("Check {kind}, {name} and {namespace}, and whatever should create it."),
 	}
+	if !resource.Namespaced {
+		found.next = say("Check {kind} and {name}, and whatever should create it.")
+	}
 	if query.Name == "" {
 		found = &finding{
 			cause:   say("What it should match has not been created yet, or has other labels."),

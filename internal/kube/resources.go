@@ -70,10 +70,10 @@ var (
 	Ingresses      = Define[networkingv1.Ingress]("networking.k8s.io/v1", "Ingress", "ingresses", Namespaced)
 	IngressClasses = Define[networkingv1.IngressClass]("networking.k8s.io/v1", "IngressClass", "ingressclasses", ClusterScoped)
 
-	GatewayClasses = Define[gatewayv1.GatewayClass](gatewayAPI, "GatewayClass", "gatewayclasses", ClusterScoped)
-	Gateways       = Define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", Namespaced)
+	GatewayClasses = Define[gatewayv1.GatewayClass](gatewayAPI, "GatewayClass", "gatewayclasses", ClusterScoped).Or("v1beta1")
+	Gateways       = Define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", Namespaced).Or("v1beta1", "v1alpha2")
 	ListenerSets   = Define[gatewayv1.ListenerSet](gatewayAPI, "ListenerSet", "listenersets", Namespaced)
-	HTTPRoutes     = Define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", Namespaced)
+	HTTPRoutes     = Define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", Namespaced).Or("v1beta1")
 
 	KnativeServices = Define[KnativeService]("serving.knative.dev/v1", "Service", "services", Namespaced)
 	Revisions       = Define[Revision]("serving.knative.dev/v1", "Revision", "revisions", Namespaced)

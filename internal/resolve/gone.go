@@ -22,10 +22,6 @@ const (
 	PartlyListed endpoint.Code = "not every kind listed"
 )
 
-// anyGateways are also those of a cluster that does not serve v1, which would otherwise look empty.
-var anyGateways = kube.Define[gatewayv1.Gateway](kube.Gateways.APIVersion(), "Gateway", "gateways", kube.Namespaced).
-	Or("v1beta1", "v1alpha2")
-
 // Scope selects objects that may have a load balancer. An empty field matches all.
 type Scope struct{ Namespace, Selector, Class string }
 
@@ -43,7 +39,7 @@ func (l Leftover) String() string { return l.Kind + " " + kube.NameOf(l).String(
 // The problem is nil only if there is sure to be none.
 func Leftovers(reader kube.Reader, scope Scope) ([]Leftover, *endpoint.Problem) {
 	var refs []kube.Ref
-	for _, resource := range []*kube.Resource{kube.Services.Resource, kube.Ingresses.Resource, anyGateways.Resource} {
+	for _, resource := range []*kube.Resource{kube.Services.Resource, kube.Ingresses.Resource, kube.Gateways.Resource} {
 		refs = append(refs, kube.Ref{Resource: resource, Namespace: scope.Namespace, Labels: scope.Selector, Fresh: true})
 	}
 	reader.Prefetch(refs...)

@@ -64,7 +64,7 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 
 func noRollout(reason message.Text) Gates {
 	return Gates{Warnings: []message.Text{message.Textf("%s, so no rollout was waited for there. "+
-		"To be sure of a release, have {probe.body_regex} match its version. {wait_for_rollout=false} silences this.", reason)}}
+		"Behind HTTP, {probe.body_regex} can match the release's version. {wait_for_rollout=false} silences this.", reason)}}
 }
 
 func selectedPods(service *corev1.Service) kube.Ref {
