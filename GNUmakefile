@@ -28,6 +28,13 @@ cli.terraform-1.5 := $(TOOLS)/terraform-1.5/bin/terraform
 # The CLI that the acceptance tests use, and a pattern for the tests to run.
 CLI ?= terraform
 RUN ?= .
+# The race detector slows the tests down, and finds the same on any CLI. The others are built as a release is.
+ifeq ($(CLI),terraform)
+TEST_FLAGS := -race
+else
+TEST_ENV := CGO_ENABLED=0
+TEST_FLAGS := -trimpath
+endif
 
 .PHONY: build install install-cli demo test test-unit test-acceptance bench lint cross docs docs-check snapshot tools clean need-go need-linux need-cc
 
@@ -60,9 +67,9 @@ test-unit: need-go need-cc
 
 test-acceptance: tools need-cc $(if $(packages.$(CLI)),$(call installed,$(CLI)))
 	@test -n '$(cli.$(CLI))' || { echo 'CLI must be terraform, opentofu or terraform-1.5.'; exit 1; }
-	go build -race -o $(TOOLS)/bin/race/$(BINARY) .
-	K8SREACH_CLI=$(cli.$(CLI)) K8SREACH_PROVIDER=$(TOOLS)/bin/race/$(BINARY) \
-		go test -race -tags acceptance -count=1 -parallel=6 -timeout=20m -v -run '$(RUN)' ./internal/acceptance $(ARGS)
+	$(TEST_ENV) go build $(TEST_FLAGS) -o $(TOOLS)/bin/test/$(BINARY) .
+	K8SREACH_CLI=$(cli.$(CLI)) K8SREACH_PROVIDER=$(TOOLS)/bin/test/$(BINARY) \
+		$(TEST_ENV) go test $(TEST_FLAGS) -tags acceptance -count=1 -parallel=6 -timeout=20m -v -run '$(RUN)' ./internal/acceptance $(ARGS)
 
 lint: need-go $(call installed,lint) $(call installed,cluster)
 	go vet -tags acceptance ./...

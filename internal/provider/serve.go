@@ -23,7 +23,7 @@ func Serve(version string, underDebugger bool) error {
 	}
 	// The framework makes much short-lived garbage on a small heap.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(300)
+		debug.SetGCPercent(200)
 	}
 	var options []tf6server.ServeOpt
 	if underDebugger {

@@ -3,6 +3,7 @@ package wait
 import (
 	"context"
 	"maps"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -15,6 +16,8 @@ import (
 const (
 	// setSlots bounds how many members are probed at once.
 	setSlots = 128
+	// startPause is the longest that members wait for as many others to finish, before they start regardless.
+	startPause = 200 * time.Millisecond
 	// listPause keeps a burst of changes from costing a pass over all members each.
 	listPause = 20 * time.Millisecond
 	// passLifetime is how much older than the set's last event a member's pass may be.
@@ -44,7 +47,8 @@ func (w *Waiter) WaitForAll(ctx context.Context, request Request, quorum Quorum)
 	limited, view, stop := w.open(ctx, request, kube.Purpose{Set: ref})
 	s := &set{
 		Waiter: w, progress: newProgress(request), quorum: quorum, site: site, view: view, session: view.Session(), ref: ref,
-		slots: make(chan struct{}, setSlots), members: map[string]*member{}, finished: make(chan *member), attempted: make(chan struct{}, 1),
+		slots: make(chan struct{}, setSlots), starting: make(chan struct{}, setSlots),
+		members: map[string]*member{}, finished: make(chan *member), attempted: make(chan struct{}, 1),
 	}
 	ready := s.supervise(limited) && ctx.Err() == nil
 	endedEarly := limited.Err() == nil
@@ -70,6 +74,8 @@ type set struct {
 	session kube.Session
 	ref     kube.Ref
 	slots   chan struct{}
+	// starting keeps thousands of members from growing their stacks at once, only to queue for a slot.
+	starting chan struct{}
 
 	members   map[string]*member
 	running   int
@@ -215,7 +221,9 @@ func (s *set) start(ctx context.Context, name string, earlier *Found) {
 	ctx, cancel := context.WithCancel(ctx)
 	m := &member{run: s.newRun(request, s.site, s.view), cancel: cancel, isRepeat: earlier != nil}
 	m.slots = s.slots
+	makeRoom := func() {}
 	m.onAttempt = func() {
+		makeRoom()
 		if !m.attempted.Swap(true) {
 			select {
 			case s.attempted <- struct{}{}:
@@ -227,7 +235,14 @@ func (s *set) start(ctx context.Context, name string, earlier *Found) {
 	s.running++
 	go func() {
 		defer cancel()
+		select {
+		case s.starting <- struct{}{}:
+			makeRoom = sync.OnceFunc(func() { <-s.starting })
+			defer time.AfterFunc(startPause, makeRoom).Stop()
+		case <-ctx.Done():
+		}
 		m.loop(ctx)
+		makeRoom()
 		s.finished <- m
 	}()
 }
