@@ -22,8 +22,8 @@ func workload(kind, name, spec, status string) string {
 spec: {selector: {matchLabels: {app: web}}, template: {metadata: {labels: {app: web}}, spec: {containers: [{image: v2}]}}, %s}`, status, spec))
 }
 
-func replicaSet(deployment, image string) string {
-	return object("apps/v1", "ReplicaSet", fmt.Sprintf("%s-%s, labels: {app: web}, %s", deployment, image, ownedBy("Deployment", deployment)),
+func replicaSet(image string) string {
+	return object("apps/v1", "ReplicaSet", fmt.Sprintf("web-%s, labels: {app: web}, %s", image, ownedBy("Deployment", "web")),
 		fmt.Sprintf("spec: {template: {metadata: {labels: {app: web, pod-template-hash: %s}}, spec: {containers: [{image: %[1]s}]}}}", image))
 }
 
@@ -52,7 +52,7 @@ const (
 )
 
 func deployed(spec, status string, more ...string) []string {
-	return append(more, workload("Deployment", "web", "replicas: 1, "+spec, status), replicaSet("web", "v1"), replicaSet("web", "v2"),
+	return append(more, workload("Deployment", "web", "replicas: 1, "+spec, status), replicaSet("v1"), replicaSet("v2"),
 		workloadPod("old", "v1", ownedBy("ReplicaSet", "web-v1")), workloadPod("new", "v2", ownedBy("ReplicaSet", "web-v2")))
 }
 
@@ -88,8 +88,8 @@ func TestRollouts(t *testing.T) {
 		"old pod serves":    {objects: deployed("", surged, serving("old")), want: "1 old pod not replaced yet"},
 		"new pod unready":   {objects: deployed("", "observedGeneration: 2, replicas: 1, updatedReplicas: 1", serving()), want: "0 of 1 new pod available"},
 		"past deadline":     {objects: deployed("", surged+timedOut("web-v2"), serving("old")), want: "rollout failed: Deployment shop/web has passed its progress deadline"},
-		"no ReplicaSet yet": {objects: given(serving(), replicaSet("web", "v1"), workload("Deployment", "web", "replicas: 1", "observedGeneration: 2"+strings.Replace(timedOut("web"), "ReplicaSet", "Deployment", 1))), want: "rollout failed"},
-		"ReplicaSet unseen": {objects: given(serving(), replicaSet("web", "v1"), workload("Deployment", "web", "replicas: 1", "observedGeneration: 2"+timedOut("web-v1"))), want: "rollout not finished"},
+		"no ReplicaSet yet": {objects: given(serving(), replicaSet("v1"), workload("Deployment", "web", "replicas: 1", "observedGeneration: 2"+strings.Replace(timedOut("web"), "ReplicaSet", "Deployment", 1))), want: "rollout failed"},
+		"ReplicaSet unseen": {objects: given(serving(), replicaSet("v1"), workload("Deployment", "web", "replicas: 1", "observedGeneration: 2"+timedOut("web-v1"))), want: "rollout not finished"},
 		"earlier deadline":  {objects: deployed("", surged+timedOut("web-v1"), serving("new")), want: "rollout not finished"},
 		"slice is late":     {objects: deployed("", rolledOut, serving("new", "old")), want: "still leads to pod old, of an older revision of Deployment shop/web"},
 		"pod is gone":       {objects: deployed("", rolledOut, serving("new", "gone")), want: "still leads to the deleted pod gone"},

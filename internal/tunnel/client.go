@@ -13,6 +13,8 @@ const (
 	// maxReplay bounds what is kept of a client's first bytes. The kubelet refuses only after it has been sent them.
 	maxReplay = 1 << 20
 	chunkSize = 32 << 10
+	// bulkChunkSize is for a client that fills a chunk, since each frame costs several writes.
+	bulkChunkSize = 256 << 10
 	// lingerTime lets a client that is still writing read its answer, which closing under it would destroy.
 	lingerTime = time.Second
 )
@@ -66,6 +68,9 @@ func (c *client) upload(pod io.Writer) bool {
 		n, err := c.Read(buffer)
 		pending = buffer[:n]
 		c.keep(pending)
+		if n == chunkSize && len(buffer) == chunkSize {
+			buffer = make([]byte, bulkChunkSize)
+		}
 		switch {
 		case n > 0:
 		case errors.Is(err, io.EOF):
