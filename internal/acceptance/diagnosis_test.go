@@ -41,9 +41,9 @@ func TestStuckLoadBalancer(t *testing.T) {
 		t.Error("the Service was written to")
 	}
 
-	// The printed command must work as it stands.
+	// The printed command must work as it stands, in a shell that knows no cluster.
 	nudge := exec.CommandContext(t.Context(), "sh", "-c", regexp.MustCompile(`kubectl .*`).FindString(lost.text))
-	nudge.Env = []string{"PATH=" + filepath.Dir(testcluster.Tool("kubectl")) + ":" + os.Getenv("PATH"), "KUBECONFIG=" + w.Kubeconfig, "HOME=" + t.TempDir()}
+	nudge.Env = []string{"PATH=" + filepath.Dir(testcluster.Tool("kubectl")) + ":" + os.Getenv("PATH"), "HOME=" + t.TempDir()}
 	if said, err := nudge.CombinedOutput(); err != nil || w.GetService("lost").Annotations["k8sreach/nudge"] == "" {
 		t.Errorf("%s did not annotate the Service: %v\n%s", nudge, err, said)
 	}

@@ -69,6 +69,7 @@ func (c *Client) connect() (*connection, error) {
 	podServer := podAPIServer(c.getenv)
 	connection.site = endpoint.Site{
 		Server: server.String(), Context: profile.context, Kubeconfigs: profile.files, ClusterDomain: c.clusterDomain,
+		KubectlFile:   unusualKubeconfig(profile.files),
 		Cleartext:     server.Scheme == "http" && !isLoopback(server) && profile.sendsSecret(),
 		APIOnLoopback: isLoopback(server),
 		InPod:         podServer != "",

@@ -96,6 +96,23 @@ func usualKubeconfigs() []string {
 	return paths
 }
 
+// unusualKubeconfig returns the one file in use, unless it is kubectl's too. Several cannot be named, as its flag takes one.
+func unusualKubeconfig(files []string) string {
+	if len(files) != 1 {
+		return ""
+	}
+	used, usual := absolute(files[0]), usualKubeconfigs()
+	if first, _ := expandHome(usual[0]); absolute(first) == used {
+		return ""
+	}
+	return used
+}
+
+func absolute(path string) string {
+	full, _ := filepath.Abs(path)
+	return cmp.Or(full, path)
+}
+
 func hasContent(path string) bool {
 	path, _ = expandHome(path)
 	file, err := os.Stat(path)
@@ -147,8 +164,7 @@ func (c *Client) Flags() []string {
 		}
 	}
 	for _, path := range site.Kubeconfigs {
-		absolute, _ := filepath.Abs(path)
-		add("--kubeconfig", cmp.Or(absolute, path))
+		add("--kubeconfig", absolute(path))
 	}
 	// With its own server and credentials the provider takes nothing from the context, whose credentials are for another cluster.
 	if len(site.Kubeconfigs) > 0 && (s.Host == nil || !s.hasCredentials()) {

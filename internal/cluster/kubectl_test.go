@@ -59,6 +59,26 @@ func TestClusterIsFoundAsKubectlDoes(t *testing.T) {
 	}
 }
 
+func TestKubectlIsToldOfAFileThatItWouldNotRead(t *testing.T) {
+	home := inKubeconfigs(t)
+	for _, test := range []struct {
+		variable string
+		paths    []string
+		want     string
+	}{
+		{"", []string{"~/.kube/config"}, ""},
+		{"", []string{"absent", "a"}, filepath.Join(home, "a")},
+		{filepath.Join(home, "a"), []string{"a"}, ""},
+		{"b", []string{"~/.kube/config"}, filepath.Join(home, ".kube", "config")},
+		{"", []string{"a", "b"}, ""},
+	} {
+		t.Setenv("KUBECONFIG", test.variable)
+		if site, err := isolated(Settings{ConfigPaths: test.paths}).Site(); err != nil || site.KubectlFile != test.want {
+			t.Errorf("KUBECONFIG=%s with %q: %q, %v; want %q", test.variable, test.paths, site.KubectlFile, err, test.want)
+		}
+	}
+}
+
 func TestFlagsNameTheClusterInUse(t *testing.T) {
 	home := inKubeconfigs(t)
 	a, other := []string{"a"}, new("https://c.test")

@@ -80,6 +80,9 @@ func LikelyCause(reader kube.Reader, evidence Evidence) string {
 // kubectl writes a command for this cluster.
 func (d *diagnosis) kubectl(namespace string, args ...string) string {
 	command := []string{"kubectl"}
+	if d.Site.KubectlFile != "" {
+		command = append(command, "--kubeconfig", d.Site.KubectlFile)
+	}
 	if d.Site.Context != "" {
 		command = append(command, "--context", d.Site.Context)
 	}

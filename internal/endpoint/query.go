@@ -103,6 +103,8 @@ type Site struct {
 	Context string
 	// Kubeconfigs are the paths of the files that are used.
 	Kubeconfigs []string
+	// KubectlFile is the one file that is used, if kubectl would not read it unasked.
+	KubectlFile string
 	// Cleartext is true when credentials go over plain HTTP to a server that is not on loopback.
 	Cleartext     bool
 	ClusterDomain string
