@@ -148,6 +148,7 @@ func parseWait(t *testing.T, args []string) (spec.Config, flags) {
 	var all flags
 	command := &cobra.Command{}
 	addFlags(command, &all, spec.Endpoint)
+	addFlags(command, &all, spec.Network)
 	err := command.ParseFlags(args)
 	_, object, objectErr := parseObject(command.Flags().Args())
 	values, valuesErr := all.values()
@@ -182,6 +183,17 @@ func TestExplainCommandAsksForTheSame(t *testing.T) {
 	config, _ := parseWait(t, []string{"svc/web", "-H", "@" + headers, "-H", "A:1"})
 	if got := config.Probe.Headers; got.Get("Authorization") != "Bearer a=b" || got.Get("X-Team") != "shop" || got.Get("A") != "1" {
 		t.Errorf("the headers are %v", got)
+	}
+}
+
+func TestExplainCommandNamesAProxysFileOnce(t *testing.T) {
+	file := "@" + writeFile(t, "http://user:secret@proxy.test:3128")
+	config, all := parseWait(t, []string{"svc/web", "--probe-proxy-url", file})
+	values, _ := all.values()
+	network, _ := spec.Network.Parse(values)
+	command := all.withFiles(spec.ExplainCommand(config.Wait, "web", network))
+	if want := []string{"explain", "service/web", "-n", "default", "--probe-proxy-url", file}; !slices.Equal(command.Words, want) {
+		t.Errorf("the command is %q, want %q", command.Words, want)
 	}
 }
 

@@ -214,6 +214,10 @@ func (all flags) withFiles(command spec.Command) spec.Command {
 			}
 			words = append(words, "--"+f.name(), text)
 		}
+		// A value that is only partly secret is there already, without that part.
+		if i := slices.Index(command.Words, "--"+f.name()); i >= 0 {
+			command.Words = slices.Delete(command.Words, i, i+2)
+		}
 		command.Words = append(command.Words, words...)
 		return true
 	})
