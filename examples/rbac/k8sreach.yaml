@@ -23,7 +23,7 @@ rules:
     resources: [services]
     verbs: [get, list, watch]
   - apiGroups: [traefik.io]
-    resources: [ingressroutes]
+    resources: [ingressroutes, traefikservices]
     verbs: [get, list, watch]
   - apiGroups: [networking.istio.io]
     resources: [virtualservices, gateways]
@@ -46,7 +46,7 @@ rules:
     resources: [revisions, podautoscalers]
     verbs: [list]
   - apiGroups: [traefik.io]
-    resources: [middlewares, traefikservices]
+    resources: [middlewares]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

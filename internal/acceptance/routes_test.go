@@ -257,6 +257,29 @@ func TestIngressRoutes(t *testing.T) {
 	out.about("k8sreach_wait.which").says("No URL follows from the rule HostRegexp", "Set rule_host")
 }
 
+func TestIngressRouteThroughATraefikService(t *testing.T) {
+	w := newWorld(t)
+	w.Service("web", corev1.ServiceTypeClusterIP)
+	w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: shop}, spec: {entryPoints: [web], routes: [
+  {kind: Rule, match: %q, services: [{kind: TraefikService, name: split}]}]}}`, "Host(`"+w.host("shop")+"`)")
+	common := `kind = "IngressRoute"; name = "shop"; ` + w.traefikService("") + "; "
+	c := w.cli(w.provider() + w.wait("shop", common+`timeout = "0s"`))
+	c.applyFails().says("TraefikService " + w.Name + "/split does not exist")
+
+	w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: split}, spec: {weighted: {services: [
+  {kind: TraefikService, name: copied, weight: 1}]}}}`)
+	w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: copied}, spec: {mirroring: {name: web, port: 80}}}`)
+	stopPods := w.runPods()
+	w.workload("Deployment", "web", "web", "app:v1", "")
+	c.configure(w.provider() + w.wait("shop", common+`recheck = { release = 1 }; timeout = "90s"; probe {body_regex = "app:v1"}`))
+	c.apply().neverSays("Warning")
+
+	stopPods()
+	w.workload("Deployment", "web", "web", "app:v2", "")
+	c.configure(w.provider() + w.wait("shop", common+`recheck = { release = 2 }; timeout = "0s"`))
+	c.applyFails().says("Deployment " + w.Name + "/web is rolling out")
+}
+
 // Not parallel: every test's Ingresses would find this Service.
 func TestIngressRouteFindsTraefik(t *testing.T) {
 	w := worldIn(t, shared)

@@ -3,12 +3,10 @@ package kind
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -28,10 +26,7 @@ var ingressRoute = &Kind{
 	},
 }
 
-var (
-	middlewares     = kube.Define[metav1.PartialObjectMetadata](traefikAPI, "Middleware", "middlewares", kube.Namespaced)
-	traefikServices = kube.Define[metav1.PartialObjectMetadata](traefikAPI, "TraefikService", "traefikservices", kube.Namespaced)
-)
+var middlewares = kube.Define[metav1.PartialObjectMetadata](traefikAPI, "Middleware", "middlewares", kube.Namespaced)
 
 // traefikRoute is an IngressRoute. It has no status.
 type traefikRoute struct {
@@ -81,7 +76,7 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 		return !slices.ContainsFunc(entryPoints, func(l Listener) bool { return l.Port == usual.Port })
 	}))
 
-	rules, problem := object.rules()
+	rules, problem := object.rules(reader)
 	if len(rules) == 0 {
 		return Description{Problem: problem}
 	}
@@ -129,7 +124,7 @@ func (t *traefikRoute) entryPoints() []Listener {
 }
 
 // rules leaves out those that cannot be read, as Traefik does. The problem is that of the first.
-func (t *traefikRoute) rules() (rules []Route, problem *endpoint.Problem) {
+func (t *traefikRoute) rules(reader kube.Reader) (rules []Route, problem *endpoint.Problem) {
 	certificate := controller.Traefik.CertificateOf(t.Annotations)
 	if t.Spec.TLS != nil && t.Spec.TLS.CertResolver != "" {
 		certificate = controller.CertificateManaged
@@ -140,14 +135,11 @@ func (t *traefikRoute) rules() (rules []Route, problem *endpoint.Problem) {
 			problem = endpoint.Problemf(endpoint.NoSuchRule, "spec.routes[%d].match is unusable: %s", i, err).
 				Advise("Write it like %s.", "Host(`shop.example.com`) && PathPrefix(`/api`)")
 		}
+		to := traefikBackends{reader: reader}
+		to.add(t.Namespace, written.Services...)
 		for _, rule := range parsed {
-			rule.Answer, rule.Certificate = FromOwnRoute, certificate
+			rule.Answer, rule.Certificate, rule.Backends, rule.Blockers = FromOwnRoute, certificate, to.backends, to.blockers
 			rule.WhyNoRoute = func(reader kube.Reader, _ *corev1.Service) *controller.Hint { return t.whyNoRoute(reader, written) }
-			for _, ref := range written.Services {
-				if cmp.Or(ref.Kind, "Service") == "Service" && ptr.Deref(ref.Weight, 1) > 0 {
-					rule.Backends = append(rule.Backends, Backend{ObjectName: ref.in(t.Namespace), Port: ref.Port.String()})
-				}
-			}
 			if len(rule.Backends) == 0 {
 				rule.Action = controller.Serve
 			}
@@ -177,18 +169,14 @@ func findTraefik(reader kube.Reader, object *traefikRoute) controller.Search {
 func (t *traefikRoute) whyNoRoute(reader kube.Reader, rule traefikRule) *controller.Hint {
 	const ownPage = " If the 404 is the application's own, set {probe.path}."
 	for i, ref := range slices.Concat(rule.Middlewares, rule.Services) {
-		name, resource := ref.in(t.Namespace), traefikServices
-		if i < len(rule.Middlewares) {
-			resource, ref.Kind = middlewares, middlewares.Kind
-		}
-		// A name with @ belongs to another of Traefik's providers.
-		if strings.Contains(ref.Name, "@") {
+		name := ref.in(t.Namespace)
+		if ref.isOfAnotherProvider() {
 			continue
 		}
-		if ref.Kind == resource.Kind {
-			if found, err := resource.Get(reader, name.Namespace, name.Name); found == nil && err == nil {
+		if i < len(rule.Middlewares) {
+			if found, err := middlewares.Get(reader, name.Namespace, name.Name); found == nil && err == nil {
 				return &controller.Hint{
-					Cause: message.Textf("The rule names the %s %s, which does not exist, so Traefik drops the rule.", ref.Kind, name),
+					Cause: message.Textf("The rule names the Middleware %s, which does not exist, so Traefik drops the rule.", name),
 					Next:  message.Textf("Create it, or correct the name."),
 				}
 			}

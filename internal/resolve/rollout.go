@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/utils/ptr"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -22,6 +23,10 @@ func (in inputs) rolledOut(route kind.Route) []kind.Backend {
 
 // checkRollouts wants the workloads behind every backend rolled out, and only their new pods among the ready endpoints.
 func (in inputs) checkRollouts(route kind.Route) Gates {
+	// A redirect or a fixed error has no pods behind it, but any other rule may.
+	if in.query.Rollout && len(route.Backends) == 0 && (route.Action == controller.Forward || route.Action == controller.Serve) {
+		return noRollout(message.Textf("The rule %s leads to no Service that can be read", route.Key))
+	}
 	var gates Gates
 	for _, backend := range in.rolledOut(route) {
 		gate := in.checkRollout(route, backend)

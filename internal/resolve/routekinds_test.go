@@ -60,7 +60,7 @@ func TestIngressRoute(t *testing.T) {
 	traefik := chart("edge/traefik", "a", "type: LoadBalancer", ip)
 	web := func(more string, matches ...string) string {
 		for i, match := range matches {
-			matches[i] = fmt.Sprintf("{match: %q, services: [{name: app, port: 80}, {name: idle, port: 80, weight: 0}, {kind: TraefikService, name: split}]}", strings.ReplaceAll(match, "'", "`"))
+			matches[i] = fmt.Sprintf("{match: %q, services: [{name: app, port: 80}, {name: idle, port: 80, weight: 0}, {kind: TraefikService, name: split@file}]}", strings.ReplaceAll(match, "'", "`"))
 		}
 		return object("traefik.io/v1alpha1", "IngressRoute", "web", "spec: {routes: ["+strings.Join(matches, ", ")+"], "+more+"}")
 	}
@@ -99,6 +99,34 @@ func TestIngressRoute(t *testing.T) {
 			want: "load_balancer http://shop.test at 10.0.0.7",
 		},
 	})
+}
+
+func TestTraefikServices(t *testing.T) {
+	traefikService := func(name, spec string) string {
+		return object("traefik.io/v1alpha1", "TraefikService", name, "spec: {"+spec+"}")
+	}
+	route := object("traefik.io/v1alpha1", "IngressRoute", "web",
+		"spec: {routes: [{match: \"Host(`shop.test`)\", services: [{kind: TraefikService, name: split}]}]}")
+	split := traefikService("split", `weighted: {services: [{name: blue, port: 80}, {name: idle, port: 80, weight: 0},
+  {kind: TraefikService, name: copied, namespace: team}, {kind: TraefikService, name: split}, {name: blue, port: 80}]}`)
+	copied := traefikService("team/copied", "mirroring: {name: green, port: http, mirrors: [{name: shadow, port: 80}]}")
+	for name, r := range map[string]struct {
+		objects      []string
+		hidden, want string
+	}{
+		"nested":  {objects: given(route, split, copied), want: "[Service shop/blue Service team/green] "},
+		"missing": {objects: given(route, split), want: "[Service shop/blue] the backend TraefikService team/copied does not exist"},
+		"hidden":  {objects: given(route), hidden: "traefikservices", want: "[] "},
+	} {
+		found := row{objects: r.objects, hidden: r.hidden, query: query{ExternalAddress: address("203.0.113.9")}}.resolve("IngressRoute")
+		got := fmt.Sprint(found.Route.Backends, " ")
+		if found.NotReady != nil {
+			got += found.NotReady.Text.String()
+		}
+		if got != r.want {
+			t.Errorf("%s:\n got %s\nwant %s", name, got, r.want)
+		}
+	}
 }
 
 func TestVirtualService(t *testing.T) {
