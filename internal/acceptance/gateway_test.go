@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"net/http"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -118,6 +119,26 @@ func TestRouteWithStaleConditions(t *testing.T) {
 		Config:    w.provider() + w.wait("shop", `kind = "HTTPRoute"; name = "shop"`),
 		Check:     has(map[string]values{"k8sreach_wait.shop": {"url": "http://" + w.host("new") + "/api"}}),
 	})
+}
+
+// Gateway API before 1.0 has no v1.
+func TestGatewayAPIServedOnlyAsBeta(t *testing.T) {
+	w := ownControlPlane(t)
+	const beta = "gateway.networking.k8s.io/v1beta1"
+	w.Check(w.InstallCRDs("gateway-api"))
+	for _, plural := range []string{"gatewayclasses", "gateways", "httproutes"} {
+		crd := testcluster.Path("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", plural+".gateway.networking.k8s.io")
+		w.Check(w.Do(http.MethodPatch, crd, "application/json-patch+json",
+			`[{"op": "test", "path": "/spec/versions/0/name", "value": "v1"}, {"op": "replace", "path": "/spec/versions/0/served", "value": false}]`, nil))
+		w.until("no v1 of "+plural, func() bool { return w.Do(http.MethodGet, "/apis/"+gatewayAPI+"/"+plural, "", "", nil) != nil })
+	}
+	ip := testcluster.PublicIP()
+	w.Apply(`{apiVersion: %s, kind: Gateway, metadata: {name: edge}, spec: {gatewayClassName: old, listeners: [{name: web, protocol: HTTP, port: 80}]},
+  status: {addresses: [{value: %s}]}}`, beta, ip)
+	w.Apply(`{apiVersion: %s, kind: HTTPRoute, metadata: {name: shop}, spec: {parentRefs: [{name: edge}], hostnames: [%s]}}`, beta, w.host("shop"))
+	c := w.cli(w.provider() + w.wait("shop", `kind = "HTTPRoute"; name = "shop"; until = "address"; timeout = "30s"`))
+	c.apply()
+	c.has("shop", values{"url": "http://" + w.host("shop"), "address": ip})
 }
 
 func TestCRDsInstalledDuringTheWait(t *testing.T) {

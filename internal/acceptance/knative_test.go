@@ -76,6 +76,33 @@ func TestKnativeFromZeroNodes(t *testing.T) {
 	w.applyExample("knative").says("http://"+w.host("model"), ip)
 }
 
+func TestKnativeReleaseAndRefresh(t *testing.T) {
+	w := newWorld(t)
+	w.balancer("gateway")
+	w.knativeModel("True", "")
+	config := func(release int, timeout string) string {
+		return w.provider() + w.wait("model", `kind = "ksvc"; name = "model"; ingress_controller = "%s/gateway"; recheck = { release = %d }; timeout = %q`,
+			w.Name, release, timeout)
+	}
+	c := w.cli(config(1, "90s"))
+	c.apply().neverSays("Warning")
+
+	// The status, which says ready, is then that of the generation before.
+	path := testcluster.Path("serving.knative.dev/v1", "Service", w.Name, "model")
+	w.Check(w.Do(http.MethodPatch, path, "application/merge-patch+json", `{"spec": {"template": {"spec": {"containers": [{"image": "v2"}]}}}}`, nil))
+	c.must("plan", "-detailed-exitcode")
+	c.configure(config(2, "0s"))
+	c.applyFails().says("generation 2")
+	w.Check(w.SetStatus(path, "{observedGeneration: 2}"))
+	c.apply().neverSays("Warning")
+
+	moved := w.listening()
+	w.Publish("gateway", moved)
+	c.must("plan").says(moved)
+	c.apply()
+	c.has("model", values{"url": "http://" + w.host("model"), "dns.values.0": moved})
+}
+
 func TestKnativeWithoutAKnownGateway(t *testing.T) {
 	w := newWorld(t)
 	own, gateway := w.listening(), w.balancer("gateway")

@@ -150,6 +150,46 @@ func TestRolloutsWithTheRealControllers(t *testing.T) {
 	noneRuns("app:broken")
 }
 
+func TestRolloutsThatAreHeldBackByDesign(t *testing.T) {
+	w := newWorld(t)
+	held := []struct{ app, kind, spec, warning string }{
+		{"paused", "Deployment", "replicas: 2, paused: true", "is paused, so only 0 of its 2 pods"},
+		{"partition", "StatefulSet", "replicas: 3, updateStrategy: {rollingUpdate: {partition: 2}}", "has the partition 2, so only 1 of its 3 pods"},
+		{"stateful", "StatefulSet", "replicas: 2, updateStrategy: {type: OnDelete}", "has the update strategy OnDelete, so only 0 of its 2 pods"},
+		{"daemon", "DaemonSet", "updateStrategy: {type: OnDelete}", "has the update strategy OnDelete, so only 0 of its"},
+	}
+	config := func(revision int, timeout string) string {
+		waits := w.provider()
+		for _, one := range held {
+			waits += w.wait(one.app, `name = %q; recheck = { release = %d }; timeout = %q`, one.app, revision, timeout)
+		}
+		return waits
+	}
+	stopPods := w.runPods()
+	for _, one := range held {
+		w.Service(one.app, corev1.ServiceTypeLoadBalancer)
+		w.Publish(one.app, w.listening())
+		w.workload(one.kind, one.app, one.app, "app:v1", strings.Replace(one.spec, "paused: true", "paused: false", 1))
+	}
+	c := w.cli(config(1, "90s"))
+	c.apply().neverSays("Warning")
+
+	// The one pod that the partition does update must be ready.
+	stopPods()
+	for _, one := range held {
+		w.workload(one.kind, one.app, one.app, "app:v2", one.spec)
+	}
+	c.configure(w.provider() + w.wait("early", `name = "partition"; wait_for_rollout = true; timeout = "1s"`))
+	c.applyFails().about("k8sreach_wait.early").says("StatefulSet " + w.Name + "/partition is rolling out")
+
+	w.runPods()
+	c.configure(config(2, "90s"))
+	said := c.apply()
+	for _, one := range held {
+		said.about("k8sreach_wait." + one.app).says(one.warning)
+	}
+}
+
 // Until its controller has seen a change, a Deployment's status is that of the release before, whether good or failed.
 func TestRolloutIgnoresTheStatusOfAnEarlierRelease(t *testing.T) {
 	w := ownControlPlane(t)

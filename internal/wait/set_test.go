@@ -78,6 +78,14 @@ func TestSet(t *testing.T) {
 		}
 		s.expectSet(1, 3*time.Second, "m0="+ipA)
 	})
+	play(t, "members that wait do not keep the others from starting", func(s *scene) {
+		members := []string{balancer("ready", ipA)}
+		for i := range 2 * setSlots {
+			members = append(members, balancer(fmt.Sprint("m", i)))
+		}
+		s.Set(members...)
+		s.expectQuorum(Quorum{MinReady: 1}, quorumGrace, "ready="+ipA)
+	})
 }
 
 func TestAnOldPassIsRepeated(t *testing.T) {
