@@ -44,7 +44,7 @@ func (b *bench) plans() {
 		row{"Plan, 200 data sources", seconds(times[2]), "kubernetes " + seconds(times[3]), "at most 1.5 times", 2*times[2] <= 3*times[3]},
 		row{"Plan, set of 200", fmt.Sprintf("%s, %d MB", seconds(times[4]), memory200), "kubernetes " + seconds(times[3]), "faster", times[4] < times[3]},
 		row{"Plan, set of 2,000", fmt.Sprintf("%s, %d MB", seconds(time2000), memory2000), "", "at most 10 times the 200", time2000 <= 10*times[4] && memory2000 <= 10*memory200},
-		row{"Binary", fmt.Sprint(size, " MB"), fmt.Sprint("kubernetes ", peerSize, " MB"), "at most 50 MB", size <= 50})
+		row{"Binary", fmt.Sprint(size, " MB"), fmt.Sprint("kubernetes ", peerSize, " MB"), "under 40 MB", size < 40})
 }
 
 // manyServices makes LoadBalancer Services with an address each, and one pod behind them all.
