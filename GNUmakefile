@@ -28,8 +28,8 @@ cli.terraform-1.5 := $(TOOLS)/terraform-1.5/bin/terraform
 # The CLI that the acceptance tests use, and a pattern for the tests to run.
 CLI ?= terraform
 RUN ?= .
-# The race detector slows the tests down, and finds the same on any CLI. The others are built as a release is.
-ifeq ($(CLI),terraform)
+# The acceptance tests run the provider as a release builds it, unless RACE=1 asks for the race detector.
+ifeq ($(RACE),1)
 TEST_FLAGS := -race
 else
 TEST_ENV := CGO_ENABLED=0
@@ -65,7 +65,7 @@ test: tools test-unit test-acceptance
 test-unit: need-go need-cc
 	go test -race ./...
 
-test-acceptance: tools need-cc $(if $(packages.$(CLI)),$(call installed,$(CLI)))
+test-acceptance: tools $(if $(RACE),need-cc) $(if $(packages.$(CLI)),$(call installed,$(CLI)))
 	@test -n '$(cli.$(CLI))' || { echo 'CLI must be terraform, opentofu or terraform-1.5.'; exit 1; }
 	$(TEST_ENV) go build $(TEST_FLAGS) -o $(TOOLS)/bin/test/$(BINARY) .
 	K8SREACH_CLI=$(cli.$(CLI)) K8SREACH_PROVIDER=$(TOOLS)/bin/test/$(BINARY) \
