@@ -35,9 +35,6 @@ func (c *Client) Open(ctx context.Context, purpose kube.Purpose) kube.View {
 	return c.cache.open(ctx, purpose)
 }
 
-// InPod reports whether this process runs in a pod of any cluster.
-func InPod() bool { return podAPIServer(os.Getenv) != "" }
-
 // Site describes the cluster, or says why the settings name none.
 func (c *Client) Site() (endpoint.Site, error) {
 	connection, err := c.connect()
