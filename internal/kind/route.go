@@ -136,6 +136,11 @@ type Backend struct {
 
 func (b Backend) String() string { return fmt.Sprintf("Service %s", b.ObjectName) }
 
+// MissingBackend is the problem of a backend that does not exist.
+func MissingBackend(kind string, name endpoint.ObjectName) *endpoint.Problem {
+	return endpoint.Problemf(endpoint.BackendMissing, "the backend %s %s does not exist", kind, name)
+}
+
 // Frontend is where routes get their addresses from. Routes that share addresses share one.
 type Frontend struct {
 	// Service is set when the object is itself the Service. Then only Settings is set besides.

@@ -59,8 +59,7 @@ func (b *traefikBackends) follow(name endpoint.ObjectName) {
 		b.add(name.Namespace, service.Spec.Weighted.Services...)
 		b.add(name.Namespace, service.Spec.Mirroring)
 	case err == nil:
-		b.blockers = append(b.blockers, endpoint.Problemf(endpoint.BackendMissing, "the backend TraefikService %s does not exist", name).
-			Advise("Create it, or correct the name."))
+		b.blockers = append(b.blockers, MissingBackend(traefikServices.Kind, name).Advise("Create it, or correct the name."))
 	default:
 		b.blockers = append(b.blockers, err.UnlessForbidden().Problem())
 	}

@@ -84,7 +84,7 @@ func (in inputs) endpointsOf(route kind.Route, backend kind.Backend) (ready []re
 	case err != nil:
 		return nil, false, unreadable(err)
 	case service == nil:
-		problem := endpoint.Problemf(endpoint.BackendMissing, "the backend %s does not exist", backend)
+		problem := kind.MissingBackend(kube.Services.Kind, backend.ObjectName)
 		problem.Object = backend.ObjectName
 		return nil, false, Gates{NotReady: problem}
 	case service.Spec.Type == corev1.ServiceTypeExternalName:

@@ -70,7 +70,7 @@ func (in inputs) forwardTo(port portOf, group endpoint.Group) (Forward, *endpoin
 func PodsOf(reader kube.Reader, backend kind.Backend) (Forward, *endpoint.Problem) {
 	service, err := kube.Services.Get(reader, backend.Namespace, backend.Name)
 	if service == nil {
-		return Forward{}, cmp.Or(err.Problem(), endpoint.Problemf(endpoint.BackendMissing, "the backend %s does not exist", backend))
+		return Forward{}, cmp.Or(err.Problem(), kind.MissingBackend(kube.Services.Kind, backend.ObjectName))
 	}
 	port, _ := kube.FindPort(service, backend.Port)
 	return inputs{reader: reader}.forwardTo(portOf{service, port}, endpoint.Group{URL: endpoint.URL{Port: int(port.Port)}})

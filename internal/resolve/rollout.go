@@ -49,7 +49,7 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 	case err != nil:
 		return Gates{NotReady: err.Problem()}
 	case service == nil:
-		return Gates{NotReady: endpoint.Problemf(endpoint.BackendMissing, "the backend %s does not exist", backend)}
+		return Gates{NotReady: kind.MissingBackend(kube.Services.Kind, backend.ObjectName)}
 	case len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName:
 		return noRollout(message.Textf("%s selects no pods", backend))
 	}
