@@ -31,6 +31,7 @@ RUN ?= .
 # The acceptance tests run the provider as a release builds it, unless RACE=1 asks for the race detector.
 ifeq ($(RACE),1)
 TEST_FLAGS := -race
+TEST_NEEDS := need-cc
 else
 TEST_ENV := CGO_ENABLED=0
 TEST_FLAGS := -trimpath
@@ -65,7 +66,7 @@ test: tools test-unit test-acceptance
 test-unit: need-go need-cc
 	go test -race ./...
 
-test-acceptance: tools $(if $(RACE),need-cc) $(if $(packages.$(CLI)),$(call installed,$(CLI)))
+test-acceptance: tools $(TEST_NEEDS) $(if $(packages.$(CLI)),$(call installed,$(CLI)))
 	@test -n '$(cli.$(CLI))' || { echo 'CLI must be terraform, opentofu or terraform-1.5.'; exit 1; }
 	$(TEST_ENV) go build $(TEST_FLAGS) -o $(TOOLS)/bin/test/$(BINARY) .
 	K8SREACH_CLI=$(cli.$(CLI)) K8SREACH_PROVIDER=$(TOOLS)/bin/test/$(BINARY) \
