@@ -10,6 +10,18 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
+// Gates is how far the endpoint is with the stage "backends".
+type Gates struct {
+	// NotReady is what keeps it from that stage.
+	NotReady *endpoint.Problem
+	// Unchecked is the refusal that kept backends from being counted.
+	Unchecked *kube.Error
+	// Endpoints are the addresses of the ready backends.
+	Endpoints []string
+	// Warnings go with a result.
+	Warnings []message.Text
+}
+
 // checkGates applies the stage "backends" to every route that must pass. via is where the best address comes from.
 func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 	in = in.forGates()

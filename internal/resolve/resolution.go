@@ -7,7 +7,6 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Resolution is what the API says about an endpoint at one moment.
@@ -108,16 +107,4 @@ type Pod struct {
 	endpoint.ObjectName
 	// Ports maps the Service's TCP ports to its own.
 	Ports map[int]int
-}
-
-// Gates is how far the endpoint is with the stage "backends".
-type Gates struct {
-	// NotReady is what keeps it from that stage.
-	NotReady *endpoint.Problem
-	// Unchecked is the refusal that kept backends from being counted.
-	Unchecked *kube.Error
-	// Endpoints are the addresses of the ready backends.
-	Endpoints []string
-	// Warnings go with a result.
-	Warnings []message.Text
 }
