@@ -28,6 +28,9 @@ func unfinishedRollout(d *diagnosis) *finding {
 			return d.rolloutTrouble(rollout)
 		}
 	}
+	if found := d.podTrouble(resolve.FailingPods(d, service, rollouts)); found != nil {
+		return found
+	}
 	return &finding{
 		cause:   say("The workloads have rolled out, so the Service's EndpointSlices are probably only late."),
 		next:    say("Apply again. If they stay behind, check that kube-controller-manager is running:"),

@@ -26,6 +26,8 @@ type Workload struct {
 		Template PodTemplate          `json:"template"`
 		Paused   bool                 `json:"paused"`
 
+		MinReadySeconds int `json:"minReadySeconds"`
+
 		UpdateStrategy struct {
 			Type          string `json:"type"`
 			RollingUpdate struct {

@@ -18,6 +18,8 @@ type Gates struct {
 	Unchecked *kube.Error
 	// Endpoints are the addresses of the ready backends.
 	Endpoints []string
+	// OldPods may still answer in place of the new ones. For how long is for the caller to say, which has a clock.
+	OldPods []OldPod
 	// Warnings go with a result.
 	Warnings []message.Text
 }
@@ -74,8 +76,11 @@ func (g Gates) and(next Gates) Gates {
 	// Rules often share a backend.
 	next.Warnings = kube.Filter(next.Warnings, func(warning message.Text) bool { return !slices.ContainsFunc(g.Warnings, warning.Same) })
 	return Gates{
-		NotReady: cmp.Or(g.NotReady, next.NotReady), Unchecked: cmp.Or(g.Unchecked, next.Unchecked),
-		Endpoints: slices.Concat(g.Endpoints, next.Endpoints), Warnings: slices.Concat(g.Warnings, next.Warnings),
+		NotReady:  cmp.Or(g.NotReady, next.NotReady),
+		Unchecked: cmp.Or(g.Unchecked, next.Unchecked),
+		Endpoints: slices.Concat(g.Endpoints, next.Endpoints),
+		OldPods:   slices.Concat(g.OldPods, next.OldPods),
+		Warnings:  slices.Concat(g.Warnings, next.Warnings),
 	}
 }
 

@@ -61,10 +61,18 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 	for _, rollout := range rollouts {
 		gates = gates.and(rollout.Check(in.reader))
 	}
+	// Rollouts has reported any error.
+	pods, _ := kube.Pods.Select(in.reader, selectedPods(service))
+	gates.OldPods = oldPods(pods, rollouts)
 	if gates.NotReady != nil {
 		return gates
 	}
-	return gates.and(in.checkServingPods(service, rollouts))
+	if failing := FailingPods(in.reader, service, rollouts); len(failing) > 0 {
+		gates.NotReady = endpoint.Problemf(endpoint.RollingOut, "pod %s, of the newest revision behind Service %s, is not ready",
+			failing[0].Name, kube.NameOf(service))
+		return gates
+	}
+	return gates.and(in.checkServingPods(service, pods, rollouts))
 }
 
 func noRollout(reason message.Text) Gates {
@@ -136,13 +144,13 @@ func (r Rollout) Check(reader kube.Reader) Gates {
 		lacks = message.Textf("%d of %s updated", r.updated, message.Count(r.wanted, "pod"))
 	case r.older > 0:
 		lacks = message.Textf("%s not replaced yet", message.Count(r.older, "old pod"))
-	case r.ready < r.updated:
-		lacks = message.Textf("%d of %s available", r.ready, message.Count(r.updated, "new pod"))
+	case r.available < r.updated:
+		lacks = message.Textf("%d of %s available", r.available, message.Count(r.updated, "new pod"))
 	default:
 		return Gates{}
 	}
 	switch {
-	case !r.heldBy.IsZero():
+	case r.isHeld():
 		return r.checkHeld(reader)
 	case r.pastDeadline:
 		problem := endpoint.Problemf(endpoint.RolloutFailed, "%s has passed its progress deadline, with %s", r, lacks)
@@ -158,29 +166,26 @@ func (r Rollout) pending(lacks message.Text) Gates {
 
 // checkHeld counts pods, since the status does not say how many of the ready ones are new.
 func (r Rollout) checkHeld(reader kube.Reader) Gates {
-	current, _, err := r.Pods(reader)
+	current, older, err := r.Pods(reader)
 	if err != nil {
 		return Gates{NotReady: err.Problem()}
 	}
-	ready, needed := len(kube.Filter(current, isReadyPod)), max(r.updated, r.mustUpdate)
-	if ready < needed {
-		return r.pending(message.Textf("%d of %s available", ready, message.Count(needed, "new pod")))
+	available := len(kube.Filter(current, isReadyPod))
+	if r.Workload.Spec.MinReadySeconds > 0 {
+		// Only the controller knows how many have been ready for long enough. The old pods were the first to be.
+		notOld := r.available - len(kube.Filter(older, isReadyPod))
+		available = min(available, max(notOld, 0))
+	}
+	if needed := max(r.updated, r.mustUpdate); available < needed {
+		return r.pending(message.Textf("%d of %s available", available, message.Count(needed, "new pod")))
 	}
 	return Gates{Warnings: []message.Text{message.Textf("%s %s, so only %d of its %s run its current template. Older ones may have answered.",
 		r, r.heldBy, r.updated, message.Count(r.wanted, "pod"))}}
 }
 
-func isReadyPod(pod *corev1.Pod) bool {
-	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
-}
-
 // checkServingPods covers the time that EndpointSlices take to follow a finished rollout.
-func (in inputs) checkServingPods(service *corev1.Service, rollouts []Rollout) Gates {
+func (in inputs) checkServingPods(service *corev1.Service, pods []*corev1.Pod, rollouts []Rollout) Gates {
 	name := kube.NameOf(service)
-	// Rollouts has reported any error.
-	pods, _ := kube.Pods.Select(in.reader, selectedPods(service))
 	serving, err := in.servingPods(service)
 	if err != nil {
 		return Gates{NotReady: err.Problem()}
@@ -195,13 +200,13 @@ func (in inputs) checkServingPods(service *corev1.Service, rollouts []Rollout) G
 		if pod == nil || pod.UID != listed.UID || pod.DeletionTimestamp != nil {
 			return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "Service %s still leads to the deleted pod %s", name, listed.Name)}
 		}
-		i := slices.IndexFunc(rollouts, func(r Rollout) bool { return r.owns(pod) })
+		rollout, known := rolloutOf(pod, rollouts)
 		switch {
-		case i < 0:
+		case !known:
 			unowned = append(unowned, pod.Name)
-		case !rollouts[i].isNew(pod) && rollouts[i].heldBy.IsZero():
+		case !rollout.isNew(pod) && !rollout.isHeld():
 			return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "Service %s still leads to pod %s, of an older revision of %s",
-				name, pod.Name, rollouts[i])}
+				name, pod.Name, rollout)}
 		}
 	}
 	slices.Sort(unowned)

@@ -42,7 +42,7 @@ type Rollout struct {
 	owners []types.UID
 	isNew  func(*corev1.Pod) bool
 
-	wanted, updated, older, ready int
+	wanted, updated, older, available int
 	// heldBy says why some pods are not updated by design, and mustUpdate is how many are even so.
 	heldBy       message.Text
 	mustUpdate   int
@@ -69,6 +69,8 @@ func (r Rollout) Pods(reader kube.Reader) (current, older []*corev1.Pod, _ *kube
 	return current, older, err
 }
 
+func (r Rollout) isHeld() bool { return !r.heldBy.IsZero() }
+
 func (r Rollout) owns(pod *corev1.Pod) bool { return slices.Contains(r.owners, controllerUID(pod)) }
 
 func controllerUID(object kube.Object) types.UID {
@@ -81,7 +83,9 @@ func controllerUID(object kube.Object) types.UID {
 // readDeployment finds the new ReplicaSet by its template, as the controller does. Revision numbers lag behind a rollback.
 func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	spec, status := r.Workload.Spec, r.Workload.Status
-	r.wanted, r.updated, r.ready = spec.Replicas, status.UpdatedReplicas, status.AvailableReplicas
+	r.wanted = spec.Replicas
+	r.updated = status.UpdatedReplicas
+	r.available = status.AvailableReplicas
 	r.older = status.Replicas - r.updated
 	if spec.Paused {
 		r.heldBy = message.Textf("is paused")
@@ -111,7 +115,13 @@ func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 
 func readStatefulSet(_ kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	spec, status := r.Workload.Spec, r.Workload.Status
-	r.wanted, r.updated, r.ready = spec.Replicas, status.UpdatedReplicas, status.ReadyReplicas
+	r.wanted = spec.Replicas
+	r.updated = status.UpdatedReplicas
+	r.available = status.ReadyReplicas
+	// A cluster that is too old to count the available pods has no minReadySeconds either.
+	if spec.MinReadySeconds > 0 {
+		r.available = status.AvailableReplicas
+	}
 	r.older = status.Replicas - r.updated
 	r = r.withOwnPods(status.UpdateRevision)
 	partition := spec.UpdateStrategy.RollingUpdate.Partition
@@ -123,7 +133,9 @@ func readStatefulSet(_ kube.Reader, r Rollout) (Rollout, *kube.Error) {
 
 func readDaemonSet(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	status := r.Workload.Status
-	r.wanted, r.updated, r.ready = status.DesiredNumberScheduled, status.UpdatedNumberScheduled, status.NumberAvailable
+	r.wanted = status.DesiredNumberScheduled
+	r.updated = status.UpdatedNumberScheduled
+	r.available = status.NumberAvailable
 	r.older = status.CurrentNumberScheduled - r.updated
 	revisions, err := kube.ControllerRevisions.List(reader, r.Workload.Namespace, r.selector.String())
 	revisions = kube.Filter(revisions, func(revision *kube.ControllerRevision) bool { return controllerUID(revision) == r.Workload.UID })

@@ -31,8 +31,10 @@ type run struct {
 	// seen is the latest look at the API. hasNews is true if it differs enough from the last attempt's to be worth another.
 	seen    resolve.Resolution
 	hasNews bool
-	last    verdict
-	streak  streak
+	// oldPodsUntil is when old pods stop holding the wait up, unless they end sooner. It is zero if none does.
+	oldPodsUntil time.Time
+	last         verdict
+	streak       streak
 	// lastProbe is when the latest attempt that sent traffic began.
 	lastProbe time.Time
 	// metNoRoute is set once the controller has given its own 404.
@@ -105,11 +107,21 @@ func (r *run) sleep(ctx context.Context) (counted bool) {
 		case <-limit.C:
 			r.look()
 			return false
+		case <-r.oldPodsUnused():
+			r.look()
 		case <-r.session.Changed():
 			r.look()
 		}
 	}
 	return false
+}
+
+// oldPodsUnused fires when proxies no longer use the old pods that hold the wait up.
+func (r *run) oldPodsUnused() <-chan time.Time {
+	if r.oldPodsUntil.IsZero() {
+		return nil
+	}
+	return time.After(time.Until(r.oldPodsUntil))
 }
 
 // look reads the API's current state, and says what the difference means for probes.
@@ -120,6 +132,10 @@ func (r *run) look() change {
 	}
 	before := r.seen
 	r.seen = resolve.Resolve(r.session, r.request.Query, r.site)
+	// As a gate, old pods keep probes from starting, and void one that is running.
+	var oldPod *endpoint.Problem
+	oldPod, r.oldPodsUntil = r.oldPods.check(r.seen.OldPods, time.Now())
+	r.seen.NotReady = cmp.Or(r.seen.NotReady, oldPod)
 	for _, group := range r.seen.Groups {
 		// Nodes that join must not push out those being probed.
 		if group.Via.IsSample() {

@@ -44,6 +44,7 @@ type Waiter struct {
 	Words message.Words
 
 	settings spec.NetworkSettings
+	oldPods  oldPodLog
 }
 
 // Request is a wait's arguments, with what its front end adds.

@@ -1,0 +1,154 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// OldPod is a pod of an older revision that has left the EndpointSlices but still runs, so a proxy may still use it.
+type OldPod struct {
+	endpoint.ObjectName
+	UID types.UID
+	// TerminatingSince is by the API server's clock. It is zero if the pod's deletion has not been seen yet.
+	TerminatingSince time.Time
+}
+
+// oldPods picks them from the pods that a Service selects.
+func oldPods(pods []*corev1.Pod, rollouts []Rollout) []OldPod {
+	var old []OldPod
+	for _, pod := range pods {
+		if mayAnswer(pod) && isReplaced(pod, rollouts) {
+			old = append(old, OldPod{ObjectName: kube.NameOf(pod), UID: pod.UID, TerminatingSince: terminatingSince(pod)})
+		}
+	}
+	return old
+}
+
+// isReplaced reports whether a pod is on its way out, and is not known to run the current template.
+func isReplaced(pod *corev1.Pod, rollouts []Rollout) bool {
+	terminating := pod.DeletionTimestamp != nil
+	rollout, known := rolloutOf(pod, rollouts)
+	if !known {
+		return terminating
+	}
+	if rollout.isNew(pod) {
+		return false
+	}
+	// The watch on pods may be behind the workload's, so a pod that a finished rollout has deleted may not show it yet.
+	return terminating || !rollout.isHeld()
+}
+
+func rolloutOf(pod *corev1.Pod, rollouts []Rollout) (_ Rollout, known bool) {
+	for _, rollout := range rollouts {
+		if rollout.owns(pod) {
+			return rollout, true
+		}
+	}
+	return Rollout{}, false
+}
+
+// terminatingSince undoes the grace period, which the API server adds to the time of the deletion.
+func terminatingSince(pod *corev1.Pod) time.Time {
+	if pod.DeletionTimestamp == nil {
+		return time.Time{}
+	}
+	gracePeriod := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
+	return pod.DeletionTimestamp.Add(-gracePeriod)
+}
+
+// mayAnswer is false for a pod that has stopped, or that never started.
+func mayAnswer(pod *corev1.Pod) bool {
+	if hasEnded(pod) || pod.Status.PodIP == "" {
+		return false
+	}
+	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	return len(containers) == 0 || slices.ContainsFunc(containers, isRunning)
+}
+
+func hasEnded(pod *corev1.Pod) bool {
+	return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+}
+
+func isRunning(container corev1.ContainerStatus) bool { return container.State.Running != nil }
+
+func isReadyPod(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// FailingPods returns the failing pods of a Service's newest revision, where none of the rollouts speaks for them.
+func FailingPods(reader kube.Reader, service *corev1.Service, rollouts []Rollout) []*corev1.Pod {
+	// Rollouts has reported any error.
+	pods, _ := kube.Pods.Select(reader, selectedPods(service))
+	var failing []*corev1.Pod
+	for _, revision := range newestRevisions(pods) {
+		if _, known := rolloutOf(revision[0], rollouts); known {
+			continue
+		}
+		// Some systems keep their standbys running but unready. That is no fault while the same revision has a ready pod.
+		allowsStandbys := slices.ContainsFunc(revision, isReadyPod)
+		for _, pod := range revision {
+			isStandby := allowsStandbys && runsAllContainers(pod)
+			if !isReadyPod(pod) && !isStandby {
+				failing = append(failing, pod)
+			}
+		}
+	}
+	slices.SortFunc(failing, func(a, b *corev1.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	return failing
+}
+
+func runsAllContainers(pod *corev1.Pod) bool {
+	containers := pod.Status.ContainerStatuses
+	return len(containers) > 0 && len(kube.Filter(containers, isRunning)) == len(containers)
+}
+
+// podRevision tells revisions apart under any owner. Each has its own ReplicaSet, or else a label.
+type podRevision struct {
+	owner types.UID
+	label string
+}
+
+// newestRevisions returns the pods of the revision whose first pod came last, so that a replaced pod does not make an
+// old revision new. Times are in whole seconds, so there may be several.
+func newestRevisions(pods []*corev1.Pod) [][]*corev1.Pod {
+	revisions := map[podRevision][]*corev1.Pod{}
+	for _, pod := range kube.Filter(pods, isMeantToServe) {
+		revision := podRevision{owner: controllerUID(pod), label: pod.Labels[revisionLabel]}
+		revisions[revision] = append(revisions[revision], pod)
+	}
+	var newest [][]*corev1.Pod
+	var newestStart time.Time
+	for _, members := range revisions {
+		start := slices.MinFunc(members, byCreation).CreationTimestamp.Time
+		switch {
+		case start.After(newestStart):
+			newest = [][]*corev1.Pod{members}
+			newestStart = start
+		case start.Equal(newestStart):
+			newest = append(newest, members)
+		}
+	}
+	return newest
+}
+
+func byCreation(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
+
+// isMeantToServe leaves out what often shares a release's labels without being part of it: a Job, or a pod for debugging.
+func isMeantToServe(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	if owner == nil || owner.Kind == "Job" {
+		return false
+	}
+	return pod.DeletionTimestamp == nil && !hasEnded(pod)
+}
