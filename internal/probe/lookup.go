@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
@@ -28,58 +27,57 @@ const lookupLimit = 30 * time.Second
 
 var networks = map[endpoint.Family]string{"": "ip", endpoint.IPv4: "ip4", endpoint.IPv6: "ip6"}
 
-// Resolver looks names up. A caching resolver that is asked for a name too
-// early goes on denying it to everyone for the zone's negative TTL, so where
-// the mode says, it is asked only once the zone's own servers have the name.
+// Resolver looks names up. A caching resolver that is asked for a name too early goes on denying it to everyone for
+// the zone's negative TTL. So where the mode says, it is asked only once the zone's own servers have the name.
 type Resolver struct {
 	mode   LookupMode
 	system *net.Resolver
-	// serverPort is 53, except in tests.
-	serverPort uint16
-	resolvConf string
+	client client
+	// resolvConf names the system resolver's servers, and upstreamConf those that systemd-resolved forwards to.
+	resolvConf   string
+	upstreamConf string
 
-	mu    sync.Mutex
-	zones map[string]zoneServers
-	// exists holds the names that need no more care.
-	exists map[endpoint.Address]bool
+	zones lockedMap[string, zoneServers]
+	// resolves is true for what the system resolver has answered, and so can be asked again.
+	resolves lockedMap[question, bool]
 }
 
 func newResolver(mode LookupMode) *Resolver {
 	return &Resolver{
-		mode: mode, system: net.DefaultResolver, serverPort: 53, resolvConf: "/etc/resolv.conf",
-		zones: map[string]zoneServers{}, exists: map[endpoint.Address]bool{},
+		mode:         mode,
+		system:       net.DefaultResolver,
+		client:       defaultClient,
+		resolvConf:   "/etc/resolv.conf",
+		upstreamConf: "/run/systemd/resolve/resolv.conf",
 	}
 }
 
 // Lookup returns the dialable IP addresses of a hostname, in order of preference.
 // It asks only for the family, so that a resolver which drops the other's queries costs nothing.
-func (r *Resolver) Lookup(ctx context.Context, name endpoint.Address, family endpoint.Family) ([]endpoint.Address, *endpoint.Problem) {
+func (r *Resolver) Lookup(
+	ctx context.Context, name endpoint.Address, family endpoint.Family,
+) ([]endpoint.Address, *endpoint.Problem) {
 	if name.IsLoopback() {
 		return endpoint.ParseAddresses("127.0.0.1", "::1"), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
-	if r.needsCare(name) && !r.isDefinedLocally(ctx, name) {
-		if problem := r.askZone(ctx, name.String(), family); problem != nil {
+	q := question{name: name, family: family}
+	if r.asksZoneFirst(q) && !r.isDefinedLocally(ctx, q) {
+		if problem := r.checkZone(ctx, q); problem != nil {
 			return nil, problem
 		}
 	}
 
-	text := name.String()
-	if controller.IsBalancerName(name) {
-		text += "." // no search domains
-	}
-	ips, err := r.system.LookupNetIP(ctx, networks[family], text)
-	r.mu.Lock()
-	r.exists[name] = err == nil
-	r.mu.Unlock()
+	ips, err := r.askSystem(ctx, q)
 	if err != nil {
-		return nil, lookupFailure(name, family, err)
+		return nil, lookupFailure(q, err)
 	}
 	addresses := dialable(ips)
 	if len(addresses) == 0 {
-		return nil, endpoint.Problemf(endpoint.NoUsableAddress, "%s resolves only to %s, which is never dialled", name, ips[0].Unmap()).
-			Advise("Correct the name's DNS record.")
+		problem := endpoint.Problemf(endpoint.NoUsableAddress, "%s resolves only to %s, which is never dialled",
+			name, ips[0].Unmap())
+		return nil, problem.Advise("Correct the name's DNS record.")
 	}
 	return addresses, nil
 }
@@ -93,10 +91,31 @@ func (r *Resolver) CanonicalName(ctx context.Context, name endpoint.Address) end
 	return name
 }
 
-func (r *Resolver) needsCare(name endpoint.Address) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return !r.exists[name] && (r.mode == LookupAuthoritative || (r.mode == LookupAuto && controller.IsBalancerName(name)))
+func (r *Resolver) asksZoneFirst(q question) bool {
+	if resolves, _ := r.resolves.get(q); resolves {
+		return false
+	}
+	if r.mode == LookupAuto {
+		return controller.IsBalancerName(q.name)
+	}
+	return r.mode == LookupAuthoritative
+}
+
+func (r *Resolver) askSystem(ctx context.Context, q question) ([]netip.Addr, error) {
+	host := q.name.String()
+	if controller.IsBalancerName(q.name) {
+		// The final dot rules out the search domains.
+		host += "."
+	}
+	ips, err := r.system.LookupNetIP(ctx, networks[q.family], host)
+	switch {
+	case err == nil:
+		r.resolves.set(q, true)
+		r.resolves.set(question{name: q.name}, true)
+	case ctx.Err() == nil:
+		r.resolves.set(q, false)
+	}
+	return ips, err
 }
 
 func dialable(ips []netip.Addr) []endpoint.Address {
@@ -110,15 +129,18 @@ func dialable(ips []netip.Addr) []endpoint.Address {
 	return slices.Compact(addresses)
 }
 
-func lookupFailure(name endpoint.Address, family endpoint.Family, err error) *endpoint.Problem {
-	failed, ok := errors.AsType[*net.DNSError](err)
-	notFound := !ok || failed.IsNotFound
-	if notFound && family != "" {
-		return endpoint.Problemf(endpoint.NameNotFound, "the name %s has no %s address", name, family)
+func lookupFailure(q question, err error) *endpoint.Problem {
+	if failure, ok := errors.AsType[*net.DNSError](err); ok && !failure.IsNotFound {
+		problem := endpoint.Problemf(endpoint.LookupFailed,
+			"the name %s does not resolve: this machine's resolver failed or did not answer", q.name)
+		return problem.Advise("Check this machine's DNS settings.")
 	}
-	if notFound {
-		return endpoint.Problemf(endpoint.NameNotFound, "the name %s does not resolve", name)
+	if q.family != "" {
+		return notFound("the name %s has no %s address", q.name, q.family)
 	}
-	return endpoint.Problemf(endpoint.LookupFailed, "the name %s does not resolve: this machine's resolver failed or did not answer", name).
-		Advise("Check this machine's DNS settings.")
+	return notFound("the name %s does not resolve", q.name)
+}
+
+func notFound(format string, values ...any) *endpoint.Problem {
+	return endpoint.Problemf(endpoint.NameNotFound, format, values...)
 }
