@@ -3,11 +3,13 @@
 package acceptance
 
 import (
+	"bytes"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -69,7 +71,7 @@ resource "terraform_data" "shop" {
 			w.Check(w.Do(http.MethodPatch, service, "application/merge-patch+json", `{"metadata": {"finalizers": null}}`, nil))
 		}
 	})
-	c.must("destroy", "-auto-approve").says("3 destroyed").neverSays("Warning")
+	c.must("destroy", "-auto-approve").says("3 destroyed").neverSays("Cannot tell")
 	if w.Do(http.MethodGet, service, "", "", nil) == nil || exists("controller") {
 		t.Error("the Service or the controller is left")
 	}
@@ -110,4 +112,61 @@ func TestWaitGoneSaysWhatIsLeft(t *testing.T) {
 		t.Log(said.text)
 	}
 	c.must("show").says("gone.stuck", "gone.running", "gone.refused").neverSays("gone.none", "gone.warns", "gone.gone")
+}
+
+func TestWaitGoneNeedsAClusterAtCreate(t *testing.T) {
+	w := newWorld(t)
+	c := w.cli(w.goneResource("empty", "") +
+		w.provider(`alias = "misspelt"`, `config_context = "tset"`) + w.goneResource("misspelt", `provider = k8sreach.misspelt`) +
+		w.goneResource("warns", `on_failure = "warn"`))
+	out := c.applyFails()
+	out.about("k8sreach_wait_gone.empty").says("no cluster is configured")
+	out.about("k8sreach_wait_gone.misspelt").says(`has no context "tset"`)
+	c.must("show").says("gone.warns").neverSays("gone.empty", "gone.misspelt")
+}
+
+func TestADestroyGoesOnWithoutACluster(t *testing.T) {
+	w := newWorld(t)
+	kubeconfig := filepath.Join(t.TempDir(), "config")
+	w.Check(os.WriteFile(kubeconfig, []byte(w.KubeconfigFor(w.Server, testcluster.Token)), 0o600))
+	c := w.cli(fmt.Sprintf("resource \"terraform_data\" \"cluster\" {\n  input = %q\n}\n", w.Kubeconfig) +
+		providerWith("config_path = terraform_data.cluster.output") + w.goneResource("unknown", "") +
+		providerWith(`alias = "deleted"`, fmt.Sprintf("config_path = %q", kubeconfig)) +
+		w.goneResource("deleted", `provider = k8sreach.deleted`) +
+		providerWith(`alias = "nameless"`, fmt.Sprintf("host = %q", w.host("api"))) +
+		w.goneResource("nameless", `provider = k8sreach.nameless; timeout = "0s"`))
+	c.apply()
+	w.Check(os.Remove(kubeconfig))
+	_, err := c.Command("state", "rm", "terraform_data.cluster").Output()
+	w.Check(err)
+	c.must("destroy", "-auto-approve").says("3 destroyed", "The cluster may be gone already")
+}
+
+func TestADestroyOutlastsARestartOfTheAPIServer(t *testing.T) {
+	w := ownControlPlane(t)
+	const finalizer = "service.kubernetes.io/load-balancer-cleanup"
+	// This is what is left of a LoadBalancer Service that was changed to ClusterIP, and then deleted.
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: shop, labels: {app: shop}, finalizers: [%s]},
+  spec: {ports: [{port: 80}]}}`, finalizer)
+	w.Delete("v1", "Service", "shop")
+	c := w.cli(w.provider() + w.goneResource("misspelt", `selector = "app=shpo"`))
+	c.apply()
+	c.must("destroy", "-auto-approve").says("Other load balancers are still being deleted", "Service "+w.Name+"/shop", "misspelt")
+
+	c.configure(w.provider() + w.goneResource("shop", `selector = "app=shop"`))
+	c.apply()
+	log := filepath.Join(c.Dir, "log")
+	c.Env = append(c.Env, "TF_LOG_PROVIDER=info", "TF_LOG_PATH="+log)
+	w.once("the wait", func() bool {
+		said, _ := os.ReadFile(log)
+		return bytes.Contains(said, []byte("deleted, but still there"))
+	}, func() {
+		w.StopAPIServer()
+		// A cluster that has never answered is given up after 15 s.
+		time.Sleep(17 * time.Second)
+		w.Check(w.StartAPIServer())
+		path := testcluster.Path("v1", "Service", w.Name, "shop")
+		w.Check(w.Do(http.MethodPatch, path, "application/merge-patch+json", `{"metadata": {"finalizers": null}}`, nil))
+	})
+	c.must("destroy", "-auto-approve").says("1 destroyed").neverSays("Warning")
 }

@@ -46,6 +46,8 @@ type connection struct {
 	// usesHTTP2 and answered are what the last response showed, and when.
 	usesHTTP2 atomic.Bool
 	answered  atomic.Pointer[time.Time]
+	// received is when any bytes last arrived, whether of TLS, of a proxy or of a response.
+	received atomic.Pointer[time.Time]
 }
 
 func newConnection(p profile, server *url.URL, userAgent string) (*connection, error) {
@@ -71,7 +73,7 @@ func newConnection(p profile, server *url.URL, userAgent string) (*connection, e
 
 	c.pool = &http.Transport{
 		Proxy:               config.Proxy,
-		DialContext:         (&net.Dialer{Timeout: requestTimeout}).DialContext,
+		DialContext:         c.dial,
 		TLSClientConfig:     c.tls.Clone(),
 		TLSHandshakeTimeout: requestTimeout,
 		ForceAttemptHTTP2:   os.Getenv("DISABLE_HTTP2") == "",
@@ -113,6 +115,30 @@ func restConfig(p profile, server *url.URL, userAgent string) (*rest.Config, err
 		QPS: -1,
 	}, err
 }
+
+func (c *connection) dial(ctx context.Context, network, address string) (net.Conn, error) {
+	conn, err := (&net.Dialer{Timeout: requestTimeout}).DialContext(ctx, network, address)
+	if err != nil {
+		return nil, err
+	}
+	return &notingConn{Conn: conn, received: &c.received}, nil
+}
+
+// notingConn notes when bytes arrive. No list of error types tells as surely whether anything is there.
+type notingConn struct {
+	net.Conn
+	received *atomic.Pointer[time.Time]
+}
+
+func (c *notingConn) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if n > 0 {
+		c.received.Store(new(time.Now()))
+	}
+	return n, err
+}
+
+func (c *connection) lastReceived() time.Time { return *cmp.Or(c.received.Load(), &time.Time{}) }
 
 type roundTripper func(*http.Request) (*http.Response, error)
 

@@ -187,6 +187,8 @@ func (a *fakeAPI) lastAnswer() (at time.Time) {
 	return at
 }
 
+func (a *fakeAPI) lastReceived() time.Time { return a.lastAnswer() }
+
 func (a *fakeAPI) list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, position, *failure) {
 	objects, version := a.since(0, ref)
 	failed := a.send(ctx, "list", ref)

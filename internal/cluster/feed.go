@@ -27,6 +27,8 @@ type source interface {
 	stillAuthenticating() error
 	// lastAnswer is when the API server last answered any request.
 	lastAnswer() time.Time
+	// lastReceived is when anything last came from the API server or a proxy, even if it was no answer to a request.
+	lastReceived() time.Time
 	// list gives up beyond limit objects, unless that is zero.
 	list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, position, *failure)
 	get(context.Context, kube.Ref) ([]kube.Object, *failure)

@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
@@ -52,7 +53,7 @@ func profileFromKubeconfig(s Settings) (profile, error) {
 		}
 		chosen.server = *server
 	} else if s.Host == nil {
-		return profile{}, message.Errorf("kubeconfig %s selects no cluster; set {config_context} to one of its contexts: %s",
+		return profile{}, kube.NoClusterf("kubeconfig %s selects no cluster; set {config_context} to one of its contexts: %s",
 			files, names(config.Contexts))
 	}
 	if name := cmp.Or(s.ContextUser, context.AuthInfo); name != "" {
@@ -70,7 +71,7 @@ func lookUp[T any](files, kind, name string, entries map[string]*T) (*T, error) 
 	if found := entries[name]; found != nil {
 		return found, nil
 	}
-	return nil, message.Errorf("kubeconfig %s has no %s %q; it has: %s", files, kind, name, names(entries))
+	return nil, kube.NoClusterf("kubeconfig %s has no %s %q; it has: %s", files, kind, name, names(entries))
 }
 
 func names[T any](entries map[string]*T) message.Text {
@@ -107,18 +108,18 @@ func loadKubeconfigs(paths []string) (_ *clientcmdapi.Config, found []string, _ 
 	}
 	switch {
 	case len(paths) == 0:
-		return nil, nil, message.Errorf("{config_paths} is empty")
+		return nil, nil, kube.NoClusterf("{config_paths} is empty")
 	case len(found) == 0:
-		return nil, nil, message.Errorf("cannot read the kubeconfig: no such file: %s", message.List(absent))
+		return nil, nil, kube.NoClusterf("cannot read the kubeconfig: no such file: %s", message.List(absent))
 	case len(merged.Clusters)+len(merged.AuthInfos)+len(merged.Contexts) == 0:
-		return nil, nil, message.Errorf("kubeconfig %s has no clusters, users or contexts", message.List(found))
+		return nil, nil, kube.NoClusterf("kubeconfig %s has no clusters, users or contexts", message.List(found))
 	}
 	return merged, found, nil
 }
 
 func kubeconfigPath(path string) (string, error) {
 	if strings.TrimSpace(path) == "" {
-		return "", errors.New("the kubeconfig path is empty")
+		return "", kube.NoClusterf("the kubeconfig path is empty")
 	}
 	if strings.Contains(path, "\n") || strings.HasPrefix(path, "{") {
 		return "", message.Errorf("{config_path} holds a kubeconfig's content; it must be the path of a file")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"errors"
+	"io/fs"
 	"maps"
 	"net/url"
 	"os"
@@ -12,6 +13,7 @@ import (
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
@@ -45,6 +47,11 @@ func loadProfile(arguments Settings, getenv func(string) string) (profile, error
 		return profile{}, err
 	}
 	p.overrideServer(s)
+	// A host that is empty explains whatever else is wrong with settings that come from a deleted cluster.
+	_, err = p.serverURL()
+	if err != nil {
+		return profile{}, err
+	}
 	err = p.readPEMs(s)
 	return p, err
 }
@@ -158,6 +165,9 @@ func (p *profile) readPEMs(s Settings) error {
 		if err == nil && !item.isKey {
 			_, err = textfile.Certificates(data)
 		}
+		if errors.Is(err, fs.ErrNotExist) {
+			return kube.NoClusterf("%s is unusable: %s", source, err)
+		}
 		if err != nil {
 			return message.Errorf("%s is unusable: %s", source, err)
 		}
@@ -177,7 +187,7 @@ func (p *profile) readPEMs(s Settings) error {
 func (p *profile) serverURL() (*url.URL, error) {
 	host := strings.TrimSpace(p.server.Server)
 	if host == "" {
-		return nil, errors.New("the cluster's host is empty; if it comes from another resource, that cluster may not exist")
+		return nil, kube.NoClusterf("the cluster's host is empty; if it comes from another resource, that cluster may not exist")
 	}
 	if !strings.Contains(host, "://") {
 		host = "https://" + host

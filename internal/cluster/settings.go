@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
@@ -38,7 +39,7 @@ type Exec struct {
 	Env                 map[string]string
 }
 
-var errNoCluster = message.Errorf(`no cluster is configured, and none is ever guessed. ` +
+var errNoCluster = kube.NoClusterf(`no cluster is configured, and none is ever guessed. ` +
 	`Set {provider.config_path="~/.kube/config"} (or KUBE_CONFIG_PATH), or {host} with its credentials, or {in_cluster=true} in a pod`)
 
 // settingsFromEnvironment reads the variables of the hashicorp/kubernetes provider.

@@ -130,11 +130,12 @@ func (s *session) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 	var rejected *entry
 	for {
 		e, err := s.view.feed(ref, rejected)
-		if err == nil {
-			err = s.view.await(e.feed, ref)
-		}
 		if err != nil {
 			return nil, err
+		}
+		err = s.view.await(e.feed, ref)
+		if err != nil {
+			return nil, s.view.withAnswered(*err, e.source)
 		}
 		objects, state := e.read(ref.Key, s)
 		if ref.Labels != "" && ref.Labels != e.ref.Labels {
@@ -144,11 +145,17 @@ func (s *session) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 		case !s.view.trusts(e, objects, state):
 			rejected = e
 		case state.failure != nil:
-			return nil, state.failure.Error
+			return nil, s.view.withAnswered(*state.failure.Error, e.source)
 		default:
 			return objects, nil
 		}
 	}
+}
+
+// withAnswered takes a copy, since views share the errors of their feeds.
+func (v *view) withAnswered(err kube.Error, from source) *kube.Error {
+	err.Answered = !from.lastReceived().Before(v.opened)
+	return &err
 }
 
 func matching(objects []kube.Object, selector string) []kube.Object {

@@ -15,6 +15,6 @@ func IsReminderEvent(reason string) bool { return reason == "deprecatedAnnotatio
 
 // IsBalancerFinalizer reports the finalizers by which a controller takes a Service on.
 func IsBalancerFinalizer(name string) bool {
-	return slices.ContainsFunc([]string{"load-balancer", "service.k8s.aws/", "eks.amazonaws.com/", "gke.networking.io/"},
-		func(part string) bool { return strings.Contains(name, part) })
+	parts := []string{"load-balancer", "service.k8s.aws/", "eks.amazonaws.com/", "gke.networking.io/", "service.k8s.alibaba/"}
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
 }

@@ -20,11 +20,31 @@ type GoneEvidence struct {
 	Scope resolve.Scope
 	// Left is what the cluster last listed.
 	Left []resolve.Leftover
+	// Others are being deleted outside the scope.
+	Others []resolve.Leftover
+	// Answered is true if the cluster or a proxy answered at any time in the wait, even with an error.
+	Answered bool
+	// NoCluster is true if the provider's settings name no cluster.
+	NoCluster bool
 }
 
-// IsUnreachable reports whether the wait ended for want of a cluster to ask.
-func (e GoneEvidence) IsUnreachable() bool {
-	return e.is(endpoint.APIUnavailable, endpoint.BadConnection)
+// SeemsGone reports whether there is no sign of a cluster. Only then may a destroy go on without having looked.
+func (e GoneEvidence) SeemsGone() bool {
+	return e.NoCluster || (e.is(endpoint.APIUnavailable) && !e.Answered)
+}
+
+// OthersDeleting writes the warning for balancers that the scope may have been meant to match. It is nil if there is none.
+func OthersDeleting(e GoneEvidence) *Report {
+	if len(e.Others) == 0 {
+		return nil
+	}
+	lines := []string{
+		say("None of %s is left, so the destroy goes on.", e.scope()).String(),
+		say("Outside that filter, still being deleted: %s.", message.List(e.Others)).String(),
+		say("If these need the same controller, {namespace}, {selector} or {class} is misspelt or too narrow. " +
+			"Then look in the cloud for load balancers that were left behind.").In(e.Words),
+	}
+	return &Report{Summary: "Other load balancers are still being deleted", Detail: strings.Join(lines, "\n")}
 }
 
 func couldNotList(problem *endpoint.Problem) bool {
@@ -48,7 +68,7 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 
 	listed := d.leftovers(e.Left)
 	advice := e.finding(d).lines(e.Words)
-	if !e.IsUnreachable() {
+	if !e.SeemsGone() {
 		advice = append(advice, say("Note: To drop this resource while the applications keep running, use \"terraform state rm\", "+
 			"or a removed block with destroy = false. A new {timeout} or {on_failure} counts only once it is applied.").In(e.Words))
 	}
@@ -76,10 +96,18 @@ func (e GoneEvidence) scope() message.Text {
 
 func (e GoneEvidence) finding(d *diagnosis) finding {
 	switch {
-	case e.IsUnreachable():
+	case e.SeemsGone():
 		return finding{
 			cause: say("The cluster may be gone already, so that does not hold up a destroy."),
 			next:  say("Look in the cloud for load balancers that were left behind, and delete them."),
+		}
+	case e.is(endpoint.BadConnection):
+		return finding{next: say("Correct the provider's settings and destroy again.")}
+	case e.is(endpoint.APIUnavailable):
+		return finding{
+			cause: say("The API server or a proxy answered during this wait, so the cluster may still have load balancers."),
+			next: say("Destroy again when the API server works. " +
+				"If the cluster is gone and only its proxy answers, drop this resource from the state."),
 		}
 	case e.is(endpoint.Forbidden):
 		where := say("in namespace %s, in a Role", e.Scope.Namespace)

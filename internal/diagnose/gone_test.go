@@ -24,8 +24,9 @@ func TestMessagesAboutLeftovers(t *testing.T) {
 		data, _ := os.ReadFile(fixture)
 		header, manifests, _ := strings.Cut(string(data), "\n---\n")
 		var s struct {
-			Scope   resolve.Scope
-			Failing map[string]endpoint.Code
+			Scope    resolve.Scope
+			Failing  map[string]endpoint.Code
+			Answered bool
 		}
 		if err := yaml.UnmarshalStrict([]byte(header), &s); err != nil {
 			t.Fatal(err)
@@ -35,7 +36,10 @@ func TestMessagesAboutLeftovers(t *testing.T) {
 			objects.Fail(resource, cause)
 		}
 		e := GoneEvidence{Scope: s.Scope, Evidence: Evidence{Site: endpoint.Site{Server: "https://api.example.com"}, Waited: time.Minute}}
-		e.Left, e.Problem = resolve.Leftovers(objects, s.Scope)
+		remains := resolve.Leftovers(objects, s.Scope)
+		e.Left = remains.Left
+		e.Problem = remains.Problem
+		e.Answered = remains.Answered || s.Answered
 		report := ExplainGone(objects, e)
 		got, golden := report.Summary+"\n\n"+report.Detail+"\n", strings.TrimSuffix(fixture, ".yaml")+".golden"
 		if *update {

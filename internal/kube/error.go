@@ -14,7 +14,23 @@ type Error struct {
 	Detail message.Text
 	// Advice is the next step where the code alone does not tell it.
 	Advice message.Text
+	// Answered is true if the API server, or a proxy before it, has sent anything since the view was opened.
+	Answered bool
 }
+
+// NoClusterError means that the connection settings name no cluster, as they do once a cluster has been deleted.
+// Settings that name a cluster and are faulty give other errors.
+type NoClusterError struct{ message.Text }
+
+// NoClusterf returns a NoClusterError.
+func NoClusterf(format string, values ...any) error {
+	return &NoClusterError{message.Textf(format, values...)}
+}
+
+func (e *NoClusterError) Error() string { return e.String() }
+
+// Unwrap lets a front end render the text in its own words.
+func (e *NoClusterError) Unwrap() error { return &message.Error{Text: e.Text} }
 
 // Has reports whether there is an error with the given code.
 func (e *Error) Has(code endpoint.Code) bool { return e != nil && e.Code == code }

@@ -106,9 +106,7 @@ func (t Text) In(words Words) string {
 
 func cleaned(value any, words Words) any {
 	switch value := value.(type) {
-	case Text:
-		return value.In(words)
-	case *Error:
+	case interface{ In(Words) string }:
 		return value.In(words)
 	case fmt.Stringer, error:
 	default:

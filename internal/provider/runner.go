@@ -3,14 +3,13 @@ package provider
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync/atomic"
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
@@ -23,16 +22,8 @@ type runner struct {
 
 func (r *runner) settingsUnknown() bool { return r.waiter.Load() == nil }
 
-// unknownCluster makes every wait fail before it reads anything.
-type unknownCluster struct{ wait.Cluster }
-
-func (unknownCluster) Site() (endpoint.Site, error) {
-	return endpoint.Site{}, errors.New("its settings are not known until apply, and this read is not postponed for that. " +
-		"Use the resource k8sreach_wait, or add depends_on with the resource that creates the cluster")
-}
-
 func (r *runner) current() *wait.Waiter {
-	return cmp.Or(r.waiter.Load(), &wait.Waiter{Cluster: unknownCluster{}})
+	return cmp.Or(r.waiter.Load(), &wait.Waiter{Cluster: cluster.Unknown{}})
 }
 
 // read is the wait of a type that holds up a plan. It returns the outputs, or nil for a bad configuration.

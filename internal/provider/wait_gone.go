@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
@@ -22,7 +23,7 @@ func (r *goneResource) Metadata(_ context.Context, req resource.MetadataRequest,
 func (r *goneResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema.MarkdownDescription = "Waits during destroy until no matching LoadBalancer Service, Ingress or Gateway is left. " +
 		"Put it between a controller and the applications that depend on it, so that the controller can remove their load balancers " +
-		"before it is removed itself. Create, refresh and update need no cluster."
+		"before it is removed itself. Only a destroy contacts the cluster. See [A clean destroy](../guides/destroying.md)."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.GoneArguments)
 }
 
@@ -30,8 +31,21 @@ func (r *goneResource) ValidateConfig(_ context.Context, req resource.ValidateCo
 	parse(spec.GoneArguments, req.Config.Raw, &resp.Diagnostics)
 }
 
+// Create checks that the settings name a cluster, because a destroy takes settings that name none for a cluster that is gone.
 func (r *goneResource) Create(_ context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	resp.State.Raw = req.Plan.Raw
+	gone := parse(spec.GoneArguments, req.Plan.Raw, &resp.Diagnostics)
+	_, err := r.current().Cluster.Site()
+	if err != nil {
+		add := resp.Diagnostics.AddError
+		if gone.OnlyWarn {
+			add = resp.Diagnostics.AddWarning
+		}
+		add("A destroy could not look for load balancers", message.Textf("The provider cannot connect: %s.", err).String()+
+			"\n\nCorrect the provider's settings. If this apply writes the kubeconfig, add depends_on with what writes it.")
+	}
+	if !resp.Diagnostics.HasError() {
+		resp.State.Raw = req.Plan.Raw
+	}
 }
 
 func (r *goneResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
@@ -47,6 +61,9 @@ func (r *goneResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	}
 	result := r.current().WaitUntilGone(ctx, gone, func(observation string) { tflog.Info(ctx, "Waiting: "+observation) })
 	report(result.Failure, gone.OnlyWarn || result.Unreachable, &resp.Diagnostics)
+	if result.Warning != nil {
+		resp.Diagnostics.AddWarning(result.Warning.Summary, result.Warning.Detail)
+	}
 }
 
 // ImportState only explains itself, where the framework would tell the user to contact us.

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
@@ -30,5 +33,67 @@ func TestADestroySeesGatewaysOfAnOlderVersion(t *testing.T) {
 	failure := waiter.WaitUntilGone(t.Context(), spec.Gone{Class: "alb"}, func(string) {}).Failure
 	if failure == nil || !strings.Contains(failure.Detail, "Gateway shop/edge: not being deleted") {
 		t.Errorf("got %+v", failure)
+	}
+}
+
+func TestOnlyAClusterThatSeemsGoneLetsADestroyThrough(t *testing.T) {
+	serve := func(handler http.HandlerFunc) *string {
+		server := httptest.NewServer(handler)
+		t.Cleanup(server.Close)
+		return &server.URL
+	}
+	answering := func(code int) *string {
+		return serve(func(response http.ResponseWriter, _ *http.Request) { response.WriteHeader(code) })
+	}
+	hang := http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+		select {
+		case <-request.Context().Done():
+		case <-t.Context().Done():
+		}
+	})
+	overloaded := httptest.NewTLSServer(hang)
+	t.Cleanup(overloaded.Close)
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	file := func(content string) []string {
+		path := filepath.Join(t.TempDir(), "config")
+		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		return []string{path}
+	}
+	const other = `{clusters: [{name: other, cluster: {server: "https://127.0.0.1:1"}}]}`
+
+	for name, c := range map[string]struct {
+		settings cluster.Settings
+		gone     bool
+	}{
+		"refused":                {cluster.Settings{Host: &closed.URL}, true},
+		"silent":                 {cluster.Settings{Host: serve(hang)}, true},
+		"a tunnel that hangs up": {cluster.Settings{Host: serve(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })}, true},
+		"an empty host":          {cluster.Settings{Host: new(""), CACertificate: "none"}, true},
+		"a deleted kubeconfig":   {cluster.Settings{ConfigPaths: []string{filepath.Join(t.TempDir(), "gone")}}, true},
+		"a deleted context":      {cluster.Settings{ConfigPaths: file(other), Context: "kind"}, true},
+		"a damaged kubeconfig":   {cluster.Settings{ConfigPaths: file("\t{")}, false},
+		"a damaged CA":           {cluster.Settings{Host: &closed.URL, CACertificate: "none"}, false},
+		"429":                    {cluster.Settings{Host: answering(429)}, false},
+		"503":                    {cluster.Settings{Host: answering(503)}, false},
+		"403":                    {cluster.Settings{Host: answering(403)}, false},
+		"another server":         {cluster.Settings{Host: answering(200)}, false},
+		"a proxy's 407":          {cluster.Settings{Host: &overloaded.URL, ProxyURL: *answering(407)}, false},
+		"only a handshake":       {cluster.Settings{Host: &overloaded.URL, Insecure: new(true)}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			waiter := wait.Waiter{Cluster: cluster.NewClient(c.settings, "cluster.local", "test")}
+			result := waiter.WaitUntilGone(t.Context(), spec.Gone{Class: "alb", Timeout: time.Second}, func(string) {})
+			if result.Failure == nil || result.Unreachable != c.gone {
+				t.Errorf("goes on: %t, after %+v", result.Unreachable, result.Failure)
+			}
+		})
+	}
+	result := new(runner).current().WaitUntilGone(t.Context(), spec.Gone{Class: "alb"}, func(string) {})
+	if !result.Unreachable {
+		t.Errorf("with unknown settings: %+v", result.Failure)
 	}
 }

@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -29,9 +30,10 @@ var GoneArguments = Table[Gone]{
 		Description: "A label selector, as for `kubectl -l`, that the objects match." + oneScope,
 		Field:       Store(labelSelector, func(g *Gone, v string) { g.Selector = v }),
 	}, {
-		Name:        "class",
-		Description: "A Service's `loadBalancerClass`, an Ingress's class or a Gateway's `gatewayClassName`." + oneScope,
-		Field:       Store(className, func(g *Gone, v string) { g.Class = v }),
+		Name: "class",
+		Description: "A Service's `loadBalancerClass`, an Ingress's class or a Gateway's `gatewayClassName`, in any letter case. " +
+			"An object that has this class by annotation or by default matches too." + oneScope,
+		Field: Store(className, func(g *Gone, v string) { g.Class = v }),
 	}, {
 		Name: "timeout", Default: "20m",
 		Description: "How long a destroy waits; `0s` takes one look. While it is unset, objects that nobody is deleting fail after 1 minute.",
@@ -50,5 +52,6 @@ var GoneArguments = Table[Gone]{
 }
 
 var className = matching(`a class such as "alb" or "service.k8s.aws/nlb"`, func(text string) (string, bool) {
-	return text, isName(text) || len(validation.IsQualifiedName(text)) == 0
+	lower := strings.ToLower(text)
+	return text, isName(lower) || len(validation.IsQualifiedName(lower)) == 0
 })

@@ -1,8 +1,8 @@
 package wait
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
@@ -23,16 +23,19 @@ const (
 type GoneResult struct {
 	// Failure is nil if none is left.
 	Failure *Failure
-	// Unreachable is true if the failure is only that there was no cluster to ask.
+	// Unreachable is true if the failure is only that the cluster seems to be gone.
 	Unreachable bool
+	// Warning names the balancers outside the scope that are still being deleted. It is nil if there is none.
+	Warning *diagnose.Report
 }
 
 // goneLimit is limit for a wait for objects to go.
-func (r Request) goneLimit(code endpoint.Code) time.Duration {
+func (r Request) goneLimit(seen diagnose.GoneEvidence) time.Duration {
+	code := seen.Problem.Code
 	switch {
 	case r.Timeout == 0:
 		return 0
-	case code == endpoint.APIUnavailable:
+	case seen.SeemsGone():
 		return outageLimit
 	case code == resolve.NotDeleted && !r.TimeoutSet:
 		return notDeletedLimit
@@ -48,12 +51,13 @@ func (w *Waiter) WaitUntilGone(ctx context.Context, gone spec.Gone, onProgress f
 	site, err := w.Cluster.Site()
 	if err != nil {
 		evidence.Problem = endpoint.Problemf(endpoint.BadConnection, "the provider cannot connect: %s", err)
+		_, evidence.NoCluster = errors.AsType[*kube.NoClusterError](err)
 	} else {
 		evidence.Site = site
 		evidence = w.followLeftovers(ctx, Request{Wait: spec.Wait{Timeout: gone.Timeout, TimeoutSet: gone.TimeoutSet}}, evidence, onProgress)
 	}
 	if evidence.Problem == nil {
-		return GoneResult{}
+		return GoneResult{Warning: diagnose.OthersDeleting(evidence)}
 	}
 	evidence.Waited = time.Since(started)
 	failure := &Failure{Code: evidence.Problem.Code, Interrupted: ctx.Err() != nil}
@@ -61,7 +65,7 @@ func (w *Waiter) WaitUntilGone(ctx context.Context, gone spec.Gone, onProgress f
 		evidence.Ending = diagnose.Interrupted
 	}
 	w.gather(ctx, func(_ context.Context, reader kube.Reader) { failure.Report = diagnose.ExplainGone(reader, evidence) })
-	return GoneResult{Failure: failure, Unreachable: evidence.IsUnreachable()}
+	return GoneResult{Failure: failure, Unreachable: evidence.SeemsGone()}
 }
 
 // followLeftovers returns the evidence with the last observation.
@@ -73,11 +77,11 @@ func (w *Waiter) followLeftovers(
 	defer stop()
 	session := view.Session()
 	var codeSince time.Time
-	// answered is the last observation that was no outage.
-	var answered *endpoint.Problem
 	for {
 		began := time.Now()
-		left, problem := resolve.Leftovers(session, seen.Scope)
+		remains := resolve.Leftovers(session, seen.Scope)
+		problem := remains.Problem
+		seen.Answered = seen.Answered || remains.Answered
 		if problem != nil && !problem.Same(seen.Problem) {
 			onProgress(problem.Text.In(w.Words))
 		}
@@ -85,16 +89,14 @@ func (w *Waiter) followLeftovers(
 			codeSince = began
 		}
 		seen.Problem = problem
-		if !problem.Is(endpoint.APIUnavailable) {
-			answered = problem
-		}
 		if !problem.Is(endpoint.APIUnavailable, resolve.PartlyListed) {
-			seen.Left = left
+			seen.Left = remains.Left
 		}
 		if problem == nil {
+			seen.Others = resolve.BeingDeleted(session, seen.Scope.Namespace)
 			return seen
 		}
-		timeLeft := request.goneLimit(problem.Code) - time.Since(codeSince)
+		timeLeft := request.goneLimit(seen) - time.Since(codeSince)
 		if timeLeft <= 0 {
 			seen.Ending = diagnose.GaveUp
 			return seen
@@ -106,8 +108,8 @@ func (w *Waiter) followLeftovers(
 			pause(ctx, listPause)
 		case <-time.After(timeLeft):
 		case <-ctx.Done():
-			// A moment's outage at the deadline must not let the destroy go on.
-			seen.Problem = cmp.Or(answered, problem)
+			// An answer may have come without changing the observation, as a TLS handshake does.
+			seen.Answered = seen.Answered || resolve.Leftovers(session, seen.Scope).Answered
 			return seen
 		}
 	}

@@ -25,20 +25,29 @@ func TestWhenAWaitUntilGoneEnds(t *testing.T) {
 		at, took    time.Duration
 		want        string
 	}{
-		"none is left":       {first: func(s *scene) { s.Set(pods) }},
-		"no Gateway API":     {first: func(s *scene) { s.Set(pods); s.Fail("gateways", endpoint.KindMissing) }},
-		"a slow finalizer":   {first: func(s *scene) { s.Set(deleted) }, at: 7 * time.Minute, then: func(s *scene) { s.Set(pods) }, took: 7 * time.Minute},
-		"a stuck finalizer":  {first: func(s *scene) { s.Set(deleted) }, took: byDefault, want: "error: 1 object still there after 20m"},
-		"nobody deletes":     {took: time.Minute, want: "error: 1 object still there after 1m"},
-		"a late deletion":    {at: 50 * time.Second, then: func(s *scene) { s.Set(deleted) }, took: byDefault, want: "error"},
-		"a timeout is set":   {timeout: "5m", took: 5 * time.Minute, want: "error"},
-		"one look":           {timeout: "0s", want: "error"},
-		"forbidden":          {first: func(s *scene) { s.Set(pods); s.Fail("ingresses", endpoint.Forbidden) }, took: 15 * time.Second, want: "error: Cannot tell"},
-		"unauthorized":       {first: func(s *scene) { s.Fail("services", endpoint.Unauthorized) }, took: 15 * time.Second, want: "error: Cannot tell"},
-		"unreachable":        {first: outage, took: 15 * time.Second, want: "warning: Cannot tell"},
-		"never reached":      {timeout: "5s", first: outage, took: 5 * time.Second, want: "warning"},
-		"lost on the way":    {at: 30 * time.Second, then: outage, took: 45 * time.Second, want: "warning"},
-		"lost at the end":    {timeout: "35s", at: 30 * time.Second, then: outage, took: 35 * time.Second, want: "error: 1 object"},
+		"none is left":      {first: func(s *scene) { s.Set(pods) }},
+		"no Gateway API":    {first: func(s *scene) { s.Set(pods); s.Fail("gateways", endpoint.KindMissing) }},
+		"a slow finalizer":  {first: func(s *scene) { s.Set(deleted) }, at: 7 * time.Minute, then: func(s *scene) { s.Set(pods) }, took: 7 * time.Minute},
+		"a stuck finalizer": {first: func(s *scene) { s.Set(deleted) }, took: byDefault, want: "error: 1 object still there after 20m"},
+		"nobody deletes":    {took: time.Minute, want: "error: 1 object still there after 1m"},
+		"a late deletion":   {at: 50 * time.Second, then: func(s *scene) { s.Set(deleted) }, took: byDefault, want: "error"},
+		"a timeout is set":  {timeout: "5m", took: 5 * time.Minute, want: "error"},
+		"one look":          {timeout: "0s", want: "error"},
+		"forbidden":         {first: func(s *scene) { s.Set(pods); s.Fail("ingresses", endpoint.Forbidden) }, took: 15 * time.Second, want: "error: Cannot tell"},
+		"unauthorized":      {first: func(s *scene) { s.Fail("services", endpoint.Unauthorized) }, took: 15 * time.Second, want: "error: Cannot tell"},
+		"unreachable":       {first: outage, took: 15 * time.Second, want: "warning: Cannot tell"},
+		"never reached":     {timeout: "5s", first: outage, took: 5 * time.Second, want: "warning"},
+		"lost on the way":   {at: 30 * time.Second, then: outage, took: byDefault, want: "error: Cannot tell"},
+		"lost at the end":   {timeout: "35s", at: 30 * time.Second, then: outage, took: 35 * time.Second, want: "error: Cannot tell"},
+		"back after an outage": {first: func(s *scene) {
+			s.Set(deleted)
+			time.AfterFunc(time.Second, func() { outage(s) })
+		}, at: 5 * time.Minute, then: func(s *scene) {
+			s.Set(pods)
+			for _, resource := range []string{"services", "ingresses", "gateways"} {
+				s.Fail(resource, "")
+			}
+		}, took: 5 * time.Minute},
 		"one kind is unread": {first: func(s *scene) { s.Set(pods); s.Fail("services", endpoint.APIUnavailable) }, took: byDefault, want: "error: Cannot tell"},
 		"one kind is broken": {first: func(s *scene) { s.Set(deleted); s.Fail("gateways", endpoint.APIUnavailable) }, took: byDefault, want: "error"},
 	} {

@@ -1,0 +1,5 @@
+scope: {namespace: shop}
+answered: true
+failing: {services: API server unavailable, ingresses: API server unavailable, gateways: API server unavailable}
+---
+{apiVersion: v1, kind: Service, metadata: {namespace: shop, name: web, uid: web}, spec: {type: LoadBalancer}}
