@@ -247,3 +247,28 @@ func TestNoSecretInLogsOrProbes(t *testing.T) {
 	c.Env = append(c.Env, "TF_LOG=trace")
 	c.applyFails().says("Waiting: GET", "answered 500").neverSays(testcluster.Token, "header-secret", strings.Split(client.KeyPEM, "\n")[1])
 }
+
+func TestAKubeconfigsTokenStaysWithItsCluster(t *testing.T) {
+	w := newWorld(t)
+	ip := w.balancer("web")
+	other := testcluster.PublicIP()
+	var received atomic.Value
+	w.Serve(other, 80, http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		received.Store(request.Header.Get("Authorization"))
+		response.WriteHeader(http.StatusUnauthorized)
+	}))
+	tunnel := w.faultyProxy(true, func(http.ResponseWriter, *http.Request) bool { return false })
+	through := func(name, host string, more ...string) string {
+		return providerWith(append(more, fmt.Sprintf("alias = %q\nhost = %q", name, host))...) +
+			w.wait(name, `name = "web"; timeout = "0s"; provider = k8sreach.%s`, name)
+	}
+	c := w.cli(through("plain", "http://"+other)+through("unverified", "https://"+other, "insecure = true")+
+		through("tunnel", tunnel.URL, "insecure = true"), "KUBE_CONFIG_PATH="+w.Kubeconfig)
+	out := c.applyFails()
+	out.about("k8sreach_wait.plain").says("not sent over plain HTTP", "set token")
+	out.about("k8sreach_wait.unverified").says("credentials are not sent to "+other, "set token")
+	c.has("tunnel", values{"url": "http://" + ip})
+	if got := received.Load(); got != "" {
+		t.Errorf("the other server got %q", got)
+	}
+}

@@ -42,6 +42,8 @@ type connection struct {
 	client *rest.RESTClient
 	// plugin is nil unless credentials come from a command.
 	plugin *execPlugin
+	// withheld and otherHost are the profile's.
+	withheld, otherHost bool
 
 	// usesHTTP2 and answered are what the last response showed, and when.
 	usesHTTP2 atomic.Bool
@@ -59,7 +61,7 @@ func newConnection(p profile, server *url.URL, userAgent string) (*connection, e
 	if err != nil {
 		return nil, message.Errorf("the TLS settings are unusable: %s", err)
 	}
-	c := &connection{config: config, tls: cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12})}
+	c := &connection{config: config, withheld: p.withheld, otherHost: p.otherHost, tls: cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12})}
 
 	// As in kubectl, static credentials turn the command off.
 	if p.user.Exec != nil && config.BearerToken+config.BearerTokenFile+config.Username == "" && len(config.CertData) == 0 {

@@ -23,7 +23,10 @@ type failure struct {
 	*kube.Error
 	// rejected is a 401, and notServed a 404 for the resource itself.
 	rejected, notServed bool
-	retryAfter          time.Duration
+	// anonymous is a 403 for a request that had no user.
+	anonymous  bool
+	untrusted  bool
+	retryAfter time.Duration
 }
 
 // isRefusal reports a failure that asking again will not mend, though asking for less may.
@@ -54,9 +57,11 @@ func (r request) broken(err error) *failure {
 		return r.unauthorized(command.Text, message.Textf("Run that command by hand, and log in if it asks."))
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return r.unauthorized(message.Textf("the API server's certificate is not trusted: %s", untrusted.Err.Error()),
+		failed := r.unauthorized(message.Textf("the API server's certificate is not trusted: %s", untrusted.Err.Error()),
 			message.Textf("Check {provider.cluster_ca_certificate} and {tls_server_name}. "+
 				"A kubeconfig from before the cluster was re-created has the old CA."))
+		failed.untrusted = true
+		return failed
 	}
 	// Without the URL and the local port, the same fault reads the same each time.
 	if located, ok := errors.AsType[*url.Error](err); ok {
@@ -90,6 +95,7 @@ func (r request) refused(err *apierrors.StatusError) *failure {
 		failed = r.fail(endpoint.Forbidden, message.Textf("this user"))
 		if match := forbiddenUser.FindStringSubmatch(status.Message); match != nil {
 			failed.Detail = message.Textf("user %q", match[1])
+			failed.anonymous = match[1] == "system:anonymous"
 		}
 	// A missing object's status names it. Without that, the type is missing; if it is built in, a proxy has lost the cluster.
 	case code == http.StatusNotFound && genuine && details.Name != "":

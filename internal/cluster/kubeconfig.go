@@ -27,6 +27,10 @@ type profile struct {
 	files  []string
 	server clientcmdapi.Cluster
 	user   clientcmdapi.AuthInfo
+	// withheld is true if the kubeconfig has credentials that are not safe to send.
+	withheld bool
+	// otherHost is true if they go to another host than the kubeconfig's, once its CA has verified that.
+	otherHost bool
 }
 
 // profileFromKubeconfig picks the profile that the settings name from their files.

@@ -44,7 +44,8 @@ func TestClusterIsFoundAsKubectlDoes(t *testing.T) {
 		{both, Settings{Host: new("B.test:443/")}, "https://b.test of-b"},
 		{both, Settings{Host: new("https://c.test")}, "no kubeconfig context has the server"},
 		{both, Settings{Host: new("https://c.test"), Token: "c"}, "https://c.test "},
-		{both, Settings{Host: new("https://c.test"), Context: "b"}, "https://c.test of-b"},
+		{both, Settings{Host: new("https://c.test"), Context: "b"}, "the kubeconfig's credentials are not sent to c.test"},
+		{both, Settings{Host: new("https://127.0.0.1:6443"), Context: "b"}, "https://127.0.0.1:6443 of-b"},
 	} {
 		t.Setenv("KUBECONFIG", test.variable)
 		client, namespace, err := NewKubectlClient(test.flags, "cluster.local", "test")
@@ -83,12 +84,12 @@ func TestFlagsNameTheClusterInUse(t *testing.T) {
 	home := inKubeconfigs(t)
 	a, other := []string{"a"}, new("https://c.test")
 	for want, settings := range map[string]Settings{
-		"--kubeconfig /a --context a":                                  {ConfigPaths: []string{"absent", "a"}},
-		"--kubeconfig /a --kubeconfig /b --context a --cluster b":      {ConfigPaths: []string{"a", "b"}, ContextCluster: "b"},
-		"--kubeconfig /a --context a --user a --server https://c.test": {ConfigPaths: a, ContextUser: "a", Host: other},
-		"--kubeconfig /a --server https://c.test":                      {ConfigPaths: a, Host: other, Token: "secret"},
-		"--server https://c.test":                                      {Host: other, Token: "secret"},
-		"":                                                             {},
+		"--kubeconfig /a --context a":                                 {ConfigPaths: []string{"absent", "a"}},
+		"--kubeconfig /a --kubeconfig /b --context a --cluster b":     {ConfigPaths: []string{"a", "b"}, ContextCluster: "b"},
+		"--kubeconfig /a --context a --user a --server https://[::1]": {ConfigPaths: a, ContextUser: "a", Host: new("https://[::1]")},
+		"--kubeconfig /a --server https://c.test":                     {ConfigPaths: a, Host: other, Token: "secret"},
+		"--server https://c.test":                                     {Host: other, Token: "secret"},
+		"":                                                            {},
 	} {
 		if got := filepath.ToSlash(strings.ReplaceAll(strings.Join(isolated(settings).Flags(), " "), home, "")); got != want {
 			t.Errorf("the flags are %q, want %q", got, want)

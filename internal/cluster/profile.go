@@ -46,13 +46,18 @@ func loadProfile(arguments Settings, getenv func(string) string) (profile, error
 	if err != nil {
 		return profile{}, err
 	}
+	issuer := p.server
 	p.overrideServer(s)
 	// A host that is empty explains whatever else is wrong with settings that come from a deleted cluster.
-	_, err = p.serverURL()
+	server, err := p.serverURL()
 	if err != nil {
 		return profile{}, err
 	}
 	err = p.readPEMs(s)
+	if err != nil {
+		return profile{}, err
+	}
+	err = p.protectFileCredentials(s, issuer, server)
 	return p, err
 }
 

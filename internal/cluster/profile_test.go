@@ -53,8 +53,8 @@ func TestProfiles(t *testing.T) {
 		"only missing files":       {arguments: Settings{ConfigPaths: []string{dir + "/a", dir + "/b"}}, want: "no such file: " + dir + "/a, " + dir + "/b"},
 		"a folder in a list":       {arguments: Settings{ConfigPaths: append([]string{dir}, paths...)}, want: "cannot read the kubeconfig"},
 		"a file's name and as":     {arguments: Settings{ConfigPaths: acting}, want: "https://dev.test name=inner.test token=dev-secret as=deployer[ops]"},
-		"a host drops the name":    {arguments: Settings{ConfigPaths: acting, Host: new("a.test")}, want: "https://a.test token=dev-secret as=deployer[ops]"},
-		"a host with its name":     {arguments: Settings{ConfigPaths: acting, Host: new("a.test"), TLSServerName: "b"}, want: "https://a.test name=b token=dev-secret as=deployer[ops]"},
+		"a host drops the name":    {arguments: Settings{ConfigPaths: acting, Host: new("127.0.0.1")}, want: "https://127.0.0.1 token=dev-secret as=deployer[ops]"},
+		"a host with its name":     {arguments: Settings{ConfigPaths: acting, Host: new("127.0.0.1"), TLSServerName: "b"}, want: "https://127.0.0.1 name=b token=dev-secret as=deployer[ops]"},
 		"a token keeps as":         {arguments: Settings{ConfigPaths: acting, Token: "arg"}, want: "https://dev.test name=inner.test token=arg as=deployer[ops]"},
 		"content for a path":       {arguments: Settings{ConfigPaths: []string{kubeconfig}}, want: "holds a kubeconfig's content"},
 		"an empty file":            {arguments: Settings{ConfigPaths: file("empty", "")}, want: "has no clusters, users or contexts"},
@@ -108,7 +108,7 @@ func TestSite(t *testing.T) {
 		cleartext bool
 		files     []string
 	}{
-		"a file's token over HTTP": {Settings{ConfigPaths: []string{filepath.Join(dir, "gone"), path}}, true, []string{path}},
+		"a file's token over HTTP": {Settings{ConfigPaths: []string{filepath.Join(dir, "gone"), path}}, false, []string{path}},
 		"a password over HTTP":     {Settings{Host: new("http://a.test"), Username: "me", Password: "pw"}, true, nil},
 		"a command over HTTP":      {Settings{Host: new("http://a.test"), Exec: &Exec{APIVersion: ExecVersions[0], Command: "login"}}, true, nil},
 		"no secret":                {Settings{Host: new("http://a.test")}, false, nil},

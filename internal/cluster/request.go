@@ -98,7 +98,7 @@ func (c *connection) try(ctx context.Context, r request, read func(io.Reader) er
 	case err == nil:
 		return nil
 	case limited.Err() == nil:
-		return r.broken(err)
+		return c.explainWithheld(r, r.broken(err))
 	case ctx.Err() == nil || response == nil:
 		// Whatever silenced this connection has likely silenced the idle ones too. This also ends a dial that hangs.
 		c.pool.CloseIdleConnections()
