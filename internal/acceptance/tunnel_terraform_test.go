@@ -254,3 +254,26 @@ func TestInterruptEndsAHeldConnection(t *testing.T) {
 		t.Error("the tunnel outlives the provider")
 	}
 }
+
+func TestATunnelEndsWithAKilledTerraform(t *testing.T) {
+	w := newWorld(t)
+	w.needCLI("ephemeral resources", ephemeralsSince)
+	w.privateService("web", "")
+	w.privatePod("web-0", "web").Ready().Serve(8080, testcluster.Greet("web"))
+	w.awaitBackend("web")
+	const address = "127.0.0.1:25434"
+	c := w.cli(w.provider() + w.tunnel("web", `name = "web"; local_port = 25434`) +
+		user("web", "sleep 1; "+get+" >got; while test -e got; do sleep 0.1; done"))
+	got := filepath.Join(c.Dir, "got")
+	defer os.Remove(got)
+	apply := c.Command("apply", "-auto-approve")
+	w.Check(apply.Start())
+	w.until("an answer through the tunnel", func() bool {
+		answer, _ := os.ReadFile(got)
+		return string(answer) == "hello from web"
+	})
+	w.Check(testcluster.Listening(address)())
+	w.Check(apply.Process.Kill())
+	_ = apply.Wait()
+	w.until("the tunnel's end", func() bool { return testcluster.Listening(address)() != nil })
+}

@@ -28,7 +28,16 @@ func Serve(version string, underDebugger bool) error {
 	var options []tf6server.ServeOpt
 	if underDebugger {
 		options = append(options, tf6server.WithManagedDebug())
+	} else {
+		go exitWith(os.Getppid())
 	}
 	create := func() tfprotov6.ProviderServer { return newServer(New(version)) }
 	return tf6server.Serve("registry.terraform.io/k8sreach/k8sreach", create, options...)
+}
+
+// exitWith ends the provider when Terraform has gone without ending it, as after kill -9.
+// The plugin library would go on serving, and an open tunnel would lead to its pod for ever.
+func exitWith(parent int) {
+	awaitParentExit(parent)
+	os.Exit(1)
 }
