@@ -12,8 +12,7 @@ import (
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
-// server is the framework's, except for the plan of a wait that is ready and unchanged. The framework copies the whole schema
-// for every attribute on each of its many passes, and so spends most of a refresh's CPU on finding that there is nothing to do.
+// server is the framework's, except where a method here says why not.
 type server struct {
 	frameworkServer
 }
@@ -33,6 +32,8 @@ var waitType = sync.OnceValue(func() tftypes.Type {
 	return described.Schema.Type().TerraformType(context.Background())
 })
 
+// PlanResourceChange skips the framework for a wait that is ready and unchanged. The framework copies the whole schema for
+// every attribute on each of its many passes, and so spends most of a refresh's CPU on finding that there is nothing to do.
 func (s server) PlanResourceChange(
 	ctx context.Context, req *tfprotov6.PlanResourceChangeRequest,
 ) (*tfprotov6.PlanResourceChangeResponse, error) {

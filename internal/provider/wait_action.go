@@ -10,6 +10,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
+	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
@@ -31,6 +32,30 @@ func (a *waitAction) Schema(_ context.Context, _ action.SchemaRequest, resp *act
 	resp.Schema.MarkdownDescription = "Waits for an endpoint and prints its progress: a line at each change of stage or cause, " +
 		"and a heartbeat in between. It has no outputs."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint)
+}
+
+// GetProviderSchema marks an action's sensitive arguments as write-only. Terraform accepts an ephemeral value only in such
+// an argument, and writes any other value into a saved plan. The framework refuses the mark in an action's own schema.
+func (s server) GetProviderSchema(
+	ctx context.Context, req *tfprotov6.GetProviderSchemaRequest,
+) (*tfprotov6.GetProviderSchemaResponse, error) {
+	resp, err := s.frameworkServer.GetProviderSchema(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	for _, action := range resp.ActionSchemas {
+		markSensitiveAsWriteOnly(action.Schema.Block)
+	}
+	return resp, nil
+}
+
+func markSensitiveAsWriteOnly(block *tfprotov6.SchemaBlock) {
+	for _, attribute := range block.Attributes {
+		attribute.WriteOnly = attribute.Sensitive
+	}
+	for _, nested := range block.BlockTypes {
+		markSensitiveAsWriteOnly(nested.Block)
+	}
 }
 
 func (a *waitAction) ValidateConfig(_ context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
