@@ -196,3 +196,66 @@ func TestMySQLProbe(t *testing.T) {
 	defer w.occupy(ips[1]+":3306", 12, "")()
 	w.untilProbeSays(ips[1], 3306, probe.MySQL, "Too many connections")
 }
+
+func TestPgBouncerWithoutItsServer(t *testing.T) {
+	w := newWorld(t)
+	if testcluster.SystemProgram("pgbouncer") == "" {
+		t.Skip("needs pgbouncer")
+	}
+	ip := testcluster.PublicIP()
+	serverIP := testcluster.PrivateIP()
+	w.started(testcluster.StartPgBouncer(ip, serverIP))
+	w.databaseBalancer("pooler", ip, 6432)
+
+	// The first client is kept waiting, and gets no error.
+	if got := w.probeOnce(ip, 6432, "postgresql", ""); !strings.Contains(got, "server login has been failing") {
+		t.Errorf("the first probe says %q", got)
+	}
+	waits := func(timeout string) string {
+		return w.provider() + w.wait("tcp", `name = "pooler"; url_scheme = "postgresql"; probe {protocol = "tcp"}`) +
+			w.wait("asked", `name = "pooler"; timeout = %q; probe {protocol = "postgres"}`, timeout) +
+			w.wait("implied", `name = "pooler"; timeout = %q; url_scheme = "postgresql"`, timeout)
+	}
+	c := w.cli(waits("0s"))
+	said := c.applyFails()
+	c.has("tcp", values{"ready": "true"})
+	for _, name := range []string{"asked", "implied"} {
+		said.about("k8sreach_wait."+name).says("server login has been failing", `probe.protocol = "tcp"`)
+	}
+
+	w.started(testcluster.StartPostgres(serverIP, w.postgresData()))
+	c.configure(waits("60s"))
+	c.apply().neverSays("Warning")
+}
+
+func TestRedisThatCannotServe(t *testing.T) {
+	w := newWorld(t)
+	ip := testcluster.PublicIP()
+	command := func(words ...string) {
+		t.Helper()
+		_, err := testcluster.RedisCommand(ip, words...)
+		w.Check(err)
+	}
+	w.started(testcluster.StartRedis(ip, t.TempDir(), "--busy-reply-threshold", "10"))
+	w.untilProbeSays(ip, 6379, probe.Redis, "")
+
+	// A replica without its master serves stale data, unless it is told not to.
+	command("REPLICAOF", testcluster.PrivateIP(), "6379")
+	w.untilProbeSays(ip, 6379, probe.Redis, "")
+	command("CONFIG", "SET", "replica-serve-stale-data", "no")
+	w.untilProbeSays(ip, 6379, probe.Redis, "MASTERDOWN")
+	command("REPLICAOF", "NO", "ONE")
+
+	w.background.Go(func() { _, _ = testcluster.RedisCommand(ip, "EVAL", "while true do end", "0") })
+	w.untilProbeSays(ip, 6379, probe.Redis, "BUSY")
+	command("SCRIPT", "KILL")
+	w.untilProbeSays(ip, 6379, probe.Redis, "")
+
+	// A cluster without slots answers PING.
+	clusterIP := testcluster.PublicIP()
+	w.started(testcluster.StartRedis(clusterIP, t.TempDir(), "--cluster-enabled", "yes"))
+	w.untilProbeSays(clusterIP, 6379, probe.Redis, "CLUSTERDOWN")
+	_, err := testcluster.RedisCommand(clusterIP, "CLUSTER", "ADDSLOTSRANGE", "0", "16383")
+	w.Check(err)
+	w.untilProbeSays(clusterIP, 6379, probe.Redis, "")
+}

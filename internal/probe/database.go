@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -43,8 +45,10 @@ type database struct {
 	hello []byte
 	// judge returns the server's words if they mean "not yet", and "" for any other reply in its protocol.
 	judge func(*bufio.Reader) (notYet string, _ error)
-	// leave, unless it is nil, ends the exchange in a way that the server does not hold against the client.
-	leave func(*bufio.Reader, io.Writer)
+	// followUp, unless it is nil, takes the exchange one step further. Only a "not yet" counts against the server there.
+	followUp func(*bufio.Reader, io.Writer) (notYet string)
+	// queuesFirstClient is true where a pooler without a server keeps one client waiting, and tells only the next ones.
+	queuesFirstClient bool
 }
 
 // probe is strict if the protocol was asked for. If the scheme implied it, only a "not yet" fails beyond what fails a TCP probe.
@@ -79,9 +83,18 @@ func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem { //n
 	}
 	notYet, err := d.judge(reader)
 	switch {
+	case err == nil && notYet == "" && d.followUp != nil:
+		_ = conn.SetDeadline(time.Now().Add(shortly))
+		notYet = d.followUp(reader, conn)
+	// Where the protocol is only implied, silence would pass.
+	case d.queuesFirstClient && errors.Is(err, os.ErrDeadlineExceeded):
+		notYet = d.askAgain(ctx, a, shortly/2)
+	}
+	switch {
 	case notYet != "":
 		return endpoint.Problemf(endpoint.Starting, "%s takes no clients yet: %q", a.dialled(), notYet).
-			Advise("Read the server's log. A readiness probe would keep its pod out of the Service until it takes clients.")
+			Advise("Read the server's log, or for a pooler check the database behind it. " +
+				`To wait only for the port, set {probe.protocol="tcp"}.`)
 	case err != nil && implied && routed.Expect.isRoute() && routed.Stream != "":
 		return routed.missingStreamRoute(ctx)
 	case err != nil && implied:
@@ -91,9 +104,25 @@ func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem { //n
 			Advise("Set {probe.protocol} to what the port really speaks, or pick another port with {service_port}.")
 	case err != nil:
 		return a.brokenOff(ctx, err, d.reply)
-	case d.leave != nil:
-		_ = conn.SetDeadline(time.Now().Add(shortly))
-		d.leave(reader, conn)
 	}
 	return nil
+}
+
+// askAgain makes the first exchange on a second connection, and returns the server's words if they mean "not yet".
+func (d database) askAgain(ctx context.Context, a *attempt, limit time.Duration) (notYet string) {
+	// A probe that runs out of time is no pass, so this must end well before that.
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	conn, problem := a.connect(ctx, d.alpn...)
+	if problem != nil {
+		return ""
+	}
+	defer conn.Close()
+	_, _ = conn.Write(d.hello)
+	notYet, _ = d.judge(bufio.NewReader(io.LimitReader(conn, maxDatabaseReply)))
+	return notYet
+}
+
+func startsWithAny(text string, prefixes []string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(text, prefix) })
 }

@@ -19,6 +19,17 @@ func postgresError(code, text string) string {
 
 func mysqlPacket(body string) string { return string([]byte{byte(len(body)), 0, 0, 0}) + body }
 
+// afterMySQLLogin is a greeting, and then the reply to a login.
+func afterMySQLLogin(body string) string {
+	return mysqlPacket("\x0a8.4.0-router\x00") + string([]byte{byte(len(body)), 0, 0, 2}) + body
+}
+
+const postgresLoggedIn = "R\x00\x00\x00\x08\x00\x00\x00\x00"
+
+func loginFailing(cause string) string {
+	return postgresError("08P01", "server login has been failing, cached error: "+cause+" (server_login_retry)")
+}
+
 const (
 	httpRefusal = "HTTP/1.1 400 Bad Request\r\nConnection: close\r\n\r\n"
 	hangUp      = "closed it at once"
@@ -39,6 +50,25 @@ var databaseReplies = map[Protocol]map[string]string{
 		postgresError("57P03", "cut short")[:12]:                                hangUp,
 		"E\xff\xff\xff\xff":                                                     other,
 		httpRefusal:                                                             other,
+
+		loginFailing("connect failed"):                                     "connect failed",
+		loginFailing(`password authentication failed for user "postgres"`): "server login has been failing",
+		loginFailing(`database "postgres" does not exist`):                 "",
+
+		postgresError("08P01", "no such user"):                                  "",
+		postgresError("08P01", "SSL required"):                                  "",
+		postgresError("08P01", "pgbouncer cannot connect to server"):            "cannot connect",
+		postgresError("08S01", "pgpool is not accepting any new connections"):   "not accepting",
+		postgresError("08006", "failed to connect to remote server s1"):         "remote server",
+		postgresError("3D000", "route for 'postgres.k8sreach' is not found"):    "",
+		postgresError("58000", `No pool configured for database: "postgres"`):   "",
+		postgresError("58000", `Pool down for database: "postgres"`):            "Pool down",
+		postgresError("XX000", "(ENOIDENTIFIER) no tenant identifier provided"): "",
+
+		postgresLoggedIn + "S\x00\x00\x00\x08a\x00b\x00":                       "",
+		postgresLoggedIn + postgresError("28000", "role does not exist"):       "",
+		postgresLoggedIn + postgresError("08P01", "query_wait_timeout"):        "query_wait_timeout",
+		"N\x00\x00\x00\x05\x00" + postgresError("08P01", "query_wait_timeout"): "query_wait_timeout",
 	},
 	MySQL: {
 		mysqlPacket("\x0a9.6.0\x00"):                                 "",
@@ -48,6 +78,10 @@ var databaseReplies = map[Protocol]map[string]string{
 		mysqlPacket("\xff"):                                          other,
 		mysqlPacket(""):                                              other,
 		"SSH-2.0-OpenSSH_9.6\r\n":                                    other,
+
+		mysqlPacket("\xff\xd3\x07Can't connect to remote MySQL server"):           "connect to remote",
+		afterMySQLLogin("\xff\xd3\x07#HY000Can't connect to remote MySQL server"): "connect to remote",
+		afterMySQLLogin("\xff\x15\x04#28000Access denied for user"):               "",
 	},
 	Redis: {
 		"+PONG\r\n":                            "",
@@ -57,6 +91,15 @@ var databaseReplies = map[Protocol]map[string]string{
 		"-LOADING Redis is loading the dataset in memory\r\n": "LOADING",
 		"-ERR max number of clients reached\r\n":              "max number of clients",
 		httpRefusal:                                           other,
+
+		"-BUSY Redis is busy running a script.\r\n":     "BUSY",
+		"-MASTERDOWN Link with MASTER is down\r\n":      "MASTERDOWN",
+		"+PONG\r\n-CLUSTERDOWN The cluster is down\r\n": "CLUSTERDOWN",
+		"+PONG\r\n-no upstream host\r\n":                "no upstream host",
+		"+PONG\r\n-ERR Connection refused\r\n":          "Connection refused",
+		"+PONG\r\n:0\r\n":                               "",
+		"+PONG\r\n-MOVED 3999 10.1.0.2:6379\r\n":        "",
+		"+PONG\r\n-ERR unknown command 'EXISTS'\r\n":    "",
 	},
 }
 
@@ -74,7 +117,7 @@ func TestDatabaseReplies(t *testing.T) {
 	checks := map[string]check{}
 	for protocol, replies := range databaseReplies {
 		for reply, want := range replies {
-			server, name := serveTCP(t, replying(protocol, reply)), string(protocol)+" "+reply[:min(len(reply), 60)]
+			server, name := serveTCP(t, replying(protocol, reply)), string(protocol)+" "+reply[:min(len(reply), 100)]
 			checks[name] = check{server: server, scheme: "tcp", options: Options{Protocol: protocol}, want: want}
 			if want == hangUp || want == other {
 				want = ""
@@ -109,8 +152,8 @@ func fuzzDatabase(f *testing.F, protocol Protocol, d database) {
 		if (notYet != "" && err != nil) || len(notYet) > maxDatabaseReply || (len(reply) == 0 && err == nil) {
 			t.Errorf("%q gives %q, %v", reply, notYet, err)
 		}
-		if d.leave != nil {
-			d.leave(reader, io.Discard)
+		if d.followUp != nil {
+			d.followUp(reader, io.Discard)
 		}
 	})
 }

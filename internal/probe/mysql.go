@@ -9,7 +9,7 @@ import (
 	"strconv"
 )
 
-var mysql = database{reply: "MySQL greeting", judge: judgeMySQL, leave: leaveMySQL}
+var mysql = database{reply: "MySQL greeting", judge: judgeMySQL, followUp: logInToMySQL}
 
 // The first bytes of packets.
 const (
@@ -18,8 +18,17 @@ const (
 	mysqlError        = 0xff
 )
 
-// mysqlNotYet are the errors for too many connections, shutting down, no thread to spare, and not being available.
-var mysqlNotYet = []uint16{1040, 1053, 1135, 3168}
+// mysqlNotYet are the errors that say that no server can take a client now.
+var mysqlNotYet = []uint16{
+	// The server has too many connections, or no memory or thread to spare.
+	1040, 1041, 1135,
+	// It is shutting down, in offline mode, or not available.
+	1053, 3032, 3168,
+	// MySQL Router cannot connect to a server, or has lost it. These are a client's codes, which no server sends.
+	2002, 2003, 2013,
+	// MaxScale cannot start a session, and ProxySQL cannot reach a host group.
+	1815, 9001,
+}
 
 // readMySQL returns a packet that is not empty.
 func readMySQL(reader *bufio.Reader, sequence byte) ([]byte, error) {
@@ -47,24 +56,39 @@ func judgeMySQL(reader *bufio.Reader) (string, error) {
 	case packet[0] != mysqlError || len(packet) < 3:
 		return "", errOtherProtocol
 	}
-	code, text := binary.LittleEndian.Uint16(packet[1:]), packet[3:]
-	if !slices.Contains(mysqlNotYet, code) {
-		return "", nil
+	return judgeMySQLError(packet), nil
+}
+
+// judgeMySQLError returns the words of a packet that is an error in mysqlNotYet, and "" for any other packet.
+func judgeMySQLError(packet []byte) (notYet string) {
+	if len(packet) < 3 || packet[0] != mysqlError {
+		return ""
 	}
+	code := binary.LittleEndian.Uint16(packet[1:])
+	if !slices.Contains(mysqlNotYet, code) {
+		return ""
+	}
+	text := packet[3:]
 	const sqlState = len("#08004")
 	if len(text) >= sqlState && text[0] == '#' {
 		text = text[sqlState:]
 	}
-	return cmp.Or(string(text), strconv.Itoa(int(code))), nil
+	return cmp.Or(string(text), strconv.Itoa(int(code)))
 }
 
-// leaveMySQL is denied access. That, unlike a hang-up after the greeting, does not count towards
+// logInToMySQL is denied access. That, unlike a hang-up after the greeting, does not count towards
 // max_connect_errors, at which the server blocks this machine for every client on it.
-func leaveMySQL(reader *bufio.Reader, writer io.Writer) {
+// A router that sends a greeting of its own says only now that it has no server.
+func logInToMySQL(reader *bufio.Reader, writer io.Writer) (notYet string) {
 	const (
-		longPassword, protocol41, secureConnection, pluginAuth = 1, 1 << 9, 1 << 15, 1 << 19
+		longPassword     = 1
+		protocol41       = 1 << 9
+		secureConnection = 1 << 15
+		pluginAuth       = 1 << 19
 
-		maxPacket, utf8mb4, reserved = 1 << 16, 45, 23
+		maxPacket = 1 << 16
+		utf8mb4   = 45
+		reserved  = 23
 	)
 	login := binary.LittleEndian.AppendUint32(nil, longPassword|protocol41|secureConnection|pluginAuth)
 	login = append(binary.LittleEndian.AppendUint32(login, maxPacket), utf8mb4)
@@ -75,6 +99,7 @@ func leaveMySQL(reader *bufio.Reader, writer io.Writer) {
 	if err == nil && packet[0] == mysqlSwitchPlugin {
 		// Every plugin takes an empty packet for no password.
 		_, _ = writer.Write([]byte{0, 0, 0, 3})
-		_, _ = readMySQL(reader, 4)
+		packet, _ = readMySQL(reader, 4)
 	}
+	return judgeMySQLError(packet)
 }

@@ -142,3 +142,32 @@ func StartRedis(ip, dir string, args ...string) (*Database, error) {
 func RedisCommand(ip string, words ...string) (string, error) {
 	return runTool(Tool("redis-cli"), append([]string{"-e", "-h", ip}, words...)...)
 }
+
+// StartPgBouncer serves port 6432. It looks users up in the PostgreSQL at serverIP, which need not be running.
+func StartPgBouncer(ip, serverIP string) (*Database, error) {
+	dir, err := os.MkdirTemp("", "pgbouncer-")
+	if err != nil {
+		return nil, err
+	}
+	users := filepath.Join(dir, "users.txt")
+	config := filepath.Join(dir, "pgbouncer.ini")
+	settings := fmt.Sprintf(`[databases]
+* = host=%s auth_user=postgres
+[pgbouncer]
+listen_addr = %s
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = %s
+server_login_retry = 1
+`, serverIP, ip, users)
+	err = errors.Join(
+		os.WriteFile(users, fmt.Appendf(nil, "\"postgres\" %q\n", PostgresPassword), 0o600),
+		os.WriteFile(config, []byte(settings), 0o600),
+	)
+	if err != nil {
+		return nil, err
+	}
+	// Like PostgreSQL, it refuses to run as root.
+	args := []string{"--user", "--map-user=1000", SystemProgram("pgbouncer"), config}
+	return startDatabase(dir, syscall.SIGKILL, "process up", "unshare", args...)
+}
