@@ -238,3 +238,48 @@ func TestRolloutIgnoresTheStatusOfAnEarlierRelease(t *testing.T) {
 		}
 	}
 }
+
+// kube-proxy goes on using an old pod for up to a second after the rollout has finished.
+func TestOldPodsBehindKubeProxy(t *testing.T) {
+	w := newWorld(t)
+	w.needKubeProxy()
+	stopPods := w.runPods()
+	w.Service("web", corev1.ServiceTypeNodePort)
+	release := func(image string) {
+		w.Apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: web}},
+  template: {metadata: {labels: {app: web}},
+    spec: {nodeName: node-1, terminationGracePeriodSeconds: 5, containers: [{name: app, image: %q}]}}}}`, image)
+	}
+	config := func(revision int, timeout string) string {
+		return w.provider() + w.wait("web", `name = "web"; recheck = { release = %d }; timeout = %q`, revision, timeout)
+	}
+	release("app:lingering")
+	c := w.cli(config(1, "90s"))
+	c.apply()
+
+	// The new pod starts only when the wait is running, so that a probe could follow the rollout's end at once.
+	stopPods()
+	release("app:failing")
+	w.onceWatching("deployments", func() { w.runPods() })
+	c.configure(config(2, "10s"))
+	c.applyFails().says("has not stopped yet")
+
+	release("app:v3")
+	c.configure(config(3, "90s"))
+	c.apply().neverSays("Warning")
+}
+
+func TestRolloutsGoByAvailability(t *testing.T) {
+	w := newWorld(t)
+	w.runPods()
+	w.Service("db", corev1.ServiceTypeLoadBalancer)
+	w.Publish("db", w.listening())
+	w.workload("StatefulSet", "db", "db", "app:v1", "minReadySeconds: 3600")
+	w.awaitBackend("db")
+	c := w.cli(w.provider() + w.wait("db", `name = "db"; wait_for_rollout = true; timeout = "1s"`))
+	c.applyFails().says("0 of 1 new pod available")
+
+	w.workload("StatefulSet", "db", "db", "app:v1", "minReadySeconds: 1")
+	c.configure(w.provider() + w.wait("db", `name = "db"; wait_for_rollout = true; timeout = "90s"`))
+	c.apply().neverSays("Warning")
+}

@@ -2,8 +2,8 @@ package resolve
 
 import (
 	"cmp"
+	"math"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,7 +19,7 @@ type OldPod struct {
 	endpoint.ObjectName
 	UID types.UID
 	// TerminatingSince is by the API server's clock. It is zero if the pod's deletion has not been seen yet.
-	TerminatingSince time.Time
+	TerminatingSince metav1.Time
 }
 
 // oldPods picks them from the pods that a Service selects.
@@ -57,12 +57,12 @@ func rolloutOf(pod *corev1.Pod, rollouts []Rollout) (_ Rollout, known bool) {
 }
 
 // terminatingSince undoes the grace period, which the API server adds to the time of the deletion.
-func terminatingSince(pod *corev1.Pod) time.Time {
+func terminatingSince(pod *corev1.Pod) metav1.Time {
 	if pod.DeletionTimestamp == nil {
-		return time.Time{}
+		return metav1.Time{}
 	}
-	gracePeriod := time.Duration(ptr.Deref(pod.DeletionGracePeriodSeconds, 0)) * time.Second
-	return pod.DeletionTimestamp.Add(-gracePeriod)
+	gracePeriod := ptr.Deref(pod.DeletionGracePeriodSeconds, 0)
+	return metav1.Unix(pod.DeletionTimestamp.Unix()-gracePeriod, 0)
 }
 
 // mayAnswer is false for a pod that has stopped, or that never started.
@@ -128,14 +128,14 @@ func newestRevisions(pods []*corev1.Pod) [][]*corev1.Pod {
 		revisions[revision] = append(revisions[revision], pod)
 	}
 	var newest [][]*corev1.Pod
-	var newestStart time.Time
+	newestStart := int64(math.MinInt64)
 	for _, members := range revisions {
-		start := slices.MinFunc(members, byCreation).CreationTimestamp.Time
+		start := slices.MinFunc(members, byCreation).CreationTimestamp.Unix()
 		switch {
-		case start.After(newestStart):
+		case start > newestStart:
 			newest = [][]*corev1.Pod{members}
 			newestStart = start
-		case start.Equal(newestStart):
+		case start == newestStart:
 			newest = append(newest, members)
 		}
 	}
