@@ -137,6 +137,10 @@ func (d *diagnosis) notes() []string {
 	case d.is(endpoint.NoSuchRule):
 		notes = append(notes, say("If the rule is still to be added, set {timeout}, and it is waited for."))
 	}
+	if len(d.OtherParents) > 0 && !d.hasWrongExposure() {
+		notes = append(notes, say("The route's other parents have other addresses, so they are not used in place of the first. "+
+			"To use one, set {gateway=%q}.", d.OtherParents[0]))
+	}
 	if d.IgnoredProxyVariable != "" && !d.Query.ThroughAPI &&
 		d.is(endpoint.TimedOut, endpoint.Unroutable, endpoint.Refused, endpoint.NameNotFound, endpoint.LookupFailed) {
 		notes = append(notes, say("%s is set, but probes ignore it. To use a proxy, set {provider.probe_proxy_url}.", d.IgnoredProxyVariable))

@@ -48,6 +48,8 @@ type Query struct {
 	RuleHost    string
 	RulePath    string
 	Listener    string
+	// Gateway is the parent of a route to use. Without a namespace, it matches the name in any.
+	Gateway ObjectName
 
 	Family           Family
 	Scope            Exposure
@@ -68,6 +70,8 @@ type Query struct {
 	ProbePort string
 	// AllRules wants every rule to pass, not only the chosen one.
 	AllRules bool
+	// AllWaysIn also wants the addresses that lead to the object but are no candidates, for a guard of its exposure.
+	AllWaysIn bool
 	// ThroughAPI wants pods to probe by port-forward, instead of addresses to dial.
 	ThroughAPI bool
 

@@ -38,10 +38,20 @@ func (g gatewayRoute) parentRef(ref gatewayv1.ParentReference) parentRef {
 	}
 }
 
-// attach returns the listeners that the route attaches to. Without any, the description says why the first parent has none.
-func (g gatewayRoute) attach(reader kube.Reader) ([]listener, Description) {
-	var attached []listener
-	var unattached Description
+// attachment is the listeners of one Gateway that a route attaches to.
+type attachment struct {
+	names     []endpoint.ObjectName
+	listeners []listener
+	// gateway is nil if it does not exist or cannot be read.
+	gateway *gatewayv1.Gateway
+	// problem says why the first reference to this Gateway leads to no listener.
+	problem *endpoint.Problem
+}
+
+// attach returns one attachment for each Gateway, in the order of the route's parentRefs.
+func (g gatewayRoute) attach(reader kube.Reader) []*attachment {
+	var attachments []*attachment
+	byGateway := map[parent]*attachment{}
 	// Several references to one parent share its frontend.
 	declared := map[parent][]listener{}
 	for _, written := range g.parents {
@@ -53,25 +63,29 @@ func (g gatewayRoute) attach(reader kube.Reader) ([]listener, Description) {
 		if declared[ref.parent] == nil {
 			declared[ref.parent], err = listenersOfParent(reader, ref.parent)
 		}
-		if err.UnlessForbidden() != nil {
-			return nil, Description{Problem: err.Problem()}
+		all := declared[ref.parent]
+
+		// A ListenerSet has its Gateway's addresses, so the two count as one parent.
+		owner := ref.parent
+		var gateway *gatewayv1.Gateway
+		if len(all) > 0 {
+			gateway = all[0].gateway
+			owner = parent{gatewayv1.GroupName, "Gateway", kube.NameOf(gateway)}
 		}
-		listeners, problem := g.accepting(reader, ref, declared[ref.parent])
-		attached = append(attached, listeners...)
-		// What a refused parent would say is unknown, so its refusal outranks the others' reasons.
-		if err != nil || unattached.Problem == nil {
-			unattached = Description{Problem: cmp.Or(err.Problem(), problem)}
-			if all := declared[ref.parent]; len(all) > 0 {
-				unattached.Parent = all[0].gateway
-			}
+		to := byGateway[owner]
+		if to == nil {
+			to = &attachment{names: []endpoint.ObjectName{owner.ObjectName}, gateway: gateway}
+			byGateway[owner] = to
+			attachments = append(attachments, to)
+		}
+		listeners, problem := g.accepting(reader, ref, all)
+		to.names = append(to.names, ref.ObjectName)
+		to.problem = cmp.Or(to.problem, err.Problem(), problem)
+		if err == nil {
+			to.listeners = append(to.listeners, listeners...)
 		}
 	}
-	if len(attached) > 0 {
-		return attached, Description{}
-	}
-	unattached.Problem = cmp.Or(unattached.Problem, endpoint.Problemf(endpoint.NoSuchURL, "the route has no Gateway among its parentRefs").
-		Advise("Add one. For a mesh route, wait for its Service instead."))
-	return nil, unattached
+	return attachments
 }
 
 func listenersOfParent(reader kube.Reader, p parent) ([]listener, *kube.Error) {

@@ -37,18 +37,35 @@ func installGatewayRoute(kind, version string) controller.Hint {
 }
 
 func (g gatewayRoute) describe(reader kube.Reader) Description {
-	listeners, description := g.attach(reader)
-	sortBy(listeners, listener.rank)
-	for _, l := range listeners {
+	var parents []Parent
+	for _, attached := range g.attach(reader) {
+		parents = append(parents, Parent{Names: attached.names, Description: g.describeUnder(attached)})
+	}
+	if len(parents) == 0 {
+		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "the route has no Gateway among its parentRefs").
+			Advise("Add one. For a mesh route, wait for its Service instead.")}
+	}
+	return Description{Parents: parents}
+}
+
+func (g gatewayRoute) describeUnder(attached *attachment) Description {
+	switch {
+	case attached.gateway == nil:
+		return Description{Problem: attached.problem}
+	case len(attached.listeners) == 0:
+		return Description{Problem: attached.problem, Parent: attached.gateway}
+	}
+	sortBy(attached.listeners, listener.rank)
+	var routes []Route
+	for _, l := range attached.listeners {
 		for _, host := range sharedHosts(l.host(), g.hostnames) {
 			base := l.route(host)
 			base.Blockers = append(base.Blockers, l.routeBlocker())
-			description.Routes = append(description.Routes, g.rules(base)...)
+			routes = append(routes, g.rules(base)...)
 		}
 	}
-	sortBy(description.Routes, matchRank)
-	description.Routes = withPlainPorts(description.Routes)
-	return description
+	sortBy(routes, matchRank)
+	return Description{Routes: withPlainPorts(routes)}
 }
 
 // sharedHosts intersects a listener's hostname with a route's. An empty one accepts the other.

@@ -12,7 +12,7 @@ import (
 )
 
 var grpcRoute = &Kind{
-	Name: "GRPCRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Name: "GRPCRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
 	Resource: kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).Or("v1alpha2").Resource,
 	Describe: describing(describeGRPCRoute), Install: installGatewayRoute("GRPCRoute", "1.1"),
 }

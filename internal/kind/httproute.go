@@ -9,7 +9,7 @@ import (
 )
 
 var httpRoute = &Kind{
-	Name: "HTTPRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Name: "HTTPRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
 	Resource: kube.HTTPRoutes.Resource, Describe: describing(describeHTTPRoute), Install: installGatewayAPI,
 }
 

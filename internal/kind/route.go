@@ -24,6 +24,15 @@ type Description struct {
 	Parent kube.Object
 	// Unpublished is true when the routes are missing only because the status is empty.
 	Unpublished bool
+	// Parents take the place of the other fields for an object that attaches to Gateways. They are in the object's order.
+	Parents []Parent
+}
+
+// Parent is what an object offers through one of the Gateways that it names.
+type Parent struct {
+	// Names are the Gateway's, and those of its ListenerSets that the object names.
+	Names []endpoint.ObjectName
+	Description
 }
 
 // Route is one URL of an object: a Service's port, a listener, or a rule on one of its listeners.

@@ -7,7 +7,7 @@ import (
 )
 
 var tlsRoute = &Kind{
-	Name: "TLSRoute", Traits: Named | Addressed | Ports | Hosts | Listeners | Controller | Backends,
+	Name: "TLSRoute", Traits: Named | Addressed | Ports | Hosts | Listeners | Parents | Controller | Backends,
 	Resource: kube.Define[gatewayv1.TLSRoute](gatewayv1.GroupName+"/v1", "TLSRoute", "tlsroutes", kube.Namespaced).
 		Or("v1alpha3", "v1alpha2").Resource,
 	Describe: describing(describeTLSRoute), Install: installGatewayRoute("TLSRoute", "1.5"),

@@ -16,6 +16,8 @@ const (
 	Hosts
 	Paths
 	Listeners
+	// Parents are the Gateways that a route attaches to.
+	Parents
 	// Controller is a proxy that serves the object, with a Service in front of it.
 	Controller
 	Backends

@@ -21,7 +21,8 @@ import (
 var virtualServices = kube.Define[istioRoute](istioAPI, "VirtualService", "virtualservices", kube.Namespaced).Or("v1beta1", "v1alpha3")
 
 var virtualService = &Kind{
-	Name: "VirtualService", Aliases: []string{"vs"}, Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
+	Name: "VirtualService", Aliases: []string{"vs"},
+	Traits:   Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
 	Resource: virtualServices.Resource, Describe: describing(describeVirtualService),
 	Install: controller.Hint{
 		Cause: message.Textf("Istio's CRDs are not installed."),
@@ -89,30 +90,21 @@ func (s istioString) matches(text string) bool {
 }
 
 func describeVirtualService(reader kube.Reader, object *istioRoute) Description {
-	var routes []Route
-	var unbound Description
+	var parents []Parent
 	for _, written := range kube.Filter(object.Spec.Gateways, func(name string) bool { return name != "mesh" }) {
 		name := istioGatewayName(written, object.Namespace)
 		gateway, err := istioGateways.Get(reader, name.Namespace, name.Name)
-		if err.UnlessForbidden() != nil {
-			return Description{Problem: err.Problem()}
+		under := Description{Problem: err.Problem()}
+		if err == nil {
+			under = object.under(reader, name, gateway)
 		}
-		under := object.under(reader, name, gateway)
-		routes = append(routes, under.Routes...)
-		// What a refused Gateway would say is unknown, so its refusal outranks the others' reasons.
-		if err != nil || unbound.Problem == nil {
-			unbound = Description{Problem: cmp.Or(err.Problem(), under.Problem), Parent: under.Parent}
-		}
+		parents = append(parents, Parent{Names: []endpoint.ObjectName{name}, Description: under})
 	}
-	if len(routes) == 0 {
-		meshOnly := endpoint.Problemf(endpoint.NoSuchURL, "the VirtualService names no Gateway, so it is mesh-only").
-			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. For a delegate, wait for the one that delegates.")
-		unbound.Problem = cmp.Or(unbound.Problem, meshOnly)
-		return unbound
+	if len(parents) == 0 {
+		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "the VirtualService names no Gateway, so it is mesh-only").
+			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. For a delegate, wait for the one that delegates.")}
 	}
-	sortBy(routes, func(r Route) int { return -slices.Index([]string{"http", "https"}, r.URL.Scheme) })
-	sortBy(routes, matchRank)
-	return Description{Routes: withPlainPorts(routes)}
+	return Description{Parents: parents}
 }
 
 // under returns the routes that one Gateway serves, or why there are none.
@@ -137,7 +129,9 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 	}
 	switch {
 	case len(routes) > 0:
-		return Description{Routes: routes}
+		sortBy(routes, func(r Route) int { return -slices.Index([]string{"http", "https"}, r.URL.Scheme) })
+		sortBy(routes, matchRank)
+		return Description{Routes: withPlainPorts(routes)}
 	case shared:
 		return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NoSuchRule, "none of its rules applies to a server of %s: %s",
 			frontend.Subject, message.List(frontend.Listeners)).

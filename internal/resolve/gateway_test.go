@@ -77,11 +77,10 @@ func TestHTTPRoute(t *testing.T) {
 	toInfra := route("shop.test", "{}", "{name: edge, namespace: infra}")
 	split := route("shop.test", "{backendRefs: [{name: a, port: 80}, {name: b, port: 80}, {name: c, port: 80, weight: 0}]}", toEdge)
 	check(t, "HTTPRoute", map[string]row{
-		"HTTPS first":       {objects: given(web, edge), want: shop},
-		"sectionName":       {objects: given(route("shop.test", "{}", "{name: edge, sectionName: plain}"), edge), want: "load_balancer http://shop.test at 203.0.113.7"},
-		"no such section":   {objects: given(route("", "{}", "{name: edge, port: 81}"), edge), want: "pending: no listener of Gateway shop/edge has the sectionName and port..."},
-		"a mesh parent":     {objects: given(route("", "{}", `{group: "", kind: Service, name: app}`)), want: "final: the route has no Gateway among its parentRefs"},
-		"the second parent": {objects: given(route("shop.test", "{}", "{name: gone}", toEdge), edge), want: shop},
+		"HTTPS first":     {objects: given(web, edge), want: shop},
+		"sectionName":     {objects: given(route("shop.test", "{}", "{name: edge, sectionName: plain}"), edge), want: "load_balancer http://shop.test at 203.0.113.7"},
+		"no such section": {objects: given(route("", "{}", "{name: edge, port: 81}"), edge), want: "pending: no listener of Gateway shop/edge has the sectionName and port..."},
+		"a mesh parent":   {objects: given(route("", "{}", `{group: "", kind: Service, name: app}`)), want: "final: the route has no Gateway among its parentRefs"},
 		"status of another parent": {
 			objects: given(strings.Replace(web, "parentRef: {name: edge}", "parentRef: {name: old}", 1), edge), want: "pending: no controller has set Accepted on the route under Gateway shop/edge yet",
 		},

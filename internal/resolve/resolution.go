@@ -24,6 +24,10 @@ type Resolution struct {
 	Route kind.Route
 	// Parent is the Gateway of a route.
 	Parent kube.Object
+	// OtherParents are the route's other Gateways, which the argument gateway could choose.
+	OtherParents []endpoint.ObjectName
+	// Detached is true while the route's parent is missing or does not admit it.
+	Detached bool
 	// Controller is the search for the Service in front of the controller. Its Err is a refusal that kept that from being found.
 	Controller controller.Search
 	// Settings ask a cloud for an exposure.

@@ -29,8 +29,16 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resol
 	case k.DescribeCluster != nil:
 		return atItsOwnHost(k.DescribeCluster(site, query.Namespace).Routes[0])
 	}
-	object, description := in.describe(k)
-	found := Resolution{Object: object, NoAddress: description.Problem, StatusEmpty: description.Unpublished, Parent: description.Parent}
+	object, whole := in.describe(k)
+	description := whole
+	if len(whole.Parents) > 0 {
+		description = in.chooseParent(whole.Parents)
+	}
+	found := Resolution{
+		Object: object, NoAddress: description.Problem, StatusEmpty: description.Unpublished, Parent: description.Parent,
+		OtherParents: in.otherParents(whole.Parents, description),
+		Detached:     len(whole.Parents) > 0 && description.Problem.Is(endpoint.ParentMissing, endpoint.NotAccepted),
+	}
 	if found.NoAddress != nil {
 		return found
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 // routeOf is route for another kind of the Gateway API.
@@ -149,14 +151,16 @@ func TestVirtualService(t *testing.T) {
 	at := func(url string) string { return "load_balancer " + url + " at 203.0.113.7" }
 	delegating := web("edge", "http: [{match: [{uri: {prefix: /api}}], delegate: {name: api, namespace: team}}]")
 	check(t, "VirtualService", map[string]row{
-		"HTTPS first":       {objects: given(web("mesh, edge", toApp), both, balancer), want: at("https://shop.test")},
-		"by listener":       {objects: given(web("edge", toApp), both, balancer), query: query{Listener: "p80"}, want: at("http://shop.test")},
-		"mesh by default":   {objects: given(web("", toApp)), want: "final: the VirtualService names no Gateway, so it is mesh-only"},
-		"mesh":              {objects: given(web("mesh", toApp)), want: "final: the VirtualService names no Gateway, so it is mesh-only"},
-		"no Gateway":        {objects: given(web("infra/edge", toApp), both), want: "pending: the Istio Gateway infra/edge does not exist"},
-		"the older name":    {objects: given(web("gone, edge.infra.svc.cluster.local", toApp), edge("infra/edge", https), balancer), want: at("https://shop.test")},
-		"its own namespace": {objects: given(web("infra/edge", toApp), edge("infra/edge", server("HTTP", 80, "./*", "")), balancer), want: "pending: no server of the Istio Gateway infra/edge shares a host..."},
-		"ours":              {objects: given(web("infra/edge", toApp), edge("infra/edge", server("HTTP", 80, "shop/shop.test", "")), balancer), want: at("http://shop.test")},
+		"HTTPS first":          {objects: given(web("mesh, edge", toApp), both, balancer), want: at("https://shop.test")},
+		"by listener":          {objects: given(web("edge", toApp), both, balancer), query: query{Listener: "p80"}, want: at("http://shop.test")},
+		"mesh by default":      {objects: given(web("", toApp)), want: "final: the VirtualService names no Gateway, so it is mesh-only"},
+		"mesh":                 {objects: given(web("mesh", toApp)), want: "final: the VirtualService names no Gateway, so it is mesh-only"},
+		"no Gateway":           {objects: given(web("infra/edge", toApp), both), want: "pending: the Istio Gateway infra/edge does not exist"},
+		"the older name":       {objects: given(web("edge.infra.svc.cluster.local, gone", toApp), edge("infra/edge", https), balancer), want: at("https://shop.test")},
+		"the first is missing": {objects: given(web("gone, edge", toApp), both, balancer), want: "pending: the Istio Gateway shop/gone does not exist"},
+		"the second is named":  {objects: given(web("gone, edge", toApp), both, balancer), query: query{Gateway: endpoint.ObjectName{Name: "edge"}}, want: at("https://shop.test")},
+		"its own namespace":    {objects: given(web("infra/edge", toApp), edge("infra/edge", server("HTTP", 80, "./*", "")), balancer), want: "pending: no server of the Istio Gateway infra/edge shares a host..."},
+		"ours":                 {objects: given(web("infra/edge", toApp), edge("infra/edge", server("HTTP", 80, "shop/shop.test", "")), balancer), want: at("http://shop.test")},
 		"matches for others": {
 			objects: given(web("edge", `http: [{match: [{gateways: [mesh]}, {port: 81}, {authority: {exact: b.test}}, {uri: {prefix: /post}, method: {exact: POST}}, {uri: {regex: "/v1/.*"}}], `+to+"}]"), both, balancer),
 			want:    at("https://shop.test/v1/"),

@@ -172,6 +172,13 @@ var (
 		namespace, name, _ := strings.Cut(text, "/")
 		return endpoint.ObjectName{Namespace: namespace, Name: name}, isLabel(namespace) && isLabel(name)
 	})
+	parentName = matching(`a Gateway's "namespace/name" or name`, func(text string) (endpoint.ObjectName, bool) {
+		namespace, name, hasNamespace := strings.Cut(text, "/")
+		if !hasNamespace {
+			return endpoint.ObjectName{Name: text}, isName(text)
+		}
+		return endpoint.ObjectName{Namespace: namespace, Name: name}, isLabel(namespace) && isName(name)
+	})
 	labelSelector = parsed(func(text string) (string, error) {
 		if _, err := labels.Parse(text); err != nil {
 			return "", message.Errorf(`must be a label selector such as "app=web,tier!=cache": %s`, err)

@@ -35,6 +35,11 @@ var queryArguments = Table[Config]{
 			"Defaults to HTTPS, then HTTP, then the first.",
 		Field: Store(portOrName, func(c *Config, v string) { c.Query.Listener = v }),
 	}, {
+		Name: "gateway", Needs: kind.Parents,
+		Description: "The `namespace/name` or the name of the parent to use, for a Gateway API route or a VirtualService. " +
+			"Defaults to the first parent that fits the other arguments, which is waited for if it is missing or not ready.",
+		Field: Store(parentName, func(c *Config, v endpoint.ObjectName) { c.Query.Gateway = v }),
+	}, {
 		Name: "ip_family", Needs: kind.Addressed,
 		Description: "Keep only " + families.listed() + " addresses. A hostname stays, and is dialled over that family. Defaults to both.",
 		Field:       Store(families, func(c *Config, v endpoint.Family) { c.Query.Family = v }),

@@ -60,7 +60,7 @@ func endpointDrift(reader kube.Reader, seen resolve.Resolution, stored Found) Dr
 	problem := seen.NoAddress
 	hasBalancer := slices.ContainsFunc(seen.Groups, func(e endpoint.Group) bool { return e.Via == endpoint.ViaLoadBalancer })
 	switch {
-	case problem != nil && problem.Code.IsAccess():
+	case problem != nil && (problem.Code.IsAccess() || seen.Detached):
 		return Drift{Unknown: problem.Text.String()}
 	case seen.StatusEmpty && !hasBalancer && (stored.Via == endpoint.ViaLoadBalancer || stored.Via == endpoint.ViaObjectURL):
 		return Drift{Unknown: "its status has no address at the moment"}

@@ -1,12 +1,42 @@
 package wait
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 )
+
+func TestARefreshKeepsTheRecordWhileTheFirstParentIsGone(t *testing.T) {
+	play(t, "", func(s *scene) {
+		route, public, internal := routeWithTwoParents("public", "internal")
+		s.Set(route, public, internal)
+		s.spec.Query.Kind = "HTTPRoute"
+		stored := s.expect(0, "at "+ipA).Found
+
+		s.Set(route, internal)
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Outdated != "" || !strings.Contains(got.Unknown, "shop/public does not exist") {
+			s.t.Errorf("got %+v", got)
+		}
+		s.spec.Timeout = 0
+		s.expect(0, "shop/public does not exist", `set gateway = "shop/internal"`)
+	})
+}
+
+// routeWithTwoParents returns a route with the parents in an order, and the Gateways "public" and "internal".
+func routeWithTwoParents(first, second string) (route, public, internal string) {
+	const api = "gateway.networking.k8s.io/v1"
+	const accepted = `conditions: [{type: Accepted, status: "True"}, {type: ResolvedRefs, status: "True"}, {type: Programmed, status: "True"}]`
+	gateway := func(name, address string) string {
+		return kubetest.Object(api, "Gateway", name, `spec: {gatewayClassName: main, listeners: [{name: web, protocol: HTTP, port: 80}]},
+  status: {addresses: [{value: `+address+`}], `+accepted+`}`)
+	}
+	route = kubetest.Object(api, "HTTPRoute", "web", fmt.Sprintf(`spec: {parentRefs: [{name: %[1]s}, {name: %[2]s}], hostnames: [shop.test], rules: [{}]},
+  status: {parents: [{parentRef: {name: %[1]s}, %[3]s}, {parentRef: {name: %[2]s}, %[3]s}]}`, first, second, accepted))
+	return route, gateway("public", ipA), gateway("internal", "10.0.0.7")
+}
 
 func TestCheck(t *testing.T) {
 	nodePort := strings.Replace(balancer("web"), "LoadBalancer", "NodePort", 1)
