@@ -23,6 +23,7 @@ var awsALB = &Profile{
 	AnnotationPrefixes: []string{
 		albPrefix + "listen-ports", albPrefix + "certificate-arn", albPrefix + "scheme", albPrefix + "actions.", albPrefix + "use-regex",
 	},
+	Finalizer: "ingress.k8s.aws/",
 	FixedName: true, PrefersClassAnnotation: true, NoService: true, ListensOnlyWithRoutes: true,
 	Listeners: albListeners, Pattern: albPattern, Rule: albRule, NoRoute: isALBPage,
 }

@@ -23,6 +23,7 @@ var gkeIngress = &Profile{
 	Summary: "HTTPS with a managed or pre-shared certificate, or with `allow-http: \"false\"`.",
 	Classes: []string{"gce", "gce-internal", "gce-regional-external"}, PrefersClassAnnotation: true, ServesClassless: true,
 	AnnotationPrefixes: []string{gkeManagedCertificates, "ingress.gcp.kubernetes.io/", allowHTTP}, NoService: true,
+	Finalizer: "networking.gke.io/ingress-finalizer",
 	Listeners: func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
 		if isFalse(ingress.Annotations[allowHTTP]) {
 			l.HTTP = 0

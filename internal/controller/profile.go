@@ -22,6 +22,8 @@ type Profile struct {
 	Controllers []string
 	// Classes, AnnotationPrefixes and the Domains of the names in its status identify it where that name does not.
 	Classes, AnnotationPrefixes, Domains []string
+	// Finalizer is part of the finalizer that it keeps on an Ingress for as long as that has a balancer.
+	Finalizer string
 	// FixedName is true if a class with another controller name rules it out.
 	FixedName bool
 	// PrefersClassAnnotation is true if kubernetes.io/ingress.class outranks spec.ingressClassName.

@@ -24,6 +24,13 @@ func Named(controller string) *Profile {
 	return find(func(p *Profile) bool { return hasAnyPrefix(controller, p.Controllers) })
 }
 
+// WithFinalizer returns the profile of the controller that has put one of the finalizers on an Ingress.
+func WithFinalizer(finalizers []string) *Profile {
+	return find(func(p *Profile) bool {
+		return p.Finalizer != "" && slices.ContainsFunc(finalizers, func(name string) bool { return strings.Contains(name, p.Finalizer) })
+	})
+}
+
 // Guess returns the profile that a class's name suggests, or else an object's annotations.
 func Guess(class string, annotations map[string]string) *Profile {
 	return first(suggested(Profiles, class, annotations))

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -58,10 +59,39 @@ func (p *Profile) FindService(reader kube.Reader, class kube.Object, published [
 	services = kube.Filter(services, func(service *corev1.Service) bool {
 		return carriesWebTraffic(service) && (p.CarriesTraffic == nil || p.CarriesTraffic(service.Name)) && sameRelease(class, service)
 	})
+	services = namedAfter(class, services)
 	status := endpoint.ParseAddresses(published...)
 	services = preferring(services, func(s *corev1.Service) bool { return hasAddress(s, status) })
 	services = preferring(services, func(s *corev1.Service) bool { return !strings.HasSuffix(s.Name, "-internal") })
 	return Only(services, err, message.Textf("no Service of that controller was found by the labels %s", labels))
+}
+
+// namedAfter keeps the installation whose Service or release has the class's name, if there is one. That outranks the
+// address in a status, which the previous controller may have left behind.
+func namedAfter(class kube.Object, services []*corev1.Service) []*corev1.Service {
+	i := slices.IndexFunc(services, func(service *corev1.Service) bool {
+		return class != nil && (service.Name == class.GetName() || service.Labels[instanceLabel] == class.GetName())
+	})
+	if i < 0 {
+		return services
+	}
+	sameName := func(service *corev1.Service) bool { return service.Name == services[i].Name }
+	return kube.Filter(services, func(s *corev1.Service) bool { return sameName(s) || SameInstallation(s, services[i]) })
+}
+
+const instanceLabel = "app.kubernetes.io/instance"
+
+// SameInstallation reports whether two Services lead to the same controller.
+func SameInstallation(a, b *corev1.Service) bool {
+	switch {
+	case a.Namespace != b.Namespace:
+		return false
+	case a.Name == b.Name:
+		return true
+	case len(a.Spec.Selector) > 0 && len(b.Spec.Selector) > 0:
+		return maps.Equal(a.Spec.Selector, b.Spec.Selector)
+	}
+	return a.Labels[instanceLabel] != "" && a.Labels[instanceLabel] == b.Labels[instanceLabel]
 }
 
 func (p *Profile) labelsFor(class kube.Object) string {
@@ -90,7 +120,7 @@ func carriesWebTraffic(service *corev1.Service) bool {
 // sameRelease is false when both carry Helm's marks and those differ.
 func sameRelease(class kube.Object, service *corev1.Service) bool {
 	agree := func(a, b map[string]string, key string) bool { return a[key] == "" || b[key] == "" || a[key] == b[key] }
-	return class == nil || (agree(class.GetLabels(), service.Labels, "app.kubernetes.io/instance") &&
+	return class == nil || (agree(class.GetLabels(), service.Labels, instanceLabel) &&
 		agree(class.GetAnnotations(), service.Annotations, "meta.helm.sh/release-namespace"))
 }
 

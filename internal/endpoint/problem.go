@@ -27,7 +27,10 @@ const (
 	ControllerMissing Code = "controller's Service not found"
 	NoNodes           Code = "no usable node"
 	NoUsableAddress   Code = "no usable address"
-	WrongExposure     Code = "wrong exposure"
+	// StaleStatus is a published address that other objects or fields show to be wrong.
+	StaleStatus    Code = "published address is not its own"
+	RemoteLoopback Code = "loopback address of another machine"
+	WrongExposure  Code = "wrong exposure"
 	// OldExposure is WrongExposure while the object asks for the right one: the address may be on its way out.
 	OldExposure   Code = "exposure not changed yet"
 	Moved         Code = "moved since the plan"

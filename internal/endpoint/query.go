@@ -113,9 +113,17 @@ type Site struct {
 	Cleartext     bool
 	ClusterDomain string
 	APIOnLoopback bool
+	// APIAtOwnAddress tells whether the API server's host is another name or address of this machine.
+	// It may take a lookup, so it is called only when that matters. It may be nil.
+	APIAtOwnAddress func() bool
 	// InPod is true in a pod of any cluster, InCluster only in a pod of this one.
 	InPod     bool
 	InCluster bool
+}
+
+// APIOnThisMachine reports whether the cluster's loopback may be this machine's.
+func (s Site) APIOnThisMachine() bool {
+	return s.APIOnLoopback || (s.APIAtOwnAddress != nil && s.APIAtOwnAddress())
 }
 
 // Cluster names the cluster, for messages.

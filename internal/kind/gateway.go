@@ -52,6 +52,7 @@ func gatewayFrontend(reader kube.Reader, gateway *gatewayv1.Gateway) (*Frontend,
 			frontend.Published = append(frontend.Published, address.Value)
 		}
 	}
+	frontend.Requested = requestedBy(gateway, frontend.Settings)
 	class, err := kube.GatewayClasses.Get(reader, "", className)
 	if class != nil {
 		frontend.Profile = controller.Named(string(class.Spec.ControllerName))
@@ -67,6 +68,17 @@ func gatewayFrontend(reader kube.Reader, gateway *gatewayv1.Gateway) (*Frontend,
 		return frontend.Profile.FindService(reader, class, frontend.Published)
 	}
 	return frontend, err.UnlessForbidden()
+}
+
+func requestedBy(gateway *gatewayv1.Gateway, settings controller.Settings) controller.AddressRequest {
+	if len(gateway.Spec.Addresses) == 0 {
+		return settings.RequestedAddresses()
+	}
+	var values []string
+	for _, address := range gateway.Spec.Addresses {
+		values = append(values, address.Value)
+	}
+	return controller.RequestFor("spec.addresses", values...)
 }
 
 // ownService finds the Service that was made for the Gateway. The search is zero if there is none.

@@ -53,5 +53,31 @@ func ingressFrontend(reader kube.Reader, ingress *networkingv1.Ingress, class *n
 		// A guess will not do here: it could lead to another controller's Service.
 		return controller.Named(class.Spec.Controller).FindIngressService(reader, ingress, class, frontend.Published)
 	}
+	if class != nil || certain {
+		frontend.OtherControllers = func() []OtherController { return otherControllers(reader, ingress, class, frontend) }
+	}
 	return frontend
+}
+
+// otherControllers leaves out what cannot be read, since only evidence counts against a status. own may be nil.
+func otherControllers(
+	reader kube.Reader, ingress *networkingv1.Ingress, own *networkingv1.IngressClass, frontend *Frontend,
+) []OtherController {
+	var others []OtherController
+	// A cloud's own controller may put the same finalizer on the Ingress as another profile does.
+	if holder := controller.WithFinalizer(ingress.Finalizers); holder != controller.Unknown && !frontend.Profile.IsCloudBalancer() {
+		others = append(others, OtherController{Name: message.Textf("%s, whose finalizer it still has", holder.Name)})
+	}
+	classes, _ := kube.IngressClasses.List(reader, "", "")
+	for _, class := range classes {
+		if own != nil && class.Name == own.Name {
+			continue
+		}
+		search := controller.Named(class.Spec.Controller).FindService(reader, class, frontend.Published)
+		if search.Service != nil {
+			name := message.Textf("the class %s (Service %s)", class.Name, kube.NameOf(search.Service))
+			others = append(others, OtherController{Name: name, Service: search.Service})
+		}
+	}
+	return others
 }

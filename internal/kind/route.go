@@ -162,6 +162,10 @@ type Frontend struct {
 	// Subject names what publishes the addresses, and Published are those in its status.
 	Subject   message.Text
 	Published []string
+	// Requested are the addresses that the object asks for.
+	Requested controller.AddressRequest
+	// OtherControllers lists the controllers that may have written the status before this one. It may be nil.
+	OtherControllers func() []OtherController
 	// ServiceOnly is true where no status ever has an address, so that only the controller's Service gives one.
 	ServiceOnly bool
 	// Listeners are all of its ports, whether or not the route uses them.
@@ -180,6 +184,13 @@ type Frontend struct {
 	NoOutside *endpoint.Problem
 	// Inside is the object's own URL for pods, if they do not go through the controller's Service. It may still be zero.
 	Inside *endpoint.URL
+}
+
+// OtherController is a controller that does not serve the object.
+type OtherController struct {
+	Name message.Text
+	// Service is nil for a cloud's controller, which is listed only while its finalizer is still on the object.
+	Service *corev1.Service
 }
 
 // Same reports whether two frontends have the same addresses, as a Gateway and its ListenerSets do.

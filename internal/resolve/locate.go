@@ -70,15 +70,19 @@ func at(group endpoint.Group, via endpoint.Via, addresses []endpoint.Address) []
 
 // published parses the addresses of a status, which are of use outside the cluster.
 func (in inputs) published(texts ...string) []endpoint.Address {
-	return slices.DeleteFunc(endpoint.ParseAddresses(texts...),
-		func(a endpoint.Address) bool { return a.InClusterDomain(in.site.ClusterDomain) })
+	return slices.DeleteFunc(endpoint.ParseAddresses(texts...), func(a endpoint.Address) bool {
+		return a.InClusterDomain(in.site.ClusterDomain) || in.isOfAnotherMachine(a)
+	})
 }
 
 // unpublished is the problem of a status without a usable address.
-func unpublished(code endpoint.Code, subject message.Text, texts []string) *endpoint.Problem {
+func (in inputs) unpublished(code endpoint.Code, subject message.Text, texts []string) *endpoint.Problem {
 	unusable := kube.Filter(texts, func(text string) bool { return strings.TrimSpace(text) != "" })
 	if len(unusable) == 0 {
 		return endpoint.Problemf(code, "%s has no address yet", subject)
+	}
+	if remote := kube.Filter(endpoint.ParseAddresses(texts...), in.isOfAnotherMachine); len(remote) > 0 {
+		return remoteLoopback(subject, remote[0])
 	}
 	slices.Sort(unusable)
 	return endpoint.Problemf(code, "%s publishes only %s, which cannot be dialled from outside the cluster", subject, message.List(unusable))

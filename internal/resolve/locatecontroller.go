@@ -73,6 +73,7 @@ func (in inputs) locateBehindController(s selection, search controller.Search) l
 	l := location{outside: outside{problem: frontend.NoOutside}, nothingPublished: true}
 	if frontend.NoOutside == nil {
 		l = in.byStatus(frontend, rules, search)
+		l = in.withEvidence(l, frontend, search)
 	}
 	noBetter := search.Service == nil || search.Service.Spec.Type == corev1.ServiceTypeClusterIP
 	if frontend.DialsOwnHost && frontend.NoOutside == nil && len(l.groups) == 0 && noBetter {
@@ -84,14 +85,39 @@ func (in inputs) locateBehindController(s selection, search controller.Search) l
 	return l
 }
 
-func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search controller.Search) location {
-	status := in.published(frontend.Published...)
-	if search.Service != nil {
-		inCluster := endpoint.ParseAddresses(kube.ClusterIPs(search.Service)...)
-		status = kube.Filter(status, func(a endpoint.Address) bool { return !slices.Contains(inCluster, a) })
+// withEvidence takes the addresses away if the status is known to be wrong, and names the controller's Service where
+// a loopback address leaves nothing else.
+func (in inputs) withEvidence(l location, frontend *kind.Frontend, search controller.Search) location {
+	if stale := in.staleStatus(frontend, search.Service, in.status(frontend, search)); stale != nil {
+		l.outside = outside{problem: stale}
 	}
+	if l.problem.Is(endpoint.RemoteLoopback) {
+		problem := *l.problem
+		if search.Service != nil {
+			problem.Text = message.Textf("%s; the controller's Service %s has no other address", problem.Text, kube.NameOf(search.Service))
+		} else {
+			problem.Advice = message.Textf(`%s If a Service exposes the controller, set {ingress_controller} to its "namespace/name".`,
+				problem.Advice)
+		}
+		l.problem = &problem
+	}
+	return l
+}
+
+// status returns the frontend's published addresses, less the controller's cluster IPs, which some controllers publish.
+func (in inputs) status(frontend *kind.Frontend, search controller.Search) []endpoint.Address {
+	status := in.published(frontend.Published...)
+	if search.Service == nil {
+		return status
+	}
+	inCluster := endpoint.ParseAddresses(kube.ClusterIPs(search.Service)...)
+	return kube.Filter(status, func(a endpoint.Address) bool { return !slices.Contains(inCluster, a) })
+}
+
+func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search controller.Search) location {
+	status := in.status(frontend, search)
 	l := location{overridable: []endpoint.Group{rules}, statusEmpty: len(status) == 0}
-	l.groups, l.problem = at(rules, endpoint.ViaLoadBalancer, status), unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
+	l.groups, l.problem = at(rules, endpoint.ViaLoadBalancer, status), in.unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
 	if frontend.ServiceOnly {
 		l.problem = notExposed(search)
 	}
@@ -138,7 +164,8 @@ func (l location) withFallback(fallback outside) location {
 	l.outside = l.then(kube.Filter(fallback.groups, func(g endpoint.Group) bool {
 		return len(fromStatus) == 0 || g.URL != fromStatus[0].URL || !slices.Equal(g.Addresses, fromStatus[0].Addresses)
 	}))
-	l.nothingPublished = !fallback.problem.Is(endpoint.BalancerPending) && l.statusEmpty && !slices.ContainsFunc(fallback.groups, isPublished)
+	l.nothingPublished = !fallback.problem.Is(endpoint.BalancerPending, endpoint.StaleStatus) &&
+		l.statusEmpty && !slices.ContainsFunc(fallback.groups, isPublished)
 	return l
 }
 
@@ -170,7 +197,11 @@ func (in inputs) throughService(port portOf, rules endpoint.Group) outside {
 	o := outside{groups: at(in.atBalancer(port.Service, rules), endpoint.ViaLoadBalancer, in.published(texts...))}
 	if len(o.groups) == 0 && port.Spec.Type == corev1.ServiceTypeLoadBalancer {
 		subject := message.Textf("the load balancer of the controller's Service %s", kube.NameOf(port.Service))
-		o.problem = unpublished(endpoint.BalancerPending, subject, texts)
+		o.problem = in.unpublished(endpoint.BalancerPending, subject, texts)
+	}
+	asker := message.Textf("the controller's Service %s", kube.NameOf(port.Service))
+	if stale := unmetRequest(asker, controller.RequestedByService(port.Service), in.published(texts...)); stale != nil {
+		return outside{problem: stale}
 	}
 	direct, _ := onService(port.Service, rules, servicePort)
 	o = o.then(at(direct, endpoint.ViaExternalIP, in.published(port.Spec.ExternalIPs...)))

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -56,9 +57,12 @@ func (in inputs) loadBalancer(s selection, externalIPs []endpoint.Group) locatio
 	texts, portError := balancerStatus(port)
 	addresses := in.published(texts...)
 	l := location{overridable: []endpoint.Group{balancer}, statusEmpty: len(addresses) == 0}
-	l.problem = unpublished(endpoint.BalancerPending, message.Textf("the load balancer"), texts)
+	l.problem = in.unpublished(endpoint.BalancerPending, message.Textf("the load balancer"), texts)
 
+	stale := unmetRequest(message.Textf("the Service"), controller.RequestedByService(port.Service), addresses)
 	switch {
+	case stale != nil:
+		l.problem = stale
 	case len(addresses) > 0:
 		l.groups = at(balancer, endpoint.ViaLoadBalancer, addresses)
 	case portError != "":

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync/atomic"
@@ -117,6 +118,7 @@ func (a *attempt) reachCandidate(ctx context.Context, c candidate) (proof, *endp
 	proofs := make([]proof, len(addresses))
 	problem := tryAll(ctx, len(addresses), func(ctx context.Context, i int) *endpoint.Problem {
 		ips, problem := a.dialable(ctx, addresses[i])
+		problem = cmp.Or(problem, a.remoteLoopback(c.group, addresses[i], ips))
 		if problem != nil {
 			return problem
 		}
@@ -145,6 +147,17 @@ func (a *attempt) dialable(ctx context.Context, address endpoint.Address) ([]end
 		return []endpoint.Address{address}, nil
 	}
 	return ips, problem
+}
+
+// remoteLoopback keeps a published name such as 127.0.0.1.nip.io from leading to this machine in place of the cluster's.
+func (a *attempt) remoteLoopback(group endpoint.Group, name endpoint.Address, ips []endpoint.Address) *endpoint.Problem {
+	i := slices.IndexFunc(ips, endpoint.Address.IsLoopback)
+	if i < 0 || group.Via == endpoint.ViaOverride || a.site.APIOnThisMachine() {
+		return nil
+	}
+	return endpoint.Problemf(endpoint.RemoteLoopback, "%s resolves to %s, and the API server is not on this machine", name, ips[i]).
+		Advise("Set {external_address} to the address by which the cluster is reached. "+
+			"If a tunnel brings the port to this machine, set {external_address=%q}.", name)
 }
 
 // onEach probes the IPs of a name: any one will do, unless all_addresses is set.

@@ -24,7 +24,7 @@ type Drift struct {
 
 // Check takes one look at the API. It never waits, probes or looks a name up.
 func (w *Waiter) Check(ctx context.Context, query endpoint.Query, stored Found) Drift {
-	site, err := w.Cluster.Site()
+	site, err := w.locate()
 	if err != nil {
 		return Drift{Unknown: err.Error()}
 	}

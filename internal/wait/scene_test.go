@@ -70,6 +70,10 @@ func (s *scene) Site() (endpoint.Site, error) {
 func (s *scene) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
 func (s *scene) Proxied() bool                                { return false }
 
+func (s *scene) IsThisMachine(_ context.Context, host endpoint.Address) bool {
+	return s.names[host.String()] == "127.0.0.1"
+}
+
 func (s *scene) Lookup(_ context.Context, name endpoint.Address, family endpoint.Family) ([]endpoint.Address, *endpoint.Problem) {
 	if target := strings.Fields(s.names[name.String()]); len(target) > 0 {
 		ips := endpoint.ParseAddresses(strings.Split(target[len(target)-1], ",")...)

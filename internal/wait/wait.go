@@ -5,6 +5,7 @@ package wait
 import (
 	"context"
 	"net"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -32,6 +33,7 @@ type Network interface {
 	CanonicalName(context.Context, endpoint.Address) endpoint.Address
 	Probe(context.Context, probe.Target, probe.Options) probe.Result
 	Proxied() bool
+	IsThisMachine(context.Context, endpoint.Address) bool
 }
 
 // Waiter waits for endpoints of one cluster.
@@ -126,7 +128,7 @@ func (w *Waiter) run(ctx context.Context, request Request) (*run, *Failure) {
 }
 
 func (w *Waiter) site(request Request) (endpoint.Site, *Failure) {
-	site, err := w.Cluster.Site()
+	site, err := w.locate()
 	// A request that was not parsed has no stage, and must not pass for that.
 	if err == nil && (kind.Find(request.Query.Kind) == nil || request.Until == endpoint.StageNone) {
 		err = message.Errorf("this version cannot wait for the kind %q until %q", request.Query.Kind, request.Until)
@@ -135,6 +137,18 @@ func (w *Waiter) site(request Request) (endpoint.Site, *Failure) {
 		return site, &Failure{Report: diagnose.Unconnected(request.Query, err, w.Words), Code: endpoint.BadConnection}
 	}
 	return site, nil
+}
+
+// locate describes the cluster, and where this machine is relative to it.
+func (w *Waiter) locate() (endpoint.Site, error) {
+	site, err := w.Cluster.Site()
+	server, _ := endpoint.ParseAddress(endpoint.ParseURL(site.Server).Host)
+	site.APIAtOwnAddress = sync.OnceValue(func() bool {
+		ctx, cancel := context.WithTimeout(context.Background(), exposureLimit)
+		defer cancel()
+		return w.Network.IsThisMachine(ctx, server)
+	})
+	return site, err
 }
 
 // open applies the deadline and opens a view under it, which the caller closes after stop.
