@@ -112,11 +112,20 @@ linters:
             - &kind github.com/k8sreach/terraform-provider-k8sreach/internal/kind
             - *kube
             - *message
+        dns:
+          list-mode: lax
+          files: ["**/internal/dns/*.go", "!$test"]
+          deny: *module
+          allow: [*controller, *endpoint]
         probe:
           list-mode: lax
           files: ["**/internal/probe/*.go", "!$test"]
           deny: *module
-          allow: [*controller, *endpoint, *message]
+          allow:
+            - *controller
+            - &dns github.com/k8sreach/terraform-provider-k8sreach/internal/dns
+            - *endpoint
+            - *message
         cluster:
           list-mode: lax
           files: ["**/internal/cluster/*.go", "!$test"]
@@ -128,6 +137,7 @@ linters:
           deny: *module
           allow:
             - *controller
+            - *dns
             - *endpoint
             - *kind
             - *message

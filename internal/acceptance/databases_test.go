@@ -13,6 +13,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
@@ -30,7 +31,7 @@ func (w *world) started(server *testcluster.Database, err error) *testcluster.Da
 func (w *world) probeOnce(ip string, port int, scheme string, protocol probe.Protocol) string {
 	target := probe.Target{Address: endpoint.ParseAddresses(ip)[0], URL: endpoint.URL{Scheme: scheme, Host: ip, Port: port}}
 	options := probe.Options{Protocol: protocol, Timeout: time.Minute}
-	problem := probe.New(nil, probe.LookupSystem).Probe(w.t.Context(), target, options).Problem
+	problem := probe.New(nil, dns.System).Probe(w.t.Context(), target, options).Problem
 	if problem == nil {
 		return ""
 	}

@@ -16,6 +16,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
@@ -240,7 +241,7 @@ func TestNothingOutlivesAWait(t *testing.T) {
 
 	waiter := &wait.Waiter{
 		Cluster: cluster.NewClient(cluster.Settings{Host: &proxy.URL, Token: testcluster.Token, CACertificate: w.CA.CertificatePEM}, "cluster.local", "test"),
-		Network: probe.New(nil, probe.LookupAuto),
+		Network: probe.New(nil, dns.Auto),
 	}
 	request := wait.Request{Wait: spec.Wait{
 		Query: endpoint.Query{Kind: "Service", Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,

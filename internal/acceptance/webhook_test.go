@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
@@ -93,7 +94,7 @@ func TestWebhooks(t *testing.T) {
 // raceWebhooks calls the engine itself, so that nothing comes between the wait's end and the create.
 func (w *world) raceWebhooks(runs int) {
 	waiter := &wait.Waiter{
-		Cluster: cluster.NewClient(cluster.Settings{ConfigPaths: []string{w.Kubeconfig}}, "cluster.local", "test"), Network: probe.New(nil, probe.LookupSystem),
+		Cluster: cluster.NewClient(cluster.Settings{ConfigPaths: []string{w.Kubeconfig}}, "cluster.local", "test"), Network: probe.New(nil, dns.System),
 	}
 	orders := [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}}
 	var running sync.WaitGroup

@@ -1,4 +1,4 @@
-// Package probe makes one name lookup or one attempt on a fresh connection, and says why it failed. It never retries.
+// Package probe makes one attempt on a fresh connection, and says why it failed. It never retries.
 // An attempt is a dialer, a protocol and an expectation.
 package probe
 
@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -96,17 +97,17 @@ type Result struct {
 
 // Prober makes probes and lookups for a provider.
 type Prober struct {
-	*Resolver
+	*dns.Resolver
 	// dialer ignores the proxy variables of the environment, which are meant for the internet.
 	dialer Dialer
 }
 
 // New returns a prober. proxy may be nil.
-func New(proxy *url.URL, lookup LookupMode) *Prober {
+func New(proxy *url.URL, lookup dns.Mode) *Prober {
 	if proxy != nil {
-		return &Prober{newResolver(lookup), proxyDialer{proxy}}
+		return &Prober{dns.NewResolver(lookup), proxyDialer{proxy}}
 	}
-	return &Prober{newResolver(lookup), directDialer{}}
+	return &Prober{dns.NewResolver(lookup), directDialer{}}
 }
 
 // Proxied reports whether probes go through a proxy.

@@ -21,6 +21,7 @@ import (
 	"google.golang.org/grpc/health"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
@@ -61,7 +62,7 @@ func run(t *testing.T, prober *Prober, checks map[string]check) {
 	}
 }
 
-var direct = New(nil, LookupSystem)
+var direct = New(nil, dns.System)
 
 func listen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
@@ -295,7 +296,7 @@ func TestSOCKS5Proxy(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		run(t, New(via, LookupSystem), map[string]check{"SOCKS5": {server: closed.Addr(), scheme: "tcp", want: want}})
+		run(t, New(via, dns.System), map[string]check{"SOCKS5": {server: closed.Addr(), scheme: "tcp", want: want}})
 	}
 }
 

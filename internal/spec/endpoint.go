@@ -36,9 +36,9 @@ var EndpointOutputs = Outputs[endpoint.Endpoint]{
 	}),
 	objectOutput("dns",
 		"What to put into DNS. Null for a loopback or in-cluster address, and for a Knative Service whose gateway was not found.",
-		dnsOutputs, func(e endpoint.Endpoint) (dns, bool) {
+		dnsOutputs, func(e endpoint.Endpoint) (dnsRecord, bool) {
 			records, ok := e.Records()
-			return dns{records, e.Names}, ok
+			return dnsRecord{records, e.Names}, ok
 		}),
 	objectOutput("aws_load_balancer", "For a Route 53 alias to `address`; null unless that is an ELB's hostname.",
 		awsOutputs, func(e endpoint.Endpoint) (controller.AWSLoadBalancer, bool) { return controller.ParseELB(e.Address) }),
@@ -48,21 +48,21 @@ var EndpointOutputs = Outputs[endpoint.Endpoint]{
 		func(e endpoint.Endpoint) string { return string(e.Exposure) }),
 }
 
-type dns struct {
+type dnsRecord struct {
 	endpoint.Records
 	names []string
 }
 
-var dnsOutputs = Outputs[dns]{
-	textOutput("type", "`A`, else `AAAA`, else `CNAME`.", func(d dns) string { return d.Type }),
+var dnsOutputs = Outputs[dnsRecord]{
+	textOutput("type", "`A`, else `AAAA`, else `CNAME`.", func(d dnsRecord) string { return d.Type }),
 	listOutput("values", "The values of one valid record set of that type, without trailing dots. "+
-		"Public and internal addresses are never mixed.", func(d dns) []string { return d.Values }),
+		"Public and internal addresses are never mixed.", func(d dnsRecord) []string { return d.Values }),
 	listOutput("rdata", "`values` in zone-file form, with a trailing dot on a name, as Cloud DNS and hashicorp/dns want it.",
-		func(d dns) []string { return d.RData }),
-	listOutput("a", "The IPv4 addresses, which may be none.", func(d dns) []string { return d.A }),
-	listOutput("aaaa", "The IPv6 addresses, which may be none.", func(d dns) []string { return d.AAAA }),
-	textOutput("cname", "The hostname, or null if there is none.", func(d dns) string { return d.CNAME }),
-	listOutput("names", "The hosts that the object serves, wildcards included.", func(d dns) []string { return d.names }),
+		func(d dnsRecord) []string { return d.RData }),
+	listOutput("a", "The IPv4 addresses, which may be none.", func(d dnsRecord) []string { return d.A }),
+	listOutput("aaaa", "The IPv6 addresses, which may be none.", func(d dnsRecord) []string { return d.AAAA }),
+	textOutput("cname", "The hostname, or null if there is none.", func(d dnsRecord) string { return d.CNAME }),
+	listOutput("names", "The hosts that the object serves, wildcards included.", func(d dnsRecord) []string { return d.names }),
 }
 
 var awsOutputs = Outputs[controller.AWSLoadBalancer]{

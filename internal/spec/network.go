@@ -3,6 +3,7 @@ package spec
 import (
 	"net/url"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 )
 
@@ -11,7 +12,7 @@ type NetworkSettings struct {
 	ClusterDomain string
 	// ProbeProxy is nil when probes connect directly.
 	ProbeProxy *url.URL
-	Lookup     probe.LookupMode
+	Lookup     dns.Mode
 	// Arguments are as the user gave them.
 	Arguments Values
 }
@@ -29,6 +30,6 @@ var Network = Table[NetworkSettings]{Arguments: []Argument[NetworkSettings]{{
 	Name: "dns_lookup", Default: "auto",
 	Description: "Which names are asked for at their zone's own servers first, so that a caching resolver never learns that they " +
 		"are missing: clouds' balancer names with `auto`, all with `authoritative`, none with `system`.",
-	Field: Store(OneOf(probe.LookupAuto, probe.LookupSystem, probe.LookupAuthoritative),
-		func(s *NetworkSettings, v probe.LookupMode) { s.Lookup = v }),
+	Field: Store(OneOf(dns.Auto, dns.System, dns.Authoritative),
+		func(s *NetworkSettings, v dns.Mode) { s.Lookup = v }),
 }}, Rules: []func(*Parser, *NetworkSettings){keepNetworkArguments}}

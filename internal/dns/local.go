@@ -1,4 +1,4 @@
-package probe
+package dns
 
 import (
 	"context"
@@ -34,12 +34,12 @@ func (r *Resolver) isDefinedLocally(ctx context.Context, q question) bool {
 	if len(servers) == 0 {
 		return false
 	}
-	answers := []serverAnswer{r.client.ask(ctx, servers[0], q)}
+	answers := []answer{r.client.ask(ctx, servers[0], q)}
 	// systemd-resolved refuses every query without recursion, but it lists the servers that it forwards to.
 	if answers[0].kind == isRefused {
 		answers = r.client.askAll(ctx, nameserversIn(r.upstreamConf), q)
 	}
-	return slices.ContainsFunc(answers, func(a serverAnswer) bool { return a.kind == hasAddress || a.aliasHasAddress })
+	return slices.ContainsFunc(answers, func(a answer) bool { return a.kind == hasAddress || a.aliasHasAddress })
 }
 
 func nameserversIn(resolvConf string) []netip.Addr {

@@ -1,4 +1,4 @@
-package probe
+package dns
 
 import (
 	"context"
@@ -39,8 +39,8 @@ const (
 	isDelegated
 )
 
-// serverAnswer is what one server says of a name.
-type serverAnswer struct {
+// answer is what one server says of a name.
+type answer struct {
 	kind          answerKind
 	authoritative bool
 	// alias is the target of the name's CNAME record. aliasHasAddress is true if the reply has that target's address too.
@@ -51,7 +51,7 @@ type serverAnswer struct {
 	hosts []string
 }
 
-func (a serverAnswer) speaksForZone() bool {
+func (a answer) speaksForZone() bool {
 	return a.kind == isDelegated || a.authoritative
 }
 
@@ -68,8 +68,8 @@ var defaultClient = client{
 }
 
 // askAll returns one answer for each server.
-func (c client) askAll(ctx context.Context, servers []netip.Addr, q question) []serverAnswer {
-	answers := make([]serverAnswer, len(servers))
+func (c client) askAll(ctx context.Context, servers []netip.Addr, q question) []answer {
+	answers := make([]answer, len(servers))
 	var asking sync.WaitGroup
 	for i, server := range servers {
 		asking.Go(func() { answers[i] = c.ask(ctx, server, q) })
@@ -78,14 +78,14 @@ func (c client) askAll(ctx context.Context, servers []netip.Addr, q question) []
 	return answers
 }
 
-func (c client) ask(ctx context.Context, server netip.Addr, q question) serverAnswer {
-	var last serverAnswer
+func (c client) ask(ctx context.Context, server netip.Addr, q question) answer {
+	var last answer
 	for _, recordType := range recordTypes[q.family] {
 		query := new(dns.Msg).SetQuestion(dns.Fqdn(q.name.String()), recordType)
 		query.RecursionDesired = false
 		reply, err := c.exchange(ctx, server, query)
 		if err != nil {
-			return serverAnswer{}
+			return answer{}
 		}
 		last = readReply(reply, query.Question[0])
 		if last.kind != lacksAddress {
@@ -110,8 +110,8 @@ func (c client) exchange(ctx context.Context, server netip.Addr, query *dns.Msg)
 	return reply, err
 }
 
-func readReply(reply *dns.Msg, asked dns.Question) serverAnswer {
-	a := serverAnswer{authoritative: reply.Authoritative}
+func readReply(reply *dns.Msg, asked dns.Question) answer {
+	a := answer{authoritative: reply.Authoritative}
 	alias, aliased := aliasIn(reply, asked.Name)
 	zone, hosts := referralIn(reply, asked.Name)
 	switch {
@@ -125,11 +125,11 @@ func readReply(reply *dns.Msg, asked dns.Question) serverAnswer {
 	case reply.Rcode == dns.RcodeNameError:
 		a.kind = lacksName
 	case reply.Rcode == dns.RcodeRefused:
-		return serverAnswer{kind: isRefused}
+		return answer{kind: isRefused}
 	case reply.Rcode != dns.RcodeSuccess:
-		return serverAnswer{}
+		return answer{}
 	case !reply.Authoritative && zone != "":
-		return serverAnswer{kind: isDelegated, zone: zone, hosts: hosts}
+		return answer{kind: isDelegated, zone: zone, hosts: hosts}
 	default:
 		a.kind = lacksAddress
 	}

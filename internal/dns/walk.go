@@ -1,4 +1,4 @@
-package probe
+package dns
 
 import (
 	"context"
@@ -23,7 +23,7 @@ func (r *Resolver) checkZone(ctx context.Context, q question) *endpoint.Problem 
 		if problem := missingAt(answers, q); problem != nil {
 			return problem
 		}
-		aliased := slices.IndexFunc(answers, func(a serverAnswer) bool { return a.kind == isAlias })
+		aliased := slices.IndexFunc(answers, func(a answer) bool { return a.kind == isAlias })
 		if aliased < 0 {
 			return nil
 		}
@@ -33,7 +33,7 @@ func (r *Resolver) checkZone(ctx context.Context, q question) *endpoint.Problem 
 }
 
 // missingAt returns a problem if one of the servers lacks the name.
-func missingAt(answers []serverAnswer, q question) *endpoint.Problem {
+func missingAt(answers []answer, q question) *endpoint.Problem {
 	lacking := 0
 	for _, a := range answers {
 		if a.kind == lacksName || a.kind == lacksAddress {
@@ -54,7 +54,7 @@ func missingAt(answers []serverAnswer, q question) *endpoint.Problem {
 
 // walk follows the delegations down to the name's zone, and returns what its servers say.
 // It stops above that zone while a server there denies the name, since the delegation is then still spreading.
-func (r *Resolver) walk(ctx context.Context, q question) []serverAnswer {
+func (r *Resolver) walk(ctx context.Context, q question) []answer {
 	domain := firstDomain(q.name)
 	hosts := func() []string { return r.serverNames(ctx, domain) }
 	for {
@@ -93,7 +93,7 @@ func (r *Resolver) serverNames(ctx context.Context, domain string) []string {
 }
 
 // delegationIn returns the zone that the servers refer to, and the names of that zone's servers.
-func delegationIn(answers []serverAnswer) (zone string, hosts []string) {
+func delegationIn(answers []answer) (zone string, hosts []string) {
 	for _, a := range answers {
 		if a.kind == isDelegated && (zone == "" || a.zone == zone) {
 			zone = a.zone

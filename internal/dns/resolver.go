@@ -1,4 +1,5 @@
-package probe
+// Package dns looks names up without teaching a caching resolver that they do not exist.
+package dns
 
 import (
 	"context"
@@ -12,14 +13,14 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
-// LookupMode says which names are first asked for at their zone's own servers.
-type LookupMode string
+// Mode says which names are first asked for at their zone's own servers.
+type Mode string
 
 // The lookup modes.
 const (
-	LookupAuto          LookupMode = "auto"
-	LookupSystem        LookupMode = "system"
-	LookupAuthoritative LookupMode = "authoritative"
+	Auto          Mode = "auto"
+	System        Mode = "system"
+	Authoritative Mode = "authoritative"
 )
 
 // lookupLimit outlasts the 5 s that a system resolver gives each silent server before it asks the next.
@@ -30,7 +31,7 @@ var networks = map[endpoint.Family]string{"": "ip", endpoint.IPv4: "ip4", endpoi
 // Resolver looks names up. A caching resolver that is asked for a name too early goes on denying it to everyone for
 // the zone's negative TTL. So where the mode says, it is asked only once the zone's own servers have the name.
 type Resolver struct {
-	mode   LookupMode
+	mode   Mode
 	system *net.Resolver
 	client client
 	// resolvConf names the system resolver's servers, and upstreamConf those that systemd-resolved forwards to.
@@ -42,7 +43,8 @@ type Resolver struct {
 	resolves lockedMap[question, bool]
 }
 
-func newResolver(mode LookupMode) *Resolver {
+// NewResolver returns a resolver that uses this machine's settings.
+func NewResolver(mode Mode) *Resolver {
 	return &Resolver{
 		mode:         mode,
 		system:       net.DefaultResolver,
@@ -95,10 +97,10 @@ func (r *Resolver) asksZoneFirst(q question) bool {
 	if resolves, _ := r.resolves.get(q); resolves {
 		return false
 	}
-	if r.mode == LookupAuto {
+	if r.mode == Auto {
 		return controller.IsBalancerName(q.name)
 	}
-	return r.mode == LookupAuthoritative
+	return r.mode == Authoritative
 }
 
 func (r *Resolver) askSystem(ctx context.Context, q question) ([]netip.Addr, error) {

@@ -1,4 +1,4 @@
-package probe
+package dns
 
 import (
 	"context"
@@ -24,12 +24,12 @@ type zoneServers struct {
 
 // askZone returns the answers of the servers that speak for a domain. hosts gives their names, if they are not remembered.
 // Silent servers are forgotten, so that a blocked port 53 costs one timeout, and not one for each attempt.
-func (r *Resolver) askZone(ctx context.Context, domain string, hosts func() []string, q question) []serverAnswer {
+func (r *Resolver) askZone(ctx context.Context, domain string, hosts func() []string, q question) []answer {
 	servers, remembered := r.zones.get(domain)
 	if !remembered || !time.Now().Before(servers.expires) {
 		servers = zoneServers{ips: r.serverIPs(ctx, hosts(), q.family), expires: time.Now().Add(zoneMemory)}
 	}
-	var answers []serverAnswer
+	var answers []answer
 	var answering []netip.Addr
 	for i, a := range r.client.askAll(ctx, servers.ips, q) {
 		if a.speaksForZone() {

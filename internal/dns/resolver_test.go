@@ -1,4 +1,4 @@
-package probe
+package dns
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func route(r *Resolver, ip, listener string) {
 }
 
 // resolverAt returns a resolver that reaches nothing but the system resolver given, until it gets routes.
-func resolverAt(t *testing.T, mode LookupMode, system string) *Resolver {
+func resolverAt(t *testing.T, mode Mode, system string) *Resolver {
 	return &Resolver{
 		mode: mode,
 		system: &net.Resolver{PreferGo: true, Dial: func(ctx context.Context, _, _ string) (net.Conn, error) {
@@ -54,7 +54,7 @@ func resolverAt(t *testing.T, mode LookupMode, system string) *Resolver {
 }
 
 // internet is a system resolver that knows every name, and a zone server that does not yet.
-func internet(t *testing.T, mode LookupMode) (r *Resolver, system, zone *dnsserver.Server) {
+func internet(t *testing.T, mode Mode) (r *Resolver, system, zone *dnsserver.Server) {
 	system = serveDNS(t, "us-east-1.elb.amazonaws.com. NS ns.test.", "example.com. NS ns.test.", "ns.test. A 192.0.2.1",
 		elb+". A 203.0.113.7", "www.a.example.com. CNAME "+elb+".", "metadata.example.com. A 169.254.169.254")
 	zone = serveDNS(t)
@@ -81,7 +81,7 @@ func expectFamily(t *testing.T, r *Resolver, name string, family endpoint.Family
 }
 
 func TestTheResolverIsAskedOnlyOnceTheZoneHasTheName(t *testing.T) {
-	r, system, zone := internet(t, LookupAuto)
+	r, system, zone := internet(t, Auto)
 	expectLookup(t, r, elb, "its zone's servers do not have it yet")
 	if system.Recursions(elb) != 0 {
 		t.Error("the system resolver was asked early")
@@ -91,7 +91,7 @@ func TestTheResolverIsAskedOnlyOnceTheZoneHasTheName(t *testing.T) {
 }
 
 func TestAliasesAreFollowedAtTheirZones(t *testing.T) {
-	r, system, zone := internet(t, LookupAuthoritative)
+	r, system, zone := internet(t, Authoritative)
 	zone.Add("www.a.example.com. CNAME " + elb + ".")
 	expectLookup(t, r, "www.a.example.com", elb+" does not resolve")
 	if system.Recursions("www.a.example.com") != 0 {
@@ -102,7 +102,7 @@ func TestAliasesAreFollowedAtTheirZones(t *testing.T) {
 }
 
 func TestEveryServerMustHaveTheName(t *testing.T) {
-	r, system, zone := internet(t, LookupAuto)
+	r, system, zone := internet(t, Auto)
 	zone.Add(elb + ". A 203.0.113.7")
 	system.Add("us-east-1.elb.amazonaws.com. NS lagging.test.", "lagging.test. A 192.0.2.2")
 	route(r, "192.0.2.2", serveDNS(t).Address)
@@ -110,10 +110,10 @@ func TestEveryServerMustHaveTheName(t *testing.T) {
 }
 
 func TestStraightToTheSystemResolver(t *testing.T) {
-	r, _, _ := internet(t, LookupSystem)
+	r, _, _ := internet(t, System)
 	expectLookup(t, r, elb, "203.0.113.7")
 
-	r, _, _ = internet(t, LookupAuto)
+	r, _, _ = internet(t, Auto)
 	expectLookup(t, r, "www.a.example.com", "203.0.113.7")
 	expectLookup(t, r, "missing.example.com", "the name missing.example.com does not resolve")
 	expectLookup(t, r, "metadata.example.com", "resolves only to 169.254.169.254, which is never dialled")
@@ -150,7 +150,7 @@ func serveReferrals(t *testing.T, record string) string {
 
 func TestDelegationsAreFollowed(t *testing.T) {
 	const name = "api.pr-7.dev.example.com"
-	r, system, _ := internet(t, LookupAuthoritative)
+	r, system, _ := internet(t, Authoritative)
 	system.Add(name+". A 203.0.113.7", "dev-ns.test. A 192.0.2.2")
 	dev := serveDNS(t)
 	route(r, "192.0.2.1", serveReferrals(t, "dev.example.com. NS dev-ns.test."))
@@ -163,14 +163,14 @@ func TestDelegationsAreFollowed(t *testing.T) {
 
 func TestAReferralThatLeadsNowhereEndsTheWalk(t *testing.T) {
 	for _, zone := range []string{"example.com.", "com.", "a.example.com.", "elsewhere.example.org."} {
-		r, _, _ := internet(t, LookupAuthoritative)
+		r, _, _ := internet(t, Authoritative)
 		route(r, "192.0.2.1", serveReferrals(t, zone+" NS ns.test."))
 		expectLookup(t, r, "www.a.example.com", "203.0.113.7")
 	}
 }
 
 func TestAnApexIsAskedForAtItsOwnZone(t *testing.T) {
-	r, system, zone := internet(t, LookupAuthoritative)
+	r, system, zone := internet(t, Authoritative)
 	system.Add("example.com. A 203.0.113.7", "com. NS registry.test.", "registry.test. A 192.0.2.2")
 	route(r, "192.0.2.2", serveReferrals(t, "example.com. NS ns.test."))
 	expectLookup(t, r, "example.com", "its zone's servers do not have it yet")
@@ -192,7 +192,7 @@ func TestOnlyTheFamilyIsAskedFor(t *testing.T) {
 		reply.Answer = []dns.RR{record}
 		_ = w.WriteMsg(reply)
 	})
-	r := resolverAt(t, LookupSystem, server)
+	r := resolverAt(t, System, server)
 	if ips, problem := r.Lookup(t.Context(), endpoint.ParseAddresses("lb.example.com")[0], endpoint.IPv4); len(ips) != 1 {
 		t.Errorf("got %v, %v", ips, problem)
 	}
@@ -209,7 +209,7 @@ func expectNoQuestions(t *testing.T, system *dnsserver.Server, names ...string) 
 
 func TestACancelledLookupStoresNothing(t *testing.T) {
 	const neighbour = "web-2.us-east-1.elb.amazonaws.com"
-	r, system, _ := internet(t, LookupAuto)
+	r, system, _ := internet(t, Auto)
 	expectLookup(t, r, elb, "do not have it yet")
 	cancelled, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -220,7 +220,7 @@ func TestACancelledLookupStoresNothing(t *testing.T) {
 
 func TestAMissingParentIsNotAskedForEither(t *testing.T) {
 	const name = "api.pr-7.example.com"
-	r, system, zone := internet(t, LookupAuthoritative)
+	r, system, zone := internet(t, Authoritative)
 	expectLookup(t, r, name, "do not have it yet")
 	expectNoQuestions(t, system, name, "pr-7.example.com")
 	zone.Add(name + ". A 203.0.113.7")
@@ -229,7 +229,7 @@ func TestAMissingParentIsNotAskedForEither(t *testing.T) {
 }
 
 func TestTheZoneMustHaveTheFamily(t *testing.T) {
-	r, system, zone := internet(t, LookupAuto)
+	r, system, zone := internet(t, Auto)
 	zone.Add(elb + ". A 203.0.113.7")
 	expectFamily(t, r, elb, endpoint.IPv6, "has no ipv6 address")
 	expectNoQuestions(t, system, elb)
@@ -258,7 +258,7 @@ func writeResolvConf(t *testing.T, server string) string {
 func TestAPrivateNameIsFoundWithoutRecursion(t *testing.T) {
 	const name = "db.corp.example.com"
 	for _, behindSystemdResolved := range []bool{false, true} {
-		r, system, _ := internet(t, LookupAuthoritative)
+		r, system, _ := internet(t, Authoritative)
 		r.resolvConf = writeResolvConf(t, "192.0.2.53")
 		route(r, "192.0.2.53", system.Address)
 		if behindSystemdResolved {
