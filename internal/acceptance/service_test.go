@@ -218,13 +218,15 @@ func TestPublicByAccident(t *testing.T) {
 	c.has("unguarded", values{"url": "http://" + ip + ":8265", "exposure": "public", "object_name": "ray-x7k2p-head-svc", "urls.gcs": "tcp://" + ip + ":6379"})
 }
 
-func TestInternalAnnotationWithPublicAddressWarns(t *testing.T) {
+func TestInternalAnnotationWithPublicAddressIsNotReady(t *testing.T) {
 	w := newWorld(t)
 	w.balancer("web")
 	w.Check(w.Do(http.MethodPatch, testcluster.Path("v1", "Service", w.Name, "web"), "application/merge-patch+json",
 		`{"metadata": {"annotations": {"networking.gke.io/load-balancer-type": "Internal"}}}`, nil))
-	c := w.cli(w.provider() + w.wait("web", `name = "web"`))
-	c.apply().says("The endpoint is public", "asks for an internal one")
+	c := w.cli(w.provider() + w.wait("web", `name = "web"; timeout = "0s"`))
+	c.applyFails().says("is public, not internal", "asks for an internal one", `expect_exposure = "public"`)
+	c.configure(w.provider() + w.wait("web", `name = "web"; expect_exposure = "public"`))
+	c.apply().neverSays("Warning")
 
 	// The public address may be on its way out, so the guard waits for the next one.
 	private := testcluster.PrivateIP()

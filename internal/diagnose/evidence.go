@@ -69,7 +69,7 @@ func (e Evidence) is(codes ...endpoint.Code) bool { return e.Problem.Is(codes...
 
 func (e Evidence) lacksRoute() bool { return e.is(endpoint.NoRoute, endpoint.StockNotFound) }
 
-func (e Evidence) hasWrongExposure() bool { return e.is(endpoint.WrongExposure, endpoint.OldExposure) }
+func (e Evidence) hasWrongExposure() bool { return e.Problem != nil && e.Problem.Code.IsExposure() }
 
 // Report is a failure in words.
 type Report struct {

@@ -10,8 +10,15 @@ import (
 )
 
 func wrongExposure(d *diagnosis) *finding {
-	if !d.hasWrongExposure() {
+	if !d.is(endpoint.WrongExposure, endpoint.OldExposure) {
 		return nil
+	}
+	if d.Expect == "" {
+		return &finding{
+			cause: say("The balancer has not followed that setting. Its controller may not read it, or not for a balancer that exists."),
+			next: say("Check that the setting is the one for your cloud's controller, then re-create the object. " +
+				`If the address is meant to be public, set {expect_exposure="public"}.`),
+		}
 	}
 	setting, asks := d.Settings.Requested()
 	asker := say("the %s", d.Query.Kind)

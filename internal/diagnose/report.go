@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func (e Evidence) verdict() string {
 	waited := message.Rounded(e.Waited)
 	switch {
 	case e.hasWrongExposure():
-		return fmt.Sprintf("is %s, not %s", e.Exposure, e.Expect)
+		return fmt.Sprintf("is %s, not %s", e.Exposure, cmp.Or(e.Expect, endpoint.Internal))
 	case e.Ending == Interrupted:
 		return fmt.Sprintf("was not ready when interrupted after %s", waited)
 	case e.Ending == OutOfAttempts:

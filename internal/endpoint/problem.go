@@ -31,6 +31,8 @@ const (
 	StaleStatus    Code = "published address is not its own"
 	RemoteLoopback Code = "loopback address of another machine"
 	WrongExposure  Code = "wrong exposure"
+	// PublicWayIn is WrongExposure through another parent, router or field than the result's.
+	PublicWayIn Code = "another way in is public"
 	// OldExposure is WrongExposure while the object asks for the right one: the address may be on its way out.
 	OldExposure   Code = "exposure not changed yet"
 	Moved         Code = "moved since the plan"
@@ -79,6 +81,9 @@ const (
 func (c Code) IsAccess() bool {
 	return c == BadConnection || c == APIUnavailable || c == Unauthorized || c == Forbidden
 }
+
+// IsExposure reports a code that says that the endpoint is on the wrong side of the firewall.
+func (c Code) IsExposure() bool { return c == WrongExposure || c == PublicWayIn || c == OldExposure }
 
 // Problem is an observation that keeps an endpoint from its next stage.
 type Problem struct {

@@ -28,6 +28,7 @@ func (r *runner) apply(ctx context.Context, config spec.Config, plan spec.Values
 	case result.Found != nil:
 		next := stored{asPlanned(plan, outputs), memo{
 			UID: result.Found.UID, Published: endpoint.Strings(result.Found.Published),
+			WaysIn:   endpoint.Strings(result.Found.WaysIn),
 			Observed: result.Found.Observed, ProbeScheme: request.Query.ProbeScheme,
 		}}
 		if differing := differences(next.values, outputs); len(differing) > 0 {
@@ -46,7 +47,8 @@ func (r *runner) apply(ctx context.Context, config spec.Config, plan spec.Values
 	case diags.HasError():
 		return state
 
-	case request.Planned == nil && (result.Failure.Code == endpoint.WrongExposure || !mayKeep(plan, state)):
+	case request.Planned == nil && (result.Failure.Code == endpoint.WrongExposure || result.Failure.Code == endpoint.PublicWayIn ||
+		!mayKeep(plan, state)):
 		return stored{values: asPlanned(plan, outputs)}
 	}
 

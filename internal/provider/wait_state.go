@@ -25,6 +25,7 @@ type stored struct {
 type memo struct {
 	UID       types.UID `json:"uid"`
 	Published []string  `json:"published"`
+	WaysIn    []string  `json:"ways_in,omitempty"`
 	Observed  bool      `json:"observed,omitempty"`
 	// ProbeScheme is what the probe block implied, which the state cannot tell once write-only arguments had a part in it.
 	ProbeScheme string `json:"probe_scheme,omitempty"`
@@ -70,6 +71,7 @@ func (s stored) lastResult() spec.Values {
 func (s stored) lastFound() *wait.Found {
 	found := &wait.Found{
 		Endpoint: spec.StoredEndpoint(s.lastResult()), UID: s.UID, Published: endpoint.ParseAddresses(s.Published...), Observed: s.Observed,
+		WaysIn: endpoint.ParseAddresses(s.WaysIn...),
 	}
 	// Without a memo, as in a hand-edited state, the outputs are enough to go on.
 	if len(found.Published) == 0 {

@@ -1,6 +1,8 @@
 package resolve
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
@@ -32,6 +34,8 @@ type Resolution struct {
 	Controller controller.Search
 	// Settings ask a cloud for an exposure.
 	Settings controller.Settings
+	// AsksForInternal is the setting that asks for an internal balancer, or nil.
+	AsksForInternal *controller.Setting
 	// StatusEmpty is true when the object should publish an address and does not.
 	StatusEmpty bool
 }
@@ -51,7 +55,9 @@ type Target struct {
 	// Fallbacks lead to the same place from outside. They stand in for an in-cluster group that this machine cannot reach.
 	Fallbacks []endpoint.Group
 	// Dropped are the addresses that ip_family and address_scope removed.
-	Dropped    []endpoint.Address
+	Dropped []endpoint.Address
+	// WaysIn are set for a query that asks for all of them.
+	WaysIn     []WayIn
 	ClusterURL endpoint.URL
 	Names      []string
 
@@ -68,6 +74,16 @@ func (t Target) Endpoint(group endpoint.Group, address endpoint.Address) endpoin
 	result := group.At(address)
 	result.ClusterURL, result.Names = t.ClusterURL, t.Names
 	return result
+}
+
+// AddressesOfWaysIn returns the addresses of all ways in.
+func (t Target) AddressesOfWaysIn() []endpoint.Address {
+	var addresses []endpoint.Address
+	for _, way := range t.WaysIn {
+		addresses = append(addresses, way.Addresses...)
+	}
+	slices.SortFunc(addresses, endpoint.Address.Compare)
+	return slices.Compact(addresses)
 }
 
 // Rule is one thing to probe.

@@ -63,6 +63,12 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resol
 	if found.NoAddress != nil {
 		return found
 	}
+	if query.AllWaysIn {
+		found.WaysIn = in.waysIn(whole, frontend, found.Controller)
+	}
+	if setting, asks := asksForInternal(frontend, found.Controller); asks {
+		found.AsksForInternal = &setting
+	}
 	if secured, ok := in.overHTTPS(selected); ok {
 		found.HTTPS, _ = in.choose(secured, in.locate(secured, found.Controller))
 		found.HTTPS.Forward, _ = in.forward(secured, found.Controller)

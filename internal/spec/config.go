@@ -48,8 +48,10 @@ var waitArguments = Table[Config]{
 		Field: Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
 	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,
-		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. By default either will do.",
-		Field:       Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
+		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. " +
+			"`internal` counts every way in: each parent, each router and `spec.externalIPs`. " +
+			"By default either will do, unless the object asks for an internal balancer and has a public one.",
+		Field: Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
 	}, {
 		Name: "timeout", Default: "10m", OnChange: NoWait,
 		Description: "One deadline for everything; `0s` makes exactly one full attempt. " +
@@ -72,6 +74,7 @@ var (
 func noteTimeout(p *Parser, c *Config) { c.TimeoutSet = !p.Absent("timeout") }
 
 func checkExposure(p *Parser, c *Config) {
+	c.Query.AllWaysIn = c.Expect == endpoint.Internal
 	if c.Query.Scope != "" && c.Expect != "" && c.Query.Scope != c.Expect {
 		p.Fail("expect_exposure", "is %q, which {address_scope=%q} rules out", c.Expect, c.Query.Scope)
 	}

@@ -161,6 +161,10 @@ func (a *attempt) accept(ctx context.Context, chosen candidate) *endpoint.Proble
 	if planned := a.request.Planned; planned != nil && areOpposite(planned.Exposure, found.Exposure) {
 		return moved("the plan has the endpoint as %s, but it is now %s", planned.Exposure, found.Exposure)
 	}
+	if problem := a.unintendedExposure(found); problem != nil {
+		return problem
+	}
+	found.WaysIn = a.seen.AddressesOfWaysIn()
 	a.winner, a.found = &chosen, found
 
 	a.warnings = append(a.warnings, a.seen.Warnings...)

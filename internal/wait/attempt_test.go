@@ -100,7 +100,7 @@ func TestExposure(t *testing.T) {
 	names := map[string]string{"public.test": ipA, "private.test": "10.0.0.1"}
 	guarded := func(name string, script func(*scene)) {
 		play(t, name, func(s *scene) {
-			s.spec.Expect, s.names = endpoint.Internal, names
+			s.spec.Expect, s.spec.Query.AllWaysIn, s.names = endpoint.Internal, true, names
 			script(s)
 		})
 	}
@@ -119,10 +119,70 @@ func TestExposure(t *testing.T) {
 		s.at(time.Minute, balancer(asksInternal, "private.test"), pods)
 		s.expect(time.Minute, "url=http://private.test", "internal")
 	})
-	guarded("warns of what a filter hides", func(s *scene) {
+	guarded("a filter closes no way in", func(s *scene) {
 		s.Set(balancer("web", ipA, "10.0.0.1"), pods)
 		s.spec.Query.Scope = endpoint.Internal
-		s.expect(0, "url=http://10.0.0.1", "also published at "+ipA)
+		s.expect(0, "is public, not internal", "through the load balancer of the Service ("+ipA+")")
+	})
+	withExternalIP := func(ip string) string {
+		return strings.Replace(balancer("web", "10.0.0.1"), "type:", "externalIPs: ["+ip+"], type:", 1)
+	}
+	guarded("externalIPs count", func(s *scene) {
+		s.Set(withExternalIP("10.0.0.2"), pods)
+		stored := s.expect(0, "[] url=http://10.0.0.1").Found
+		s.Set(withExternalIP(ipA), pods)
+		s.expect(0, "is public, not internal", "spec.externalIPs of the Service ("+ipA+")")
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); !strings.Contains(got.Outdated, "a new way in, "+ipA) {
+			s.t.Errorf("a refresh gave %+v", got)
+		}
+	})
+	guarded("each parent counts", func(s *scene) {
+		route, public, internal := routeWithTwoParents("internal", "public")
+		s.spec.Query.Kind = "HTTPRoute"
+		s.Set(route, internal)
+		s.expect(0, "[] url=http://shop.test at 10.0.0.7")
+		s.Set(route, internal, public)
+		s.expect(0, "is public, not internal", "through Gateway shop/public ("+ipA+")")
+
+		named := func(name string) string { return strings.Replace(public, ipA, name, 1) }
+		s.Set(route, internal, named("private.test"))
+		stored := s.expect(0, "[] url=").Found
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got != (Drift{}) {
+			s.t.Errorf("a refresh gave %+v", got)
+		}
+		s.Set(route, internal, named("public.test"))
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Outdated == "" {
+			s.t.Errorf("a refresh missed the new name: %+v", got)
+		}
+		s.Set(route, internal, named(`""`))
+		s.at(time.Minute, route, internal, named("public.test"))
+		s.expect(time.Minute, "is public, not internal", "Gateway shop/public has no address yet")
+	})
+	guarded("each router counts", func(s *scene) {
+		router := func(name, host string) string {
+			return `{host: shop.test, routerName: ` + name + `, routerCanonicalHostname: ` + host + `, conditions: [{type: Admitted, status: "True"}]}`
+		}
+		route := func(second string) string {
+			return kubetest.Object("route.openshift.io/v1", "Route", "web",
+				"spec: {to: {name: web}}, status: {ingress: ["+router("default", "private.test")+", "+router("shard", second)+"]}")
+		}
+		s.spec.Query.Kind = "OpenShiftRoute"
+		s.Set(route("private.test"), balancer("web"), pods)
+		s.expect(0, "[] url=")
+		s.Set(route("public.test"), balancer("web"), pods)
+		s.expect(0, "is public, not internal", "through the router shard")
+	})
+	play(t, "a public balancer that was asked to be internal", func(s *scene) {
+		s.Set(balancer(asksInternal, ipA), pods)
+		s.spec.Timeout = 0
+		s.expect(0, "is public, not internal", "azure-load-balancer-internal", `expect_exposure = "public"`)
+		s.spec.Expect = endpoint.Public
+		s.expect(0, "[] url=http://"+ipA)
+	})
+	play(t, "a chart's annotation for another controller asks for nothing", func(s *scene) {
+		s.Set(strings.Replace(ingress("alb.ingress.kubernetes.io/scheme: internal", ipA), "tls:", "ingressClassName: nginx, tls:", 1))
+		s.spec.Query.Kind = "Ingress"
+		s.expect(0, "[] url=https://shop.test")
 	})
 	guarded("ip_family does not hide a name's public address", func(s *scene) {
 		s.Set(balancer("web", "both.test"), pods)

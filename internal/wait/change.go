@@ -25,7 +25,8 @@ const (
 // compare says how two looks differ. With a pinned candidate, the others do not matter.
 func (r Request) compare(before, after resolve.Resolution, pinned *candidate) change {
 	if before.UID() != after.UID() || !before.NoAddress.Same(after.NoAddress) || !before.NotReady.Same(after.NotReady) ||
-		(before.Unchecked == nil) != (after.Unchecked == nil) || !reflect.DeepEqual(before.Rules, after.Rules) {
+		(before.Unchecked == nil) != (after.Unchecked == nil) || !reflect.DeepEqual(before.Rules, after.Rules) ||
+		!reflect.DeepEqual(before.WaysIn, after.WaysIn) {
 		return replaced
 	}
 	old, current := r.probedAt(before, pinned), r.probedAt(after, pinned)

@@ -78,7 +78,7 @@ type look struct {
 // failedAt is the stage that the problem belongs to. That is not always the one after the last that was passed.
 func (l look) failedAt() endpoint.Stage {
 	switch {
-	case l.problem.Is(endpoint.WrongExposure, endpoint.OldExposure):
+	case l.problem.Code.IsExposure():
 		return endpoint.StageAddress
 	case l.stage == endpoint.StageAddress && l.seen.NotReady == nil && l.seen.Unchecked != nil && !l.problem.Is(endpoint.Forbidden):
 		return min(endpoint.StageReachable, l.request.Until)

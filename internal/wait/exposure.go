@@ -93,7 +93,44 @@ func (a *attempt) guarded(ctx context.Context, candidates []candidate) ([]candid
 	if len(passed) == 0 {
 		return nil, first
 	}
-	return passed, nil
+	return passed, a.guardWaysIn(ctx)
+}
+
+// guardWaysIn fails on a public way in that is no candidate, and waits while the exposure of one is unknown.
+func (a *attempt) guardWaysIn(ctx context.Context) *endpoint.Problem {
+	var unknown *endpoint.Problem
+	for _, way := range a.seen.WaysIn {
+		unknown = cmp.Or(unknown, way.Unknown)
+		if len(way.Addresses) == 0 {
+			continue
+		}
+		exposure, telling, unresolved := a.judgeExposure(ctx, endpoint.Group{Addresses: way.Addresses})
+		if exposure == endpoint.Public {
+			a.stage, a.exposure = endpoint.StageAddress, exposure
+			return endpoint.Problemf(endpoint.PublicWayIn, `the endpoint is also public through %s (%s), but {expect_exposure} is "internal"`,
+				way.Through, message.List(telling)).
+				Advise("Close that way in. If it is meant to be public too, remove {expect_exposure}, " +
+					`and set {address_scope="internal"} to keep the internal address as the result.`)
+		}
+		unknown = cmp.Or(unknown, unresolved)
+	}
+	if unknown == nil {
+		return nil
+	}
+	problem := *unknown
+	problem.Text = message.Textf("%s, so {expect_exposure} cannot be checked", problem.Text)
+	return &problem
+}
+
+// unintendedExposure is the problem of a public balancer that the object asked to be internal, unless the user has chosen.
+func (a *attempt) unintendedExposure(found *Found) *endpoint.Problem {
+	setting := a.seen.AsksForInternal
+	userHasChosen := a.request.Expect != "" || a.request.Query.Scope != ""
+	if setting == nil || userHasChosen || found.Via != endpoint.ViaLoadBalancer || found.Exposure != endpoint.Public {
+		return nil
+	}
+	a.stage, a.exposure = endpoint.StageAddress, found.Exposure
+	return endpoint.Problemf(endpoint.OldExposure, "the endpoint is public (%s), although %s asks for an internal one", found.Address, *setting)
 }
 
 func (a *attempt) guard(ctx context.Context, c candidate) *endpoint.Problem {
@@ -130,18 +167,14 @@ func (a *attempt) guard(ctx context.Context, c candidate) *endpoint.Problem {
 
 func (a *attempt) warnOfExposure() {
 	found, request := a.found, a.request
-	if setting, ok := a.seen.Settings.Requested(); ok && setting.Asks == endpoint.Internal && found.Exposure == endpoint.Public {
-		warning := message.Textf(`The endpoint is public (%s), although %s asks for an internal one. `+
-			`Set {expect_exposure="internal"} to make this an error.`, found.Address, setting)
-		a.warnings = append(a.warnings, message.Join(" ", slices.Insert(a.seen.Settings.Remarks(), 0, warning)...))
-	}
 	if found.Exposure == endpoint.Public && found.Address.Exposure() == endpoint.Internal {
 		a.warn("The result is the internal address %s, although the endpoint also has a public one. Set {address_scope} to choose.",
 			found.Address)
 	}
 	hidden := withExposure(a.seen.Dropped, endpoint.Public)
-	if request.Expect == endpoint.Internal && found.Via != endpoint.ViaCluster && len(hidden) > 0 {
-		a.warn("The address filters left only internal addresses, but the endpoint is also published at %s.", message.List(hidden))
+	if request.Expect == endpoint.Internal && found.Via == endpoint.ViaNodePort && len(hidden) > 0 {
+		a.warn("The nodes also have public addresses (%s). Only their firewall decides whether the node port is open there.",
+			message.List(hidden))
 	}
 	// A URL that turns out to be HTTPS was first asked for over HTTP, unless the plan had it.
 	group := a.winner.group

@@ -34,24 +34,26 @@ const otherFamilyLimit = 500 * time.Millisecond
 func startLookups(ctx context.Context, network Network, target resolve.Target, family endpoint.Family) *lookups {
 	ctx, cancel := context.WithCancel(ctx)
 	l := &lookups{byName: map[endpoint.Address]*lookup{}, cancel: cancel}
+	addresses := target.AddressesOfWaysIn()
 	for _, group := range slices.Concat(target.Groups, target.Fallbacks) {
-		for _, address := range group.Addresses {
-			if address.IsIP() || l.byName[address] != nil || controller.Undialable(address) != "" {
-				continue
-			}
-			one := &lookup{done: make(chan struct{}), bothDone: make(chan struct{})}
-			l.byName[address] = one
-			l.running.Go(func() {
-				defer close(one.bothDone)
-				one.ips, one.problem = network.Lookup(ctx, address, family)
-				close(one.done)
-				if family != "" && one.problem == nil {
-					ctx, cancel := context.WithTimeout(ctx, otherFamilyLimit)
-					defer cancel()
-					one.both, _ = network.Lookup(ctx, address, "")
-				}
-			})
+		addresses = append(addresses, group.Addresses...)
+	}
+	for _, address := range addresses {
+		if address.IsIP() || l.byName[address] != nil || controller.Undialable(address) != "" {
+			continue
 		}
+		one := &lookup{done: make(chan struct{}), bothDone: make(chan struct{})}
+		l.byName[address] = one
+		l.running.Go(func() {
+			defer close(one.bothDone)
+			one.ips, one.problem = network.Lookup(ctx, address, family)
+			close(one.done)
+			if family != "" && one.problem == nil {
+				ctx, cancel := context.WithTimeout(ctx, otherFamilyLimit)
+				defer cancel()
+				one.both, _ = network.Lookup(ctx, address, "")
+			}
+		})
 	}
 	return l
 }

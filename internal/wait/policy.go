@@ -24,7 +24,7 @@ const (
 // limit is how long a problem may last before the wait gives up. Nothing else decides that, except the deadline and max_attempts.
 func (r Request) limit(code endpoint.Code) time.Duration {
 	switch code {
-	case endpoint.BadConnection, endpoint.NoSuchURL, endpoint.WrongExposure, endpoint.Moved, endpoint.RolloutFailed:
+	case endpoint.BadConnection, endpoint.NoSuchURL, endpoint.WrongExposure, endpoint.PublicWayIn, endpoint.Moved, endpoint.RolloutFailed:
 		return 0
 	case endpoint.NoSuchRule:
 		if !r.TimeoutSet || r.DuringPlan {

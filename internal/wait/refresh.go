@@ -68,6 +68,12 @@ func endpointDrift(reader kube.Reader, seen resolve.Resolution, stored Found) Dr
 		return Drift{Outdated: problem.Text.String()}
 	}
 
+	for _, address := range seen.AddressesOfWaysIn() {
+		wasChecked := slices.Contains(stored.WaysIn, address) || slices.Contains(stored.Published, address)
+		if !wasChecked && address.Exposure() != endpoint.Internal {
+			return Drift{Outdated: fmt.Sprintf("it has a new way in, %s, whose exposure must be checked", address)}
+		}
+	}
 	for _, group := range seen.Groups {
 		for _, c := range withHTTPS(candidatesOf(group, nil), seen.HTTPS.Groups) {
 			if c, gave := c.gave(stored); gave {

@@ -79,6 +79,8 @@ type Found struct {
 	UID types.UID
 	// Published are the group's addresses before any was dropped by its lookup.
 	Published []endpoint.Address
+	// WaysIn are all addresses that expect_exposure = "internal" has checked.
+	WaysIn []endpoint.Address
 	// Observed is true if the answers, and not the objects, showed that the scheme is HTTPS.
 	Observed bool
 }
