@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
@@ -160,7 +161,7 @@ func (c *cache) release(e *entry) {
 	case e.loaded.isSet() && e.followed.isSet() && !e.shared.isSet():
 		// Its watch served one wait.
 		c.drop(e)
-	case !e.asked.isSet() && !commandEndsWithProcess:
+	case !e.asked.isSet() && !execauth.EndsWithProcess:
 		c.drop(e)
 	default:
 		e.expiry = time.AfterFunc(linger, func() {

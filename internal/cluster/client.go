@@ -5,9 +5,13 @@ import (
 	"os"
 	"sync"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
+
+// ExecVersions are the versions of the credential protocol that a command may speak.
+var ExecVersions = execauth.Versions
 
 // Client reads one cluster. It connects on first use, so a kubeconfig that is
 // written earlier in the same apply works.

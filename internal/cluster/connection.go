@@ -19,6 +19,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -29,6 +30,8 @@ const (
 	pingTimeout = 5 * time.Second
 	// idleTimeout lets a plan's waits share a connection without it outliving them for long.
 	idleTimeout = time.Second
+	// maxOutput bounds what is read of an error page, or of any other answer that is no list.
+	maxOutput = 1 << 20
 )
 
 type connection struct {
@@ -41,7 +44,7 @@ type connection struct {
 	pool   *http.Transport
 	client *rest.RESTClient
 	// plugin is nil unless credentials come from a command.
-	plugin *execPlugin
+	plugin *execauth.Plugin
 	// withheld and otherHost are the profile's.
 	withheld, otherHost bool
 
@@ -65,12 +68,12 @@ func newConnection(p profile, server *url.URL, userAgent string) (*connection, e
 
 	// As in kubectl, static credentials turn the command off.
 	if p.user.Exec != nil && config.BearerToken+config.BearerTokenFile+config.Username == "" && len(config.CertData) == 0 {
-		c.plugin, err = newExecPlugin(*p.user.Exec, p.server)
+		c.plugin, err = execauth.New(*p.user.Exec, p.server)
 		if err != nil {
 			return nil, err
 		}
-		config.Wrap(c.plugin.wrap)
-		c.tls.GetClientCertificate = c.plugin.clientCertificate
+		config.Wrap(c.plugin.Wrap)
+		c.tls.GetClientCertificate = c.plugin.ClientCertificate
 	}
 
 	c.pool = &http.Transport{
@@ -166,15 +169,14 @@ func (c *connection) authenticate(ctx context.Context) error {
 	if c.plugin == nil {
 		return nil
 	}
-	_, err := c.plugin.credential(ctx)
-	return err
+	return c.plugin.Authenticate(ctx)
 }
 
 func (c *connection) stillAuthenticating() error {
 	if c.plugin == nil {
 		return message.Errorf("there was no time left to ask")
 	}
-	return c.plugin.unfinished()
+	return c.plugin.Unfinished()
 }
 
 func isLoopback(server *url.URL) bool {

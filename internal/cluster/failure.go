@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
@@ -53,7 +54,7 @@ func (r request) broken(err error) *failure {
 	if status, ok := errors.AsType[*apierrors.StatusError](err); ok {
 		return r.refused(status)
 	}
-	if command, ok := errors.AsType[*commandError](err); ok {
+	if command, ok := errors.AsType[*execauth.Error](err); ok {
 		return r.unauthorized(command.Text, message.Textf("Run that command by hand, and log in if it asks."))
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {

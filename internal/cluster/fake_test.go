@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
@@ -179,7 +180,7 @@ func (a *fakeAPI) stillAuthenticating() error {
 	if time.Now().After(a.loggedIn) {
 		return errors.New("no time")
 	}
-	return &commandError{message.Textf("no login yet")}
+	return &execauth.Error{Text: message.Textf("no login yet")}
 }
 
 func (a *fakeAPI) lastAnswer() (at time.Time) {

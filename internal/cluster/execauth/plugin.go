@@ -1,4 +1,8 @@
-package cluster
+// Package execauth gets credentials from a command, by the protocol of a kubeconfig's exec entry.
+//
+// client-go's own runner is not used, because it cannot be cancelled, has no backoff, and does not report what the
+// command printed.
+package execauth
 
 import (
 	"context"
@@ -14,8 +18,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// ExecVersions are the versions of the credential protocol that a command may speak.
-var ExecVersions = []string{"client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"}
+// Versions are the versions of the credential protocol that a command may speak.
+var Versions = []string{"client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"}
 
 // The pause between runs doubles from the first of these to the second, until the API server accepts what one printed.
 const (
@@ -23,20 +27,21 @@ const (
 	lastRerun  = 16 * time.Second
 )
 
-// execPlugin gets credentials from a command, one run at a time for all requests. client-go's own
-// runner is not used because it cannot be cancelled, has no backoff, and does not report what the command printed.
-type execPlugin struct {
+// Plugin gets credentials from a command, one run at a time for all requests.
+type Plugin struct {
 	command execCommand
+	// run runs the command. A test on virtual time replaces it.
+	run func(context.Context, *output) (*credential, error)
 
 	mu sync.Mutex
 	// running is nil between runs, and last before the first has ended.
-	running, last *execRun
-	// fruitless counts the runs since the API server last accepted a credential.
-	fruitless int
-	notBefore time.Time
+	running, last *commandRun
+	// failedRuns counts the runs since the API server last accepted a credential.
+	failedRuns int
+	notBefore  time.Time
 }
 
-type execRun struct {
+type commandRun struct {
 	kill    context.CancelFunc
 	waiters int
 	stderr  output
@@ -50,26 +55,38 @@ type credential struct {
 	token       string
 	certificate *tls.Certificate
 	expires     time.Time
-	// rejected is guarded by execPlugin.mu.
+	// rejected is guarded by Plugin.mu.
 	rejected bool
 }
 
-func newExecPlugin(config clientcmdapi.ExecConfig, server clientcmdapi.Cluster) (*execPlugin, error) {
-	if !slices.Contains(ExecVersions, config.APIVersion) {
-		return nil, message.Errorf("the exec apiVersion %q is not supported; use %s", config.APIVersion, strings.Join(ExecVersions, " or "))
+// New checks the settings of a command, and does not run it yet.
+func New(config clientcmdapi.ExecConfig, server clientcmdapi.Cluster) (*Plugin, error) {
+	if !slices.Contains(Versions, config.APIVersion) {
+		return nil, message.Errorf("the exec apiVersion %q is not supported; use %s",
+			config.APIVersion, strings.Join(Versions, " or "))
 	}
 	if config.Command == "" {
 		return nil, message.Errorf("the exec command is empty")
 	}
-	return &execPlugin{command: execCommand{config, server}}, nil
+	command := execCommand{config, server}
+	return &Plugin{command: command, run: command.run}, nil
 }
 
 func (c *credential) usable() bool {
-	return c != nil && !c.rejected && (c.expires.IsZero() || time.Now().Before(c.expires))
+	if c == nil || c.rejected {
+		return false
+	}
+	return c.expires.IsZero() || time.Now().Before(c.expires)
+}
+
+// Authenticate returns once there are credentials.
+func (p *Plugin) Authenticate(ctx context.Context) error {
+	_, err := p.credential(ctx)
+	return err
 }
 
 // credential runs the command if that is needed and due. A run is killed when nobody waits for it any more.
-func (p *execPlugin) credential(ctx context.Context) (*credential, error) {
+func (p *Plugin) credential(ctx context.Context) (*credential, error) {
 	run := p.join(ctx)
 	defer p.leave(run)
 	if run != nil {
@@ -79,29 +96,37 @@ func (p *execPlugin) credential(ctx context.Context) (*credential, error) {
 		case <-ctx.Done():
 		}
 	}
-	return nil, p.unfinished()
+	return nil, p.Unfinished()
 }
 
 // join returns the run whose result is to be used, or nil if ctx has ended.
-func (p *execPlugin) join(ctx context.Context) *execRun {
+func (p *Plugin) join(ctx context.Context) *commandRun {
 	if ctx.Err() != nil {
 		return nil
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.running == nil && p.last != nil && (p.last.credential.usable() || time.Now().Before(p.notBefore)) {
-		return p.last
-	}
 	if p.running == nil {
+		if p.lastRunStands() {
+			return p.last
+		}
 		ctx, kill := context.WithCancel(context.WithoutCancel(ctx))
-		p.running = &execRun{kill: kill, done: make(chan struct{})}
+		p.running = &commandRun{kill: kill, done: make(chan struct{})}
 		go p.finish(ctx, p.running)
 	}
 	p.running.waiters++
 	return p.running
 }
 
-func (p *execPlugin) leave(run *execRun) {
+// lastRunStands is true while the last credential is usable, or while it is too early for another run.
+func (p *Plugin) lastRunStands() bool {
+	if p.last == nil {
+		return false
+	}
+	return p.last.credential.usable() || time.Now().Before(p.notBefore)
+}
+
+func (p *Plugin) leave(run *commandRun) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if run == nil || run != p.running {
@@ -114,20 +139,22 @@ func (p *execPlugin) leave(run *execRun) {
 	}
 }
 
-func (p *execPlugin) finish(ctx context.Context, run *execRun) {
+func (p *Plugin) finish(ctx context.Context, run *commandRun) {
 	defer run.kill()
-	run.credential, run.err = p.command.run(ctx, &run.stderr)
+	run.credential, run.err = p.run(ctx, &run.stderr)
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if run == p.running {
-		p.running, p.last = nil, run
-		p.notBefore = time.Now().Add(min(firstRerun<<min(p.fruitless, 10), lastRerun))
-		p.fruitless++
+		p.running = nil
+		p.last = run
+		p.notBefore = time.Now().Add(min(firstRerun<<min(p.failedRuns, 10), lastRerun))
+		p.failedRuns++
 	}
 	close(run.done)
 }
 
-func (p *execPlugin) unfinished() error {
+// Unfinished says why there are no credentials yet.
+func (p *Plugin) Unfinished() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var said message.Text
@@ -141,20 +168,21 @@ func (p *execPlugin) unfinished() error {
 }
 
 // record notes the API server's verdict on a credential. The first rejection is worth a new run at once.
-func (p *execPlugin) record(used *credential, rejected bool) {
+func (p *Plugin) record(used *credential, rejected bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	switch {
 	case used != p.last.credential:
 	case !rejected:
-		p.fruitless = 0
-	case p.fruitless <= 1:
+		p.failedRuns = 0
+	case p.failedRuns <= 1:
 		p.notBefore = time.Time{}
 	}
 	used.rejected = used.rejected || rejected
 }
 
-func (p *execPlugin) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+// ClientCertificate is for tls.Config.GetClientCertificate.
+func (p *Plugin) ClientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.last != nil && p.last.credential != nil && p.last.credential.certificate != nil {
@@ -163,8 +191,8 @@ func (p *execPlugin) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certif
 	return &tls.Certificate{}, nil
 }
 
-// wrap adds the command's credentials to each request.
-func (p *execPlugin) wrap(next http.RoundTripper) http.RoundTripper {
+// Wrap adds the command's credentials to each request.
+func (p *Plugin) Wrap(next http.RoundTripper) http.RoundTripper {
 	return roundTripper(func(request *http.Request) (*http.Response, error) {
 		used, err := p.credential(request.Context())
 		if err != nil {
@@ -183,3 +211,7 @@ func (p *execPlugin) wrap(next http.RoundTripper) http.RoundTripper {
 		return response, err
 	})
 }
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }

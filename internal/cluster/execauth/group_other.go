@@ -1,11 +1,11 @@
 //go:build !unix
 
-package cluster
+package execauth
 
 import "os/exec"
 
-// commandEndsWithProcess is false here, so a command is killed with the last wait instead of lingering for the next.
-const commandEndsWithProcess = false
+// EndsWithProcess is false here, so a command is killed with the last wait instead of lingering for the next.
+const EndsWithProcess = false
 
 // runAsGroup has no process groups to use here; the command itself is still killed on cancellation.
 func runAsGroup(command *exec.Cmd) error { return command.Run() }

@@ -1,4 +1,4 @@
-package cluster
+package execauth
 
 import (
 	"bytes"
@@ -14,7 +14,6 @@ import (
 	"sync"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	authv1 "k8s.io/client-go/pkg/apis/clientauthentication/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -35,13 +34,13 @@ type execCommand struct {
 	server clientcmdapi.Cluster
 }
 
-// commandError means that the command gave no credentials.
-type commandError struct{ message.Text }
+// Error means that the command gave no credentials.
+type Error struct{ message.Text }
 
-func (e *commandError) Error() string { return e.String() }
+func (e *Error) Error() string { return e.String() }
 
 func (c execCommand) errorf(format string, values ...any) error {
-	return &commandError{message.Textf("the exec command %q %s", c.config.Command, message.Textf(format, values...))}
+	return &Error{message.Textf("the exec command %q %s", c.config.Command, message.Textf(format, values...))}
 }
 
 func (c execCommand) run(ctx context.Context, stderr *output) (*credential, error) {
@@ -51,13 +50,15 @@ func (c execCommand) run(ctx context.Context, stderr *output) (*credential, erro
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	command := exec.CommandContext(ctx, c.config.Command, c.config.Args...) //nolint:gosec // Running the configured command is the point.
+	//nolint:gosec // Running the configured command is the point.
+	command := exec.CommandContext(ctx, c.config.Command, c.config.Args...)
 	command.Env = append(os.Environ(), "KUBERNETES_EXEC_INFO="+string(info))
 	for _, variable := range c.config.Env {
 		command.Env = append(command.Env, variable.Name+"="+variable.Value)
 	}
 	stdout := &output{onFull: cancel}
-	command.Stdout, command.Stderr = stdout, stderr
+	command.Stdout = stdout
+	command.Stderr = stderr
 	// A daemon that the command leaves behind must not keep us reading its output.
 	command.WaitDelay = 100 * time.Millisecond
 
@@ -79,12 +80,17 @@ func (c execCommand) run(ctx context.Context, stderr *output) (*credential, erro
 
 // info is the request that the command finds in its environment. It has the same form in v1 and v1beta1.
 func (c execCommand) info() ([]byte, error) {
-	request := authv1.ExecCredential{TypeMeta: metav1.TypeMeta{APIVersion: c.config.APIVersion, Kind: "ExecCredential"}}
+	var request authv1.ExecCredential
+	request.APIVersion = c.config.APIVersion
+	request.Kind = "ExecCredential"
 	if c.config.ProvideClusterInfo {
 		request.Spec.Cluster = &authv1.Cluster{
-			Server: c.server.Server, TLSServerName: c.server.TLSServerName, ProxyURL: c.server.ProxyURL,
-			InsecureSkipTLSVerify: c.server.InsecureSkipTLSVerify, CertificateAuthorityData: c.server.CertificateAuthorityData,
-			Config: runtime.RawExtension{Object: c.server.Extensions["client.authentication.k8s.io/exec"]},
+			Server:                   c.server.Server,
+			TLSServerName:            c.server.TLSServerName,
+			ProxyURL:                 c.server.ProxyURL,
+			InsecureSkipTLSVerify:    c.server.InsecureSkipTLSVerify,
+			CertificateAuthorityData: c.server.CertificateAuthorityData,
+			Config:                   runtime.RawExtension{Object: c.server.Extensions["client.authentication.k8s.io/exec"]},
 		}
 	}
 	return json.Marshal(request)

@@ -1,6 +1,6 @@
 //go:build unix
 
-package cluster
+package execauth
 
 import (
 	"cmp"
@@ -8,7 +8,8 @@ import (
 	"syscall"
 )
 
-const commandEndsWithProcess = true
+// EndsWithProcess is true where a command is killed when this process ends.
+const EndsWithProcess = true
 
 // runAsGroup gives the command its own process group, since many are wrapper scripts. The group
 // is killed on cancellation, and when this process ends, however it ends.
