@@ -1,3 +1,7 @@
+// Package cluster reads from an API server and reaches its pods. It never changes the cluster.
+//
+// The package holds the connection, and joins it to three parts: config finds the server and the credentials, cache
+// shares what is read between waits, and portforward carries connections to pods.
 package cluster
 
 import (
@@ -5,16 +9,22 @@ import (
 	"os"
 	"sync"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/config"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
+// Settings are the arguments that name a cluster.
+type Settings = config.Settings
+
+// Exec is a command that prints credentials.
+type Exec = config.Exec
+
 // ExecVersions are the versions of the credential protocol that a command may speak.
 var ExecVersions = execauth.Versions
 
-// Client reads one cluster. It connects on first use, so a kubeconfig that is
-// written earlier in the same apply works.
+// Client reads one cluster. It connects on first use, so a kubeconfig that is written earlier in the same apply works.
 type Client struct {
 	settings      Settings
 	clusterDomain string
@@ -24,7 +34,6 @@ type Client struct {
 
 	mu         sync.Mutex
 	connection *connection
-	namespace  string
 }
 
 // NewClient returns a client without touching any file or socket.
@@ -34,6 +43,24 @@ func NewClient(settings Settings, clusterDomain, userAgent string) *Client {
 	return c
 }
 
+// NewKubectlClient finds the cluster as kubectl does. It also returns the namespace that goes with it, if any.
+func NewKubectlClient(flags Settings, clusterDomain, userAgent string) (_ *Client, namespace string, _ error) {
+	settings, err := config.AsKubectl(flags)
+	if err != nil {
+		return nil, "", err
+	}
+	c := NewClient(settings, clusterDomain, userAgent)
+	c.getenv = config.KubectlGetenv
+	conn, err := c.connect()
+	if err != nil {
+		return nil, "", err
+	}
+	return c, conn.profile.Namespace, nil
+}
+
+// KubectlContexts returns the names of the contexts that the command line can choose from.
+func KubectlContexts(paths []string) []string { return config.KubectlContexts(paths) }
+
 // Open returns a view, which must be closed. Its reads wait for an answer only until ctx ends.
 func (c *Client) Open(ctx context.Context, purpose kube.Purpose) kube.View {
 	return c.cache.open(ctx, purpose)
@@ -41,11 +68,20 @@ func (c *Client) Open(ctx context.Context, purpose kube.Purpose) kube.View {
 
 // Site describes the cluster, or says why the settings name none.
 func (c *Client) Site() (endpoint.Site, error) {
-	connection, err := c.connect()
+	conn, err := c.connect()
 	if err != nil {
 		return endpoint.Site{}, err
 	}
-	return connection.site, nil
+	return conn.site, nil
+}
+
+// Flags lead the command line to this client's cluster and no other. They hold no secret.
+func (c *Client) Flags() []string {
+	conn, err := c.connect()
+	if err != nil {
+		return nil
+	}
+	return conn.profile.Flags()
 }
 
 // connect keeps no failure, since the missing file may yet be written.
@@ -55,27 +91,10 @@ func (c *Client) connect() (*connection, error) {
 	if c.connection != nil {
 		return c.connection, nil
 	}
-	profile, err := loadProfile(c.settings, c.getenv)
+	profile, err := config.Load(c.settings, c.getenv)
 	if err != nil {
 		return nil, err
 	}
-	server, err := profile.serverURL()
-	if err != nil {
-		return nil, err
-	}
-	connection, err := newConnection(profile, server, c.userAgent)
-	if err != nil {
-		return nil, err
-	}
-	podServer := podAPIServer(c.getenv)
-	connection.site = endpoint.Site{
-		Server: server.String(), Context: profile.context, Kubeconfigs: profile.files, ClusterDomain: c.clusterDomain,
-		KubectlFile:   unusualKubeconfig(profile.files),
-		Cleartext:     server.Scheme == "http" && !isLoopback(server) && profile.sendsSecret(),
-		APIOnLoopback: isLoopback(server),
-		InPod:         podServer != "",
-		InCluster:     podServer != "" && isOwnCluster(podServer, server, profile.server.CertificateAuthorityData),
-	}
-	c.connection, c.namespace = connection, profile.namespace
-	return connection, nil
+	c.connection, err = newConnection(profile, profile.Site(c.clusterDomain), c.userAgent)
+	return c.connection, err
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -19,6 +20,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/config"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
@@ -34,19 +36,19 @@ const (
 	maxOutput = 1 << 20
 )
 
+// connection sends requests to the API server of one profile.
 type connection struct {
-	site endpoint.Site
-	// config has the server, the proxy and the credentials, a command's token included.
-	config *rest.Config
-	// tls adds a command's client certificate to config's settings, since a rest.Config has no place for a changing one.
+	profile *config.Profile
+	site    endpoint.Site
+	// rest has the server, the proxy and the credentials, a command's token included.
+	rest *rest.Config
+	// tls adds a command's client certificate to those settings, since a rest.Config has no place for one that changes.
 	tls *tls.Config
-	// pool is ours because client-go's notices a dropped connection only after 45 s, and keeps idle ones for 90.
+	// pool is ours, because client-go's notices a dropped connection only after 45 s, and keeps idle ones for 90 s.
 	pool   *http.Transport
 	client *rest.RESTClient
 	// plugin is nil unless credentials come from a command.
 	plugin *execauth.Plugin
-	// withheld and otherHost are the profile's.
-	withheld, otherHost bool
 
 	// usesHTTP2 and answered are what the last response showed, and when.
 	usesHTTP2 atomic.Bool
@@ -55,29 +57,35 @@ type connection struct {
 	received atomic.Pointer[time.Time]
 }
 
-func newConnection(p profile, server *url.URL, userAgent string) (*connection, error) {
-	config, err := restConfig(p, server, userAgent)
+func newConnection(profile *config.Profile, site endpoint.Site, userAgent string) (*connection, error) {
+	settings, err := restConfig(profile, userAgent)
 	if err != nil {
 		return nil, err
 	}
-	tlsConfig, err := rest.TLSConfigFor(config)
+	tlsConfig, err := rest.TLSConfigFor(settings)
 	if err != nil {
 		return nil, message.Errorf("the TLS settings are unusable: %s", err)
 	}
-	c := &connection{config: config, withheld: p.withheld, otherHost: p.otherHost, tls: cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12})}
+	c := &connection{
+		profile: profile,
+		site:    site,
+		rest:    settings,
+		tls:     cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12}),
+	}
 
 	// As in kubectl, static credentials turn the command off.
-	if p.user.Exec != nil && config.BearerToken+config.BearerTokenFile+config.Username == "" && len(config.CertData) == 0 {
-		c.plugin, err = execauth.New(*p.user.Exec, p.server)
+	hasHeader := cmp.Or(settings.BearerToken, settings.BearerTokenFile, settings.Username) != ""
+	if profile.User.Exec != nil && !hasHeader && len(settings.CertData) == 0 {
+		c.plugin, err = execauth.New(*profile.User.Exec, profile.Cluster)
 		if err != nil {
 			return nil, err
 		}
-		config.Wrap(c.plugin.Wrap)
+		settings.Wrap(c.plugin.Wrap)
 		c.tls.GetClientCertificate = c.plugin.ClientCertificate
 	}
 
 	c.pool = &http.Transport{
-		Proxy:               config.Proxy,
+		Proxy:               settings.Proxy,
 		DialContext:         c.dial,
 		TLSClientConfig:     c.tls.Clone(),
 		TLSHandshakeTimeout: requestTimeout,
@@ -85,40 +93,60 @@ func newConnection(p profile, server *url.URL, userAgent string) (*connection, e
 		HTTP2:               &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingTimeout},
 		IdleConnTimeout:     idleTimeout,
 		MaxIdleConnsPerHost: 32,
-		DisableCompression:  config.DisableCompression,
+		DisableCompression:  profile.Cluster.DisableCompression || site.APIOnLoopback,
 	}
-	authenticated, err := rest.HTTPWrappersForConfig(config, roundTripper(c.roundTrip))
+	authenticated, err := rest.HTTPWrappersForConfig(settings, c)
 	if err != nil {
 		return nil, message.Errorf("the credentials are unusable: %s", err)
 	}
-	// A redirect would take the credentials to another server.
-	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	c.client, err = rest.UnversionedRESTClientForConfigAndClient(config, &http.Client{Transport: authenticated, CheckRedirect: stay})
-	return c, err
+	client := &http.Client{
+		Transport: authenticated,
+		// A redirect would take the credentials to another server.
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+	c.client, err = rest.UnversionedRESTClientForConfigAndClient(settings, client)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
 }
 
-// restConfig does not go through clientcmd, which drops the credentials for an http:// server and merges rival ones.
-func restConfig(p profile, server *url.URL, userAgent string) (*rest.Config, error) {
-	proxy, err := proxyFor(p.server.ProxyURL)
+// restConfig does not use clientcmd, which merges rival credentials and drops the user's own for an http:// server.
+func restConfig(profile *config.Profile, userAgent string) (*rest.Config, error) {
+	proxy, err := proxyFor(profile.Cluster.ProxyURL)
+	if err != nil {
+		return nil, err
+	}
 	statuses := runtime.NewScheme()
 	metav1.AddToGroupVersion(statuses, schema.GroupVersion{Version: "v1"})
+	codecs := serializer.NewCodecFactory(statuses).WithoutConversion()
+	user := profile.User
 	return &rest.Config{
-		Host: server.String(), Proxy: proxy, UserAgent: userAgent,
+		Host:      profile.URL.String(),
+		Proxy:     proxy,
+		UserAgent: userAgent,
 		TLSClientConfig: rest.TLSClientConfig{
-			Insecure: p.server.InsecureSkipTLSVerify, ServerName: p.server.TLSServerName, CAData: p.server.CertificateAuthorityData,
-			CertData: p.user.ClientCertificateData, KeyData: p.user.ClientKeyData,
+			Insecure:   profile.Cluster.InsecureSkipTLSVerify,
+			ServerName: profile.Cluster.TLSServerName,
+			CAData:     profile.Cluster.CertificateAuthorityData,
+			CertData:   user.ClientCertificateData,
+			KeyData:    user.ClientKeyData,
 		},
-		BearerToken: strings.TrimSpace(p.user.Token), BearerTokenFile: p.user.TokenFile,
-		Username: p.user.Username, Password: p.user.Password,
+		BearerToken:     strings.TrimSpace(user.Token),
+		BearerTokenFile: user.TokenFile,
+		Username:        user.Username,
+		Password:        user.Password,
 		Impersonate: rest.ImpersonationConfig{
-			UserName: p.user.Impersonate, UID: p.user.ImpersonateUID, Groups: p.user.ImpersonateGroups, Extra: p.user.ImpersonateUserExtra,
+			UserName: user.Impersonate,
+			UID:      user.ImpersonateUID,
+			Groups:   user.ImpersonateGroups,
+			Extra:    user.ImpersonateUserExtra,
 		},
-		ContentConfig:      rest.ContentConfig{NegotiatedSerializer: serializer.NewCodecFactory(statuses).WithoutConversion()},
-		DisableCompression: p.server.DisableCompression || isLoopback(server),
-		WarningHandler:     rest.NoWarnings{},
-		// No rate limit of our own: waits send few requests, and the server's own answer, 429, is honoured.
+		ContentConfig:  rest.ContentConfig{NegotiatedSerializer: codecs},
+		WarningHandler: rest.NoWarnings{},
+		// There is no rate limit here, because waits send few requests and honour the server's 429.
 		QPS: -1,
-	}, err
+	}, nil
 }
 
 func (c *connection) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -145,11 +173,8 @@ func (c *notingConn) Read(p []byte) (int, error) {
 
 func (c *connection) lastReceived() time.Time { return *cmp.Or(c.received.Load(), &time.Time{}) }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
-
-func (c *connection) roundTrip(request *http.Request) (*http.Response, error) {
+// RoundTrip sends a request that has its credentials, and notes the response.
+func (c *connection) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := c.pool.RoundTrip(request)
 	if err != nil {
 		return nil, err
@@ -179,17 +204,12 @@ func (c *connection) stillAuthenticating() error {
 	return c.plugin.Unfinished()
 }
 
-func isLoopback(server *url.URL) bool {
-	host, _ := endpoint.ParseAddress(server.Hostname())
-	return host.IsLoopback() || host.IP().IsUnspecified()
-}
-
 func proxyFor(text string) (func(*http.Request) (*url.URL, error), error) {
 	if text == "" {
 		return utilnet.NewProxierWithNoProxyCIDR(http.ProxyFromEnvironment), nil
 	}
 	proxy, err := url.Parse(text)
-	if err != nil || proxy.Host == "" || (proxy.Scheme != "http" && proxy.Scheme != "https" && proxy.Scheme != "socks5") {
+	if err != nil || proxy.Host == "" || !slices.Contains([]string{"http", "https", "socks5"}, proxy.Scheme) {
 		return nil, message.Errorf("{proxy_url} is not an http, https or socks5 URL")
 	}
 	return http.ProxyURL(proxy), nil

@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/config"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -109,4 +110,21 @@ func (r request) refused(err *apierrors.StatusError) *failure {
 	}
 	failed.retryAfter = time.Duration(details.RetryAfterSeconds) * time.Second
 	return failed
+}
+
+// explainWithheld replaces a refusal that is due to credentials which were held back.
+func (c *connection) explainWithheld(r request, failed *failure) *failure {
+	if c.profile.OtherHost && failed.untrusted {
+		failed.Advice = message.Textf("The kubeconfig's credentials go to another {host} "+
+			"only if the kubeconfig's CA verifies it. "+
+			"For the same cluster, set {tls_server_name}. For another, set {provider.cluster_ca_certificate}, and %s.",
+			config.OwnCredentials)
+	}
+	wantsCredentials := failed.rejected || failed.anonymous
+	if !c.profile.Withheld || !wantsCredentials {
+		return failed
+	}
+	return r.unauthorized(
+		message.Textf("the API server wants credentials, and a kubeconfig's are not sent over plain HTTP"),
+		message.Textf("Use an https:// server. To send a credential in the clear, set {token}."))
 }

@@ -38,7 +38,7 @@ func (c *Client) Get(ctx context.Context, path string, limit time.Duration) (kub
 }
 
 func (c *connection) getPath(ctx context.Context, path string) (kube.Reply, error) {
-	target, err := url.Parse(strings.TrimSuffix(c.config.Host, "/") + path)
+	target, err := url.Parse(strings.TrimSuffix(c.rest.Host, "/") + path)
 	if err != nil {
 		return kube.Reply{}, err
 	}

@@ -144,9 +144,9 @@ func upgradeWith(ctx context.Context, url string, handshake func(context.Context
 }
 
 func (c *connection) overWebSocket(ctx context.Context, url string) (io.ReadWriteCloser, error) {
-	upgrader := &websocket.RoundTripper{TLSConfig: c.tls.Clone(), Proxier: c.config.Proxy}
+	upgrader := &websocket.RoundTripper{TLSConfig: c.tls.Clone(), Proxier: c.rest.Proxy}
 	upgrader.TLSConfig.NextProtos = nil
-	authenticated, err := rest.HTTPWrappersForConfig(c.config, upgrader)
+	authenticated, err := rest.HTTPWrappersForConfig(c.rest, upgrader)
 	if err != nil {
 		return nil, err
 	}
@@ -163,10 +163,10 @@ func (c *connection) overWebSocket(ctx context.Context, url string) (io.ReadWrit
 
 // overSPDY uses net/http, since client-go's SPDY transport drops the status code of a refusal.
 func (c *connection) overSPDY(ctx context.Context, url string) (io.ReadWriteCloser, error) {
-	http1 := &http.Transport{Proxy: c.config.Proxy, TLSClientConfig: c.tls.Clone()}
+	http1 := &http.Transport{Proxy: c.rest.Proxy, TLSClientConfig: c.tls.Clone()}
 	http1.TLSClientConfig.NextProtos = nil
 	defer http1.CloseIdleConnections()
-	authenticated, err := rest.HTTPWrappersForConfig(c.config, http1)
+	authenticated, err := rest.HTTPWrappersForConfig(c.rest, http1)
 	if err != nil {
 		return nil, err
 	}

@@ -125,3 +125,10 @@ func TestAListStopsAtItsLimit(t *testing.T) {
 		}
 	}
 }
+
+// isolated returns a client that sees none of the machine's KUBE variables.
+func isolated(settings Settings) *Client {
+	client := NewClient(settings, "cluster.local", "test")
+	client.getenv = func(string) string { return "" }
+	return client
+}

@@ -1,6 +1,6 @@
-// Package cluster connects to the API server and keeps one cache of the
-// objects that waits need. It never changes the cluster.
-package cluster
+// Package config decides which API server to ask, and with which credentials. It reads arguments, variables and
+// files, and sends nothing.
+package config
 
 import (
 	"cmp"
@@ -40,7 +40,8 @@ type Exec struct {
 }
 
 var errNoCluster = kube.NoClusterf(`no cluster is configured, and none is ever guessed. ` +
-	`Set {provider.config_path="~/.kube/config"} (or KUBE_CONFIG_PATH), or {host} with its credentials, or {in_cluster=true} in a pod`)
+	`Set {provider.config_path="~/.kube/config"} (or KUBE_CONFIG_PATH), ` +
+	`or {host} with its credentials, or {in_cluster=true} in a pod`)
 
 // settingsFromEnvironment reads the variables of the hashicorp/kubernetes provider.
 func settingsFromEnvironment(getenv func(string) string) (Settings, error) {
@@ -63,9 +64,10 @@ func settingsFromEnvironment(getenv func(string) string) (Settings, error) {
 	if path := getenv("KUBE_CONFIG_PATH"); path != "" {
 		settings.ConfigPaths = []string{path}
 	} else if paths := getenv("KUBE_CONFIG_PATHS"); paths != "" {
-		settings.ConfigPaths = slices.DeleteFunc(filepath.SplitList(paths), func(path string) bool { return path == "" })
+		settings.ConfigPaths = splitPaths(paths)
 	}
-	for name, target := range map[string]**bool{"KUBE_INSECURE": &settings.Insecure, "KUBE_IN_CLUSTER": &settings.InCluster} {
+	flags := map[string]**bool{"KUBE_INSECURE": &settings.Insecure, "KUBE_IN_CLUSTER": &settings.InCluster}
+	for name, target := range flags {
 		if text := getenv(name); text != "" {
 			value, err := strconv.ParseBool(text)
 			if err != nil {
@@ -93,19 +95,24 @@ func (s Settings) over(lower Settings) Settings {
 		lower.CACertificate = ""
 	}
 	if s.hasCredentials() {
-		lower.Token, lower.Exec = "", nil
+		lower.Token = ""
+		lower.Exec = nil
 		if !s.hasBasicAuth() {
-			lower.Username, lower.Password = "", ""
+			lower.Username = ""
+			lower.Password = ""
 		}
 		if !s.hasClientCertificate() {
-			lower.ClientCertificate, lower.ClientKey = "", ""
+			lower.ClientCertificate = ""
+			lower.ClientKey = ""
 		}
 	}
 	if s.ConfigPaths == nil {
 		s.ConfigPaths = lower.ConfigPaths
 	}
 	return Settings{
-		InCluster: cmp.Or(s.InCluster, lower.InCluster), Host: cmp.Or(s.Host, lower.Host), ConfigPaths: s.ConfigPaths,
+		InCluster:         cmp.Or(s.InCluster, lower.InCluster),
+		Host:              cmp.Or(s.Host, lower.Host),
+		ConfigPaths:       s.ConfigPaths,
 		Context:           cmp.Or(s.Context, lower.Context),
 		ContextUser:       cmp.Or(s.ContextUser, lower.ContextUser),
 		ContextCluster:    cmp.Or(s.ContextCluster, lower.ContextCluster),
@@ -127,7 +134,12 @@ func (s Settings) hasBasicAuth() bool         { return s.Username != "" || s.Pas
 func (s Settings) hasClientCertificate() bool { return s.ClientCertificate != "" || s.ClientKey != "" }
 
 func (s Settings) hasCredentials() bool {
-	return s.Token != "" || s.Exec != nil || s.hasBasicAuth() || s.hasClientCertificate()
+	hasToken := s.Token != "" || s.Exec != nil
+	return hasToken || s.hasBasicAuth() || s.hasClientCertificate()
+}
+
+func splitPaths(list string) []string {
+	return slices.DeleteFunc(filepath.SplitList(list), func(path string) bool { return path == "" })
 }
 
 func isTrue(value *bool) bool { return value != nil && *value }

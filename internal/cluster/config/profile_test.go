@@ -1,4 +1,4 @@
-package cluster
+package config
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
 
@@ -66,34 +67,33 @@ func TestProfiles(t *testing.T) {
 		"a wrong pair":             {arguments: Settings{Host: new("a.test"), ClientKey: ca.KeyPEM, ClientCertificate: client.CertificatePEM}, want: "are not a pair"},
 	} {
 		variables, _ := url.ParseQuery(strings.ReplaceAll(c.variables, " ", "&"))
-		got, err := describe(loadProfile(c.arguments, variables.Get))
+		got, err := describe(Load(c.arguments, variables.Get))
 		if (err == nil && got != c.want) || (err != nil && (!strings.Contains(err.Error(), c.want) || strings.Contains(err.Error(), "dev-secret"))) {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
 	}
 }
 
-func describe(p profile, err error) (string, error) {
+func describe(p *Profile, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	server, err := p.serverURL()
-	words := []string{fmt.Sprint(server)}
+	words := []string{p.URL.String()}
 	add := func(present bool, word string) {
 		if present {
 			words = append(words, word)
 		}
 	}
-	add(len(p.server.CertificateAuthorityData) > 0, "ca")
-	add(p.server.InsecureSkipTLSVerify, "insecure")
-	add(p.server.TLSServerName != "", "name="+p.server.TLSServerName)
-	add(p.user.Token != "", "token="+p.user.Token)
-	add(p.user.Username != "", "basic="+p.user.Username+":"+p.user.Password)
-	add(p.user.Impersonate != "", fmt.Sprint("as=", p.user.Impersonate, p.user.ImpersonateGroups))
-	if p.user.Exec != nil {
-		words = append(words, "exec="+p.user.Exec.Command)
+	add(len(p.Cluster.CertificateAuthorityData) > 0, "ca")
+	add(p.Cluster.InsecureSkipTLSVerify, "insecure")
+	add(p.Cluster.TLSServerName != "", "name="+p.Cluster.TLSServerName)
+	add(p.User.Token != "", "token="+p.User.Token)
+	add(p.User.Username != "", "basic="+p.User.Username+":"+p.User.Password)
+	add(p.User.Impersonate != "", fmt.Sprint("as=", p.User.Impersonate, p.User.ImpersonateGroups))
+	if p.User.Exec != nil {
+		words = append(words, "exec="+p.User.Exec.Command)
 	}
-	return strings.Join(words, " "), err
+	return strings.Join(words, " "), nil
 }
 
 func TestSite(t *testing.T) {
@@ -110,21 +110,24 @@ func TestSite(t *testing.T) {
 	}{
 		"a file's token over HTTP": {Settings{ConfigPaths: []string{filepath.Join(dir, "gone"), path}}, false, []string{path}},
 		"a password over HTTP":     {Settings{Host: new("http://a.test"), Username: "me", Password: "pw"}, true, nil},
-		"a command over HTTP":      {Settings{Host: new("http://a.test"), Exec: &Exec{APIVersion: ExecVersions[0], Command: "login"}}, true, nil},
+		"a command over HTTP":      {Settings{Host: new("http://a.test"), Exec: &Exec{Command: "login"}}, true, nil},
 		"no secret":                {Settings{Host: new("http://a.test")}, false, nil},
 		"loopback":                 {Settings{Host: new("http://127.0.0.1:8001"), Token: "t"}, false, nil},
 		"HTTPS":                    {Settings{Host: new("a.test"), Token: "t"}, false, nil},
 	} {
-		site, err := isolated(c.settings).Site()
+		site, err := siteOf(c.settings)
 		if err != nil || site.Cleartext != c.cleartext || !slices.Equal(site.Kubeconfigs, c.files) {
 			t.Errorf("%s: got %+v, %v", name, site, err)
 		}
 	}
 }
 
-// isolated returns a client that sees none of the machine's KUBE variables.
-func isolated(settings Settings) *Client {
-	client := NewClient(settings, "cluster.local", "test")
-	client.getenv = func(string) string { return "" }
-	return client
+func noVariables(string) string { return "" }
+
+func siteOf(settings Settings) (endpoint.Site, error) {
+	p, err := Load(settings, noVariables)
+	if err != nil {
+		return endpoint.Site{}, err
+	}
+	return p.Site("cluster.local"), nil
 }

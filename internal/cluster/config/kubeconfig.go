@@ -1,4 +1,4 @@
-package cluster
+package config
 
 import (
 	"cmp"
@@ -19,56 +19,44 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
-// profile is the server and the user to connect with.
-type profile struct {
-	// namespace is the context's, which only the command line uses.
-	context, namespace string
-	// files are the kubeconfigs that were read.
-	files  []string
-	server clientcmdapi.Cluster
-	user   clientcmdapi.AuthInfo
-	// withheld is true if the kubeconfig has credentials that are not safe to send.
-	withheld bool
-	// otherHost is true if they go to another host than the kubeconfig's, once its CA has verified that.
-	otherHost bool
-}
-
-// profileFromKubeconfig picks the profile that the settings name from their files.
-func profileFromKubeconfig(s Settings) (profile, error) {
+// readKubeconfigs takes the cluster and the user that the settings name from their files.
+func (p *Profile) readKubeconfigs(s Settings) error {
 	config, found, err := loadKubeconfigs(s.ConfigPaths)
 	if err != nil {
-		return profile{}, err
+		return err
 	}
 	files := strings.Join(found, ", ")
-	chosen := profile{context: cmp.Or(s.Context, config.CurrentContext), files: found}
+	p.files = found
+	p.context = cmp.Or(s.Context, config.CurrentContext)
 	context := &clientcmdapi.Context{}
-	if chosen.context != "" {
-		context, err = lookUp(files, "context", chosen.context, config.Contexts)
+	if p.context != "" {
+		context, err = lookUp(files, "context", p.context, config.Contexts)
 		if err != nil {
-			return profile{}, err
+			return err
 		}
 	}
 
-	chosen.namespace = context.Namespace
+	p.Namespace = context.Namespace
 	if name := cmp.Or(s.ContextCluster, context.Cluster); name != "" {
 		server, err := lookUp(files, "cluster", name, config.Clusters)
 		if err != nil {
-			return profile{}, err
+			return err
 		}
-		chosen.server = *server
+		p.Cluster = *server
 	} else if s.Host == nil {
-		return profile{}, kube.NoClusterf("kubeconfig %s selects no cluster; set {config_context} to one of its contexts: %s",
+		return kube.NoClusterf("kubeconfig %s selects no cluster; "+
+			"set {config_context} to one of its contexts: %s",
 			files, names(config.Contexts))
 	}
 	if name := cmp.Or(s.ContextUser, context.AuthInfo); name != "" {
 		user, err := lookUp(files, "user", name, config.AuthInfos)
 		if err == nil {
-			chosen.user = *user
+			p.User = *user
 		} else if !s.hasCredentials() {
-			return profile{}, err
+			return err
 		}
 	}
-	return chosen, nil
+	return nil
 }
 
 func lookUp[T any](files, kind, name string, entries map[string]*T) (*T, error) {

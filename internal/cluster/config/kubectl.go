@@ -1,4 +1,4 @@
-package cluster
+package config
 
 import (
 	"cmp"
@@ -14,32 +14,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
-
-// NewKubectlClient finds the cluster as kubectl does: by the flags, KUBECONFIG, ~/.kube/config, or the pod that it runs in.
-// It also returns the namespace that goes with it, if any.
-func NewKubectlClient(flags Settings, clusterDomain, userAgent string) (_ *Client, namespace string, _ error) {
-	settings, err := asKubectl(flags)
-	if err != nil {
-		return nil, "", err
-	}
-	c := NewClient(settings, clusterDomain, userAgent)
-	// The provider's variables would lead to another cluster than kubectl's, unseen.
-	c.getenv = func(name string) string {
-		if strings.HasPrefix(name, "KUBE_") {
-			return ""
-		}
-		return os.Getenv(name)
-	}
-	_, err = c.connect()
-	if isTrue(settings.InCluster) {
-		own, _ := os.ReadFile(podNamespaceFile)
-		return c, cmp.Or(os.Getenv("POD_NAMESPACE"), strings.TrimSpace(string(own))), err
-	}
-	return c, c.namespace, err
-}
-
-func asKubectl(s Settings) (Settings, error) {
+// AsKubectl completes the flags as kubectl does: from KUBECONFIG, ~/.kube/config, or the pod that it runs in.
+func AsKubectl(s Settings) (Settings, error) {
 	usual := usualKubeconfigs()
 	if s.ConfigPaths == nil && slices.ContainsFunc(usual, hasContent) {
 		s.ConfigPaths = usual
@@ -49,12 +25,20 @@ func asKubectl(s Settings) (Settings, error) {
 	case s.Host != nil && !picksEntry:
 		return byServer(s)
 	case s.ConfigPaths != nil:
+		return s, nil
 	case !picksEntry && ownServer() != "":
 		s.InCluster = new(true)
-	default:
-		return s, message.Errorf("there is no kubeconfig at %s; set {config_path} or KUBECONFIG", message.List(usual))
+		return s, nil
 	}
-	return s, nil
+	return s, message.Errorf("there is no kubeconfig at %s; set {config_path} or KUBECONFIG", message.List(usual))
+}
+
+// KubectlGetenv hides the provider's variables, which would lead to another cluster than kubectl's, unseen.
+func KubectlGetenv(name string) string {
+	if strings.HasPrefix(name, "KUBE_") {
+		return ""
+	}
+	return os.Getenv(name)
 }
 
 // byServer lets a server alone pick its context. As a mere override, it would be sent the credentials of another cluster.
@@ -70,7 +54,9 @@ func byServer(s Settings) (Settings, error) {
 	case s.Context != "":
 		s.Host = nil
 	case own != "" && isSameServer(*s.Host, own):
-		s.InCluster, s.Host, s.ConfigPaths = new(true), nil, nil
+		s.InCluster = new(true)
+		s.Host = nil
+		s.ConfigPaths = nil
 	case s.hasCredentials() || strings.HasPrefix(*s.Host, "http://"):
 		s.ConfigPaths = nil
 	default:
@@ -89,7 +75,7 @@ func ownServer() string {
 }
 
 func usualKubeconfigs() []string {
-	paths := slices.DeleteFunc(filepath.SplitList(os.Getenv("KUBECONFIG")), func(path string) bool { return path == "" })
+	paths := splitPaths(os.Getenv("KUBECONFIG"))
 	if len(paths) == 0 {
 		return []string{"~/.kube/config"}
 	}
@@ -101,8 +87,9 @@ func unusualKubeconfig(files []string) string {
 	if len(files) != 1 {
 		return ""
 	}
-	used, usual := absolute(files[0]), usualKubeconfigs()
-	if first, _ := expandHome(usual[0]); absolute(first) == used {
+	used := absolute(files[0])
+	first, _ := expandHome(usualKubeconfigs()[0])
+	if absolute(first) == used {
 		return ""
 	}
 	return used
@@ -123,7 +110,11 @@ func hasContent(path string) bool {
 func contextWith(config *clientcmdapi.Config, server string) string {
 	for _, name := range append([]string{config.CurrentContext}, slices.Sorted(maps.Keys(config.Contexts))...) {
 		context := config.Contexts[name]
-		if context != nil && config.Clusters[context.Cluster] != nil && isSameServer(config.Clusters[context.Cluster].Server, server) {
+		if context == nil {
+			continue
+		}
+		cluster := config.Clusters[context.Cluster]
+		if cluster != nil && isSameServer(cluster.Server, server) {
 			return name
 		}
 	}
@@ -132,7 +123,8 @@ func contextWith(config *clientcmdapi.Config, server string) string {
 
 func isSameServer(a, b string) bool {
 	bare := func(server string) string {
-		return strings.TrimSuffix(strings.TrimRight(strings.TrimPrefix(strings.ToLower(server), "https://"), "/"), ":443")
+		server = strings.TrimPrefix(strings.ToLower(server), "https://")
+		return strings.TrimSuffix(strings.TrimRight(server, "/"), ":443")
 	}
 	return bare(a) == bare(b)
 }
@@ -149,31 +141,27 @@ func KubectlContexts(paths []string) []string {
 	return slices.Sorted(maps.Keys(config.Contexts))
 }
 
-// Flags lead the command line to this client's cluster and no other, from any folder. They hold no secret.
-func (c *Client) Flags() []string {
-	site, err := c.Site()
-	if err != nil {
-		return nil
-	}
-	variables, _ := settingsFromEnvironment(c.getenv)
-	s := c.settings.over(variables)
+// Flags lead the command line to the profile's cluster and no other, from any folder. They hold no secret.
+func (p *Profile) Flags() []string {
 	var flags []string
 	add := func(flag, value string) {
 		if value != "" {
 			flags = append(flags, flag, value)
 		}
 	}
-	for _, path := range site.Kubeconfigs {
+	for _, path := range p.files {
 		add("--kubeconfig", absolute(path))
 	}
-	// With its own server and credentials the provider takes nothing from the context, whose credentials are for another cluster.
-	if len(site.Kubeconfigs) > 0 && (s.Host == nil || !s.hasCredentials()) {
-		add("--context", site.Context)
-		add("--cluster", s.ContextCluster)
-		add("--user", s.ContextUser)
+	// With its own server and credentials the provider takes nothing from the context, whose credentials are for
+	// another cluster.
+	ignoresContext := p.settings.Host != nil && p.settings.hasCredentials()
+	if len(p.files) > 0 && !ignoresContext {
+		add("--context", p.context)
+		add("--cluster", p.settings.ContextCluster)
+		add("--user", p.settings.ContextUser)
 	}
-	if s.Host != nil || len(site.Kubeconfigs) == 0 {
-		add("--server", site.Server)
+	if p.settings.Host != nil || len(p.files) == 0 {
+		add("--server", p.URL.String())
 	}
 	return flags
 }

@@ -1,4 +1,4 @@
-package cluster
+package config
 
 import (
 	"errors"
@@ -48,11 +48,14 @@ func TestClusterIsFoundAsKubectlDoes(t *testing.T) {
 		{both, Settings{Host: new("https://127.0.0.1:6443"), Context: "b"}, "https://127.0.0.1:6443 of-b"},
 	} {
 		t.Setenv("KUBECONFIG", test.variable)
-		client, namespace, err := NewKubectlClient(test.flags, "cluster.local", "test")
+		var p *Profile
+		settings, err := AsKubectl(test.flags)
+		if err == nil {
+			p, err = Load(settings, KubectlGetenv)
+		}
 		got := fmt.Sprint(err)
 		if err == nil {
-			site, _ := client.Site()
-			got = site.Server + " " + namespace
+			got = p.URL.String() + " " + p.Namespace
 		}
 		if got != test.want && (err == nil || !strings.HasPrefix(got, test.want)) {
 			t.Errorf("KUBECONFIG=%s with %+v: %s, want %s", test.variable, test.flags, got, test.want)
@@ -74,7 +77,7 @@ func TestKubectlIsToldOfAFileThatItWouldNotRead(t *testing.T) {
 		{"", []string{"a", "b"}, ""},
 	} {
 		t.Setenv("KUBECONFIG", test.variable)
-		if site, err := isolated(Settings{ConfigPaths: test.paths}).Site(); err != nil || site.KubectlFile != test.want {
+		if site, err := siteOf(Settings{ConfigPaths: test.paths}); err != nil || site.KubectlFile != test.want {
 			t.Errorf("KUBECONFIG=%s with %q: %q, %v; want %q", test.variable, test.paths, site.KubectlFile, err, test.want)
 		}
 	}
@@ -89,9 +92,12 @@ func TestFlagsNameTheClusterInUse(t *testing.T) {
 		"--kubeconfig /a --context a --user a --server https://[::1]": {ConfigPaths: a, ContextUser: "a", Host: new("https://[::1]")},
 		"--kubeconfig /a --server https://c.test":                     {ConfigPaths: a, Host: other, Token: "secret"},
 		"--server https://c.test":                                     {Host: other, Token: "secret"},
-		"":                                                            {},
 	} {
-		if got := filepath.ToSlash(strings.ReplaceAll(strings.Join(isolated(settings).Flags(), " "), home, "")); got != want {
+		p, err := Load(settings, noVariables)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := filepath.ToSlash(strings.ReplaceAll(strings.Join(p.Flags(), " "), home, "")); got != want {
 			t.Errorf("the flags are %q, want %q", got, want)
 		}
 	}
