@@ -9,6 +9,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/cache"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/config"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -30,7 +31,7 @@ type Client struct {
 	clusterDomain string
 	userAgent     string
 	getenv        func(string) string
-	cache         *cache
+	cache         *cache.Cache
 
 	mu         sync.Mutex
 	connection *connection
@@ -39,7 +40,7 @@ type Client struct {
 // NewClient returns a client without touching any file or socket.
 func NewClient(settings Settings, clusterDomain, userAgent string) *Client {
 	c := &Client{settings: settings, clusterDomain: clusterDomain, userAgent: userAgent, getenv: os.Getenv}
-	c.cache = newCache(func() (source, error) { return c.connect() })
+	c.cache = cache.New(c.source)
 	return c
 }
 
@@ -63,7 +64,7 @@ func KubectlContexts(paths []string) []string { return config.KubectlContexts(pa
 
 // Open returns a view, which must be closed. Its reads wait for an answer only until ctx ends.
 func (c *Client) Open(ctx context.Context, purpose kube.Purpose) kube.View {
-	return c.cache.open(ctx, purpose)
+	return c.cache.Open(ctx, purpose)
 }
 
 // Site describes the cluster, or says why the settings name none.

@@ -43,7 +43,9 @@ func loginBy(t *testing.T, script string) login {
 func (l login) read(ctx context.Context) *kube.Error {
 	v := l.Open(ctx, kube.Purpose{})
 	defer v.Close()
-	_, err := v.Session().Read(fresh(service("web")))
+	ref := service("web")
+	ref.Fresh = true
+	_, err := v.Session().Read(ref)
 	return err
 }
 

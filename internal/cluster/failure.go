@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/cache"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/config"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -23,16 +24,23 @@ import (
 // failure is a failed request.
 type failure struct {
 	*kube.Error
-	// rejected is a 401, and notServed a 404 for the resource itself.
-	rejected, notServed bool
-	// anonymous is a 403 for a request that had no user.
-	anonymous  bool
+	// rejected is true for a 401.
+	rejected bool
+	// anonymous is true for a 403 to a request that had no user.
+	anonymous bool
+	// notServed is true for a 404 that concerns the resource itself.
+	notServed bool
+	// untrusted is true if the server's certificate did not verify.
 	untrusted  bool
 	retryAfter time.Duration
 }
 
-// isRefusal reports a failure that asking again will not mend, though asking for less may.
-func (f *failure) isRefusal() bool { return f != nil && f.Code == endpoint.Forbidden }
+func (f *failure) forCache() *cache.Failure {
+	if f == nil {
+		return nil
+	}
+	return &cache.Failure{Error: f.Error, RetryAfter: f.retryAfter}
+}
 
 func (r request) fail(code endpoint.Code, detail message.Text) *failure {
 	return &failure{Error: &kube.Error{Code: code, Verb: r.verb, Ref: r.ref, Detail: detail}}
@@ -42,7 +50,7 @@ func (r request) fail(code endpoint.Code, detail message.Text) *failure {
 func (r request) tooMany() *failure { return r.fail(endpoint.Forbidden, message.Text{}) }
 
 func unanswered(r request, waited time.Duration) *failure {
-	return r.fail(endpoint.APIUnavailable, message.Textf("the API server did not answer within %s", message.Rounded(waited)))
+	return &failure{Error: kube.Unanswered(r.verb, r.ref, waited)}
 }
 
 func (r request) unauthorized(detail, advice message.Text) *failure {
@@ -59,7 +67,8 @@ func (r request) broken(err error) *failure {
 		return r.unauthorized(command.Text, message.Textf("Run that command by hand, and log in if it asks."))
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		failed := r.unauthorized(message.Textf("the API server's certificate is not trusted: %s", untrusted.Err.Error()),
+		failed := r.unauthorized(
+			message.Textf("the API server's certificate is not trusted: %s", untrusted.Err.Error()),
 			message.Textf("Check {provider.cluster_ca_certificate} and {tls_server_name}. "+
 				"A kubeconfig from before the cluster was re-created has the old CA."))
 		failed.untrusted = true
@@ -79,7 +88,8 @@ var forbiddenUser = regexp.MustCompile(`User "([^"]*)"`)
 
 func (r request) refused(err *apierrors.StatusError) *failure {
 	status := err.Status()
-	code, details := int(status.Code), cmp.Or(status.Details, &metav1.StatusDetails{})
+	code := int(status.Code)
+	details := cmp.Or(status.Details, &metav1.StatusDetails{})
 	// For a proxy's error page, client-go makes a Status up.
 	genuine := !apierrors.IsUnexpectedServerError(err)
 	answered := message.Textf("the API server answered %d %s", code, http.StatusText(code))
@@ -91,7 +101,8 @@ func (r request) refused(err *apierrors.StatusError) *failure {
 	switch {
 	case code == http.StatusUnauthorized:
 		failed = r.unauthorized(message.Textf("the API server refused the credentials (401 Unauthorized)"),
-			message.Textf("Check the credentials. A token may have expired since it was read; {provider.exec} fetches a fresh one."))
+			message.Textf("Check the credentials. A token may have expired since it was read; "+
+				"{provider.exec} fetches a fresh one."))
 		failed.rejected = true
 	case code == http.StatusForbidden:
 		failed = r.fail(endpoint.Forbidden, message.Textf("this user"))

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/rest"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/cache"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -32,18 +33,24 @@ var (
 )
 
 // list returns the objects for ref and the position to watch them from.
-func (c *connection) list(ctx context.Context, ref kube.Ref, limit int) (objects []kube.Object, at position, failed *failure) {
-	failed = inServedVersion(request{verb: "list", ref: ref, timeout: requestTimeout}, func(r request) (failed *failure) {
-		at.apiVersion = r.apiVersion
-		objects, at.resourceVersion, failed = c.listPages(ctx, r, limit)
+func (c *connection) list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, cache.Position, *failure) {
+	var objects []kube.Object
+	var at cache.Position
+	r := request{verb: "list", ref: ref, timeout: requestTimeout}
+	failed := inServedVersion(r, func(r request) (failed *failure) {
+		at.APIVersion = r.apiVersion
+		objects, at.ResourceVersion, failed = c.listPages(ctx, r, limit)
 		return failed
 	})
 	return objects, at, failed
 }
 
-// inServedVersion tries each version of the resource until the server knows one. None is remembered, since a CRD may come or change.
+// inServedVersion tries each version of the resource until the server knows one. None is remembered, since a CRD may
+// come or change.
 func inServedVersion(r request, send func(request) *failure) (failed *failure) {
-	for _, r.apiVersion = range append([]string{r.ref.Resource.Version}, r.ref.Resource.OlderVersions...) {
+	resource := r.ref.Resource
+	for _, version := range append([]string{resource.Version}, resource.OlderVersions...) {
+		r.apiVersion = version
 		failed = send(r)
 		if failed == nil || !failed.notServed {
 			break
@@ -52,7 +59,8 @@ func inServedVersion(r request, send func(request) *failure) (failed *failure) {
 	return failed
 }
 
-func (c *connection) listPages(ctx context.Context, r request, limit int) (_ []kube.Object, resourceVersion string, _ *failure) {
+// listPages also returns the list's resourceVersion.
+func (c *connection) listPages(ctx context.Context, r request, limit int) ([]kube.Object, string, *failure) {
 	r.query = selectors(r.ref)
 	r.query.Set("limit", pageSize)
 	if r.ref.Sample {
@@ -60,6 +68,7 @@ func (c *connection) listPages(ctx context.Context, r request, limit int) (_ []k
 	}
 	r.protobuf = r.ref.Resource.NewList != nil
 	var objects []kube.Object
+	add := func(object kube.Object) { objects = append(objects, trim(object)) }
 	var body bytes.Buffer
 	for {
 		var page metav1.ListInterface
@@ -73,7 +82,7 @@ func (c *connection) listPages(ctx context.Context, r request, limit int) (_ []k
 			if r.protobuf && bytes.HasPrefix(body.Bytes(), protobufPrefix) {
 				decode = decodeProtobufPage
 			}
-			page, err = decode(body.Bytes(), r.ref.Resource, func(object kube.Object) { objects = append(objects, trim(object)) })
+			page, err = decode(body.Bytes(), r.ref.Resource, add)
 			return err
 		})
 		switch {

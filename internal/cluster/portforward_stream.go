@@ -144,6 +144,15 @@ func (s *podStream) readReport() {
 	}
 }
 
+func (s *podStream) hasReported() bool {
+	select {
+	case <-s.reported:
+		return true
+	default:
+		return false
+	}
+}
+
 func (s *podStream) Read(p []byte) (int, error) {
 	if s.data != nil {
 		n, err := s.data.Read(p)
@@ -165,7 +174,7 @@ func (s *podStream) Write(p []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	// Data that the kubelet no longer reads would block it for the next connection.
-	if s.data == nil || s.closed.Load() || isClosed(s.reported) {
+	if s.data == nil || s.closed.Load() || s.hasReported() {
 		return 0, syscall.EPIPE
 	}
 	return s.data.Write(p)

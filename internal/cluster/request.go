@@ -34,10 +34,13 @@ func (r request) on(client *rest.RESTClient) *rest.Request {
 		root = "api"
 	}
 	// An owner's group and version come from another object, and client-go checks only the other segments for "..".
-	group, version := strings.Trim(resource.Group, "."), strings.Trim(r.apiVersion, ".")
+	group := strings.Trim(resource.Group, ".")
+	version := strings.Trim(r.apiVersion, ".")
 	// The feed retries, so that a wait hears of each failure.
 	built := client.Get().MaxRetries(0).Prefix(root, group, version).
-		NamespaceIfScoped(r.ref.Namespace, resource.Namespaced).Resource(resource.Plural).SetHeader("Accept", runtime.ContentTypeJSON)
+		NamespaceIfScoped(r.ref.Namespace, resource.Namespaced).
+		Resource(resource.Plural).
+		SetHeader("Accept", runtime.ContentTypeJSON)
 	if r.protobuf {
 		built.SetHeader("Accept", runtime.ContentTypeProtobuf+","+runtime.ContentTypeJSON)
 	}

@@ -120,7 +120,7 @@ func TestAListStopsAtItsLimit(t *testing.T) {
 	c := connectTo(t, Settings{Host: &s.URL})
 	for limit, want := range map[int]int{0: 3, 2: 0, 3: 3} {
 		objects, _, failed := c.list(t.Context(), service(""), limit)
-		if len(objects) != want || failed.isRefusal() != (want == 0) {
+		if len(objects) != want || (failed != nil && failed.Code == endpoint.Forbidden) != (want == 0) {
 			t.Errorf("limit %d: got %d objects, %v", limit, len(objects), failed)
 		}
 	}
@@ -132,3 +132,5 @@ func isolated(settings Settings) *Client {
 	client.getenv = func(string) string { return "" }
 	return client
 }
+
+func service(name string) kube.Ref { return kube.Services.Named("shop", name) }

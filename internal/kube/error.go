@@ -1,6 +1,8 @@
 package kube
 
 import (
+	"time"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -71,4 +73,10 @@ func (e *Error) UnlessForbidden() *Error {
 		return nil
 	}
 	return e
+}
+
+// Unanswered returns the error of a request to which no answer came.
+func Unanswered(verb string, ref Ref, waited time.Duration) *Error {
+	detail := message.Textf("the API server did not answer within %s", message.Rounded(waited))
+	return &Error{Code: endpoint.APIUnavailable, Verb: verb, Ref: ref, Detail: detail}
 }

@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"slices"
@@ -28,7 +28,7 @@ func TestRequestsInTheFirstMinute(t *testing.T) {
 	} {
 		withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
 			api.failVerbs(c.code, strings.Fields(c.verbs)...)
-			v := api.cache.open(t.Context(), kube.Purpose{})
+			v := api.cache.Open(t.Context(), kube.Purpose{})
 			defer v.Close()
 			if got := versionOf(v.Session(), fresh(service("s0"))); got != c.want {
 				t.Errorf("%s: got %s", name, got)
@@ -47,7 +47,7 @@ func TestRequestsInTheFirstMinute(t *testing.T) {
 func TestALateRefusalIsAskedAboutAsOftenAsAnEarlyOne(t *testing.T) {
 	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
 		api.failVerbs(endpoint.Forbidden, "watch")
-		v := api.cache.open(t.Context(), kube.Purpose{})
+		v := api.cache.Open(t.Context(), kube.Purpose{})
 		defer v.Close()
 		v.Follow()
 		versionOf(v.Session(), service("s0"))
@@ -65,7 +65,7 @@ func TestALateRefusalIsAskedAboutAsOftenAsAnEarlyOne(t *testing.T) {
 func TestASetSharesOneFeedAndWakesOnlyWhoIsConcerned(t *testing.T) {
 	withAPI(t, 2, func(t *testing.T, api *fakeAPI) {
 		all := kube.Ref{Resource: kube.Services.Resource, Namespace: "shop", Labels: "v"}
-		v := api.cache.open(t.Context(), kube.Purpose{Set: all})
+		v := api.cache.Open(t.Context(), kube.Purpose{Set: all})
 		defer v.Close()
 		v.Follow()
 		sessions := map[string]kube.Session{}

@@ -1,8 +1,7 @@
-package cluster
+package cache
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -14,18 +13,21 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-const roundTrip = 100 * time.Millisecond
+const (
+	roundTrip = 100 * time.Millisecond
+	// These two are as in the real connection.
+	requestTimeout   = 15 * time.Second
+	http1WatchLength = 12 * time.Second
+)
 
 // fakeAPI serves the Services of one namespace from a distance, on virtual time. It reads when a request begins.
 type fakeAPI struct {
 	t     *testing.T
-	cache *cache
+	cache *Cache
 	// loggedIn is when there are credentials.
 	loggedIn time.Time
 
@@ -45,7 +47,7 @@ func withAPI(t *testing.T, services int, test func(*testing.T, *fakeAPI)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		api := &fakeAPI{t: t}
-		api.cache = newCache(func() (source, error) { return api, nil })
+		api.cache = New(func() (Source, error) { return api, nil })
 		for i := range services {
 			api.write(fmt.Sprint("s", i), "1")
 		}
@@ -79,7 +81,7 @@ func versionOf(reader kube.Reader, ref kube.Ref) string {
 
 // look is a wait that reads once.
 func (a *fakeAPI) look(purpose kube.Purpose, ref kube.Ref) string {
-	v := a.cache.open(a.t.Context(), purpose)
+	v := a.cache.Open(a.t.Context(), purpose)
 	defer v.Close()
 	return versionOf(v.Session(), ref)
 }
@@ -146,7 +148,7 @@ func pass(ctx context.Context, d time.Duration) bool {
 	return ctx.Err() == nil
 }
 
-func (a *fakeAPI) send(ctx context.Context, verb string, ref kube.Ref) *failure {
+func (a *fakeAPI) send(ctx context.Context, verb string, ref kube.Ref) *Failure {
 	var code endpoint.Code
 	var silent bool
 	a.change(func() {
@@ -157,76 +159,75 @@ func (a *fakeAPI) send(ctx context.Context, verb string, ref kube.Ref) *failure 
 		}
 	})
 	defer a.change(func() { a.open-- })
-	r := request{verb: verb, ref: ref}
 	if silent {
 		pass(ctx, requestTimeout)
 	}
 	if silent || !pass(ctx, roundTrip) {
-		return unanswered(r, requestTimeout)
+		return &Failure{Error: kube.Unanswered(verb, ref, requestTimeout)}
 	}
 	a.change(func() { a.answered = time.Now() })
 	if code != "" {
-		return r.fail(code, message.Text{})
+		return &Failure{Error: &kube.Error{Code: code, Verb: verb, Ref: ref}}
 	}
 	return nil
 }
 
-func (a *fakeAPI) authenticate(ctx context.Context) error {
+func (a *fakeAPI) Authenticate(ctx context.Context) error {
 	pass(ctx, time.Until(a.loggedIn))
 	return ctx.Err()
 }
 
-func (a *fakeAPI) stillAuthenticating() error {
+func (a *fakeAPI) StillAuthenticating(ref kube.Ref) *kube.Error {
 	if time.Now().After(a.loggedIn) {
-		return errors.New("no time")
+		return kube.Unanswered("list", ref, 0)
 	}
-	return &execauth.Error{Text: message.Textf("no login yet")}
+	return &kube.Error{Code: endpoint.Unauthorized}
 }
 
-func (a *fakeAPI) lastAnswer() (at time.Time) {
+func (a *fakeAPI) LastAnswer() (at time.Time) {
 	a.change(func() { at = a.answered })
 	return at
 }
 
-func (a *fakeAPI) lastReceived() time.Time { return a.lastAnswer() }
+func (a *fakeAPI) LastReceived() time.Time { return a.LastAnswer() }
 
-func (a *fakeAPI) list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, position, *failure) {
+func (a *fakeAPI) List(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, Position, *Failure) {
 	objects, version := a.since(0, ref)
 	failed := a.send(ctx, "list", ref)
 	if failed != nil {
-		return nil, position{}, failed
+		return nil, Position{}, failed
 	}
 	if limit > 0 && len(objects) > limit {
 		a.change(func() { a.sent += limit })
-		return nil, position{}, request{}.tooMany()
+		return nil, Position{}, &Failure{Error: &kube.Error{Code: endpoint.Forbidden}}
 	}
 	a.change(func() { a.sent += len(objects) })
-	return objects, position{"v1", strconv.Itoa(version)}, nil
+	return objects, Position{"v1", strconv.Itoa(version)}, nil
 }
 
-func (a *fakeAPI) get(ctx context.Context, ref kube.Ref) ([]kube.Object, *failure) {
+func (a *fakeAPI) Get(ctx context.Context, ref kube.Ref) ([]kube.Object, *Failure) {
 	objects, _ := a.since(0, ref)
 	return objects, a.send(ctx, "get", ref)
 }
 
-func (a *fakeAPI) watch(ctx context.Context, ref kube.Ref, at position, to watcher) (position, *failure) {
+func (a *fakeAPI) Watch(ctx context.Context, ref kube.Ref, at Position, to Watcher) (Position, *Failure) {
 	failed := a.send(ctx, "watch", ref)
 	if failed != nil {
 		return at, failed
 	}
 	a.change(func() { a.open++ })
 	defer a.change(func() { a.open-- })
-	version, _ := strconv.Atoi(at.resourceVersion)
+	version, _ := strconv.Atoi(at.ResourceVersion)
 	for end := time.Now().Add(http1WatchLength); time.Now().Before(end); {
 		var objects []kube.Object
 		objects, version = a.since(version, ref)
 		for _, object := range objects {
-			to.apply(object, false)
+			to.Apply(object, false)
 		}
-		to.setWatching(true)
+		to.SetWatching(true)
 		if !pass(ctx, roundTrip/2) {
-			return at, unanswered(request{}, 0)
+			return at, &Failure{Error: kube.Unanswered("watch", ref, 0)}
 		}
 	}
-	return position{"v1", strconv.Itoa(version)}, nil
+	return Position{"v1", strconv.Itoa(version)}, nil
 }

@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"context"
@@ -15,40 +15,15 @@ const (
 	// pollInterval is the longest pause between reads where a watch fails or is not allowed.
 	// It is also the age up to which an unwatched list may be shared.
 	pollInterval = time.Second
-	// A refusal that outlasts grantWindow concerns an optional read, and is asked about rarely.
-	grantWindow     = 15 * time.Second
+	// A refusal that outlasts newGrantDelay concerns an optional read, and is asked about rarely.
+	newGrantDelay   = 15 * time.Second
 	refusedInterval = time.Minute
 )
 
-// source is the part of a connection that the cache uses.
-type source interface {
-	// authenticate returns once there are credentials. Until then, stillAuthenticating says why there are none.
-	authenticate(context.Context) error
-	stillAuthenticating() error
-	// lastAnswer is when the API server last answered any request.
-	lastAnswer() time.Time
-	// lastReceived is when anything last came from the API server or a proxy, even if it was no answer to a request.
-	lastReceived() time.Time
-	// list gives up beyond limit objects, unless that is zero.
-	list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, position, *failure)
-	get(context.Context, kube.Ref) ([]kube.Object, *failure)
-	watch(context.Context, kube.Ref, position, watcher) (position, *failure)
-}
-
-// position is where a watch goes on from. It is zero when there is nothing to watch from.
-type position struct{ apiVersion, resourceVersion string }
-
-// watcher takes what a watch reports.
-type watcher interface {
-	setWatching(bool)
-	apply(object kube.Object, deleted bool)
-}
-
 // feed fills a store and keeps it current: by a watch where that is allowed, else by polling.
-// client-go's reflector is not used because it hides errors that a user must see.
 type feed struct {
 	*store
-	source source
+	source Source
 	ref    kube.Ref
 	// limit is set for a whole namespace that no view asked for, which is not worth any price.
 	limit int
@@ -58,22 +33,28 @@ type feed struct {
 	// A shared feed is watched for as long as that works. A followed one is kept current by any means.
 	shared, followed *event
 
-	position position
+	position Position
 	// getOnlyUntil and noWatchUntil keep a poll from repeating a refused request each time.
 	getOnlyUntil, noWatchUntil time.Time
 }
 
-func newFeed(source source, ref kube.Ref, limit int) *feed {
+func newFeed(source Source, ref kube.Ref, limit int) *feed {
 	return &feed{
-		store: newStore(ref.Resource), source: source, ref: ref, limit: limit,
-		asked: newEvent(), loaded: newEvent(), shared: newEvent(), followed: newEvent(),
+		store:    newStore(ref.Resource),
+		source:   source,
+		ref:      ref,
+		limit:    limit,
+		asked:    newEvent(),
+		loaded:   newEvent(),
+		shared:   newEvent(),
+		followed: newEvent(),
 	}
 }
 
 // run lasts until ctx ends. newestView returns the number of the view that was opened last.
 func (f *feed) run(ctx context.Context, newestView func() int64) {
 	// The read reports a failure, without running the command again.
-	_ = f.source.authenticate(ctx)
+	_ = f.source.Authenticate(ctx)
 	f.setNewestView(newestView())
 	f.asked.set()
 	failed := f.load(ctx)
@@ -86,34 +67,37 @@ func (f *feed) run(ctx context.Context, newestView func() int64) {
 	}
 
 	for pause := firstRetry; ctx.Err() == nil; pause = min(2*pause, pollInterval) {
-		if failed == nil && f.position != (position{}) && time.Now().After(f.noWatchUntil) {
+		if failed == nil && f.position != (Position{}) && time.Now().After(f.noWatchUntil) {
 			since := time.Now()
 			failed = f.watch(ctx)
 			if time.Since(since) > pollInterval {
 				pause = firstRetry
 			}
 		}
-		if !f.sleep(ctx, f.delay(pause, failed)) || (f.limit > 0 && f.state().failure.isRefusal()) {
+		f.sleep(ctx, f.delay(pause, failed))
+		// Once a whole namespace is refused, each view asks for its own objects instead.
+		wasAbandoned := f.limit > 0 && f.state().failure.isRefusal()
+		if ctx.Err() != nil || wasAbandoned {
 			return
 		}
 		failed = f.load(ctx)
 	}
 }
 
-func (f *feed) delay(pause time.Duration, failed *failure) time.Duration {
+func (f *feed) delay(pause time.Duration, failed *Failure) time.Duration {
 	state := f.state()
-	if state.failure.isRefusal() && time.Since(state.listed) > grantWindow+pollInterval {
+	if state.failure.isRefusal() && time.Since(state.listed) > newGrantDelay+pollInterval {
 		return refusedInterval
 	}
 	delay := wait.Jitter(pause*4/5, 0.25)
 	if failed != nil {
-		return max(delay, failed.retryAfter)
+		return max(delay, failed.RetryAfter)
 	}
 	return delay
 }
 
-// sleep lasts for delay, and then until a view follows the feed. It is false once ctx has ended.
-func (f *feed) sleep(ctx context.Context, delay time.Duration) bool {
+// sleep lasts for delay, and then until a view follows the feed.
+func (f *feed) sleep(ctx context.Context, delay time.Duration) {
 	select {
 	case <-time.After(delay):
 	case <-ctx.Done():
@@ -122,24 +106,23 @@ func (f *feed) sleep(ctx context.Context, delay time.Duration) bool {
 	case <-f.followed.done:
 	case <-ctx.Done():
 	}
-	return ctx.Err() == nil
 }
 
-func (f *feed) load(ctx context.Context) *failure {
+func (f *feed) load(ctx context.Context) *Failure {
 	var objects []kube.Object
-	var failed *failure
-	f.position = position{}
+	var failed *Failure
+	f.position = Position{}
 	getOnly := time.Now().Before(f.getOnlyUntil)
 	if !getOnly {
-		objects, f.position, failed = f.source.list(ctx, f.ref, f.limit)
+		objects, f.position, failed = f.source.List(ctx, f.ref, f.limit)
 		byName := f.ref.Key != "" && f.ref.Resource.KeyLabel == ""
 		getOnly = byName && failed.isRefusal()
 		if getOnly {
-			f.getOnlyUntil = time.Now().Add(grantWindow)
+			f.getOnlyUntil = time.Now().Add(newGrantDelay)
 		}
 	}
 	if getOnly {
-		objects, failed = f.source.get(ctx, f.ref)
+		objects, failed = f.source.Get(ctx, f.ref)
 	}
 	switch {
 	case failed == nil:
@@ -152,14 +135,14 @@ func (f *feed) load(ctx context.Context) *failure {
 }
 
 // watch lasts until a watch fails, or until the server closes one at once.
-func (f *feed) watch(ctx context.Context) *failure {
+func (f *feed) watch(ctx context.Context) *Failure {
 	for {
 		since := time.Now()
-		var failed *failure
-		f.position, failed = f.source.watch(ctx, f.ref, f.position, f.store)
-		f.setWatching(false)
+		var failed *Failure
+		f.position, failed = f.source.Watch(ctx, f.ref, f.position, f.store)
+		f.SetWatching(false)
 		if failed != nil && failed.Code == endpoint.Forbidden {
-			f.noWatchUntil = time.Now().Add(grantWindow)
+			f.noWatchUntil = time.Now().Add(newGrantDelay)
 		}
 		if failed != nil || time.Since(since) < pollInterval {
 			return failed

@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"context"
@@ -21,9 +21,9 @@ const (
 	objectsPerView = 100
 )
 
-// cache lets the views of one process share their feeds.
-type cache struct {
-	connect func() (source, error)
+// Cache lets the views of one process share their feeds.
+type Cache struct {
+	connect func() (Source, error)
 	// opened counts views. It orders them against requests, which a coarse clock could not.
 	opened atomic.Int64
 	outage atomic.Pointer[outage]
@@ -54,12 +54,13 @@ type demand struct {
 	whole   *entry
 }
 
-func newCache(connect func() (source, error)) *cache {
-	return &cache{connect: connect, entries: map[kube.Ref]*entry{}, namespaces: map[kube.Ref]*demand{}}
+// New returns an empty cache. It calls connect whenever a view needs a feed.
+func New(connect func() (Source, error)) *Cache {
+	return &Cache{connect: connect, entries: map[kube.Ref]*entry{}, namespaces: map[kube.Ref]*demand{}}
 }
 
 // acquire returns a feed that answers ref for a view, which must release it.
-func (c *cache) acquire(v *view, ref kube.Ref, fresh bool) (*entry, error) {
+func (c *Cache) acquire(v *view, ref kube.Ref, fresh bool) (*entry, error) {
 	source, err := c.connect()
 	if err != nil {
 		return nil, err
@@ -117,15 +118,19 @@ func (e *entry) serves(v *view, fresh bool) bool {
 }
 
 func isPartOfNamespace(ref kube.Ref) bool {
-	return ref.Namespace != "" && (ref.Key != "" || ref.Labels != "") && ref.Fields == "" && !ref.Sample
+	if ref.Namespace == "" || ref.Fields != "" || ref.Sample {
+		return false
+	}
+	return ref.Key != "" || ref.Labels != ""
 }
 
 // wholeNamespace returns a feed of all of ref's resource in its namespace, or nil while that is not worth its cost.
-func (c *cache) wholeNamespace(source source, v *view, ref kube.Ref) *entry {
+func (c *Cache) wholeNamespace(source Source, v *view, ref kube.Ref) *entry {
 	all := kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
 	d := c.namespaces[all]
 	if d != nil && d.whole != nil && d.whole.state().failure.isRefusal() {
-		d.whole, d.widenAt = nil, 2*d.widenAt
+		d.whole = nil
+		d.widenAt *= 2
 	}
 	if d != nil && d.whole.serves(v, false) {
 		d.last = time.Now()
@@ -135,7 +140,9 @@ func (c *cache) wholeNamespace(source source, v *view, ref kube.Ref) *entry {
 		d = &demand{views: map[int64]bool{}, refs: map[kube.Ref]bool{}, widenAt: widenAfter}
 		c.namespaces[all] = d
 	}
-	d.views[v.number], d.refs[ref], d.last = true, true, time.Now()
+	d.views[v.number] = true
+	d.refs[ref] = true
+	d.last = time.Now()
 	// Neither one wait with many backends nor many waits with one Gateway need the rest of the namespace.
 	if min(len(d.views), len(d.refs)) < d.widenAt {
 		return nil
@@ -145,23 +152,25 @@ func (c *cache) wholeNamespace(source source, v *view, ref kube.Ref) *entry {
 	return d.whole
 }
 
-func (c *cache) start(source source, ref kube.Ref, limit int) *entry {
+func (c *Cache) start(source Source, ref kube.Ref, limit int) *entry {
 	ctx, stop := context.WithCancel(context.Background())
 	e := &entry{feed: newFeed(source, ref, limit), stop: stop}
 	go e.run(ctx, c.opened.Load)
 	return e
 }
 
-func (c *cache) release(e *entry) {
+func (c *Cache) release(e *entry) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	e.holders--
 	switch {
 	case e.holders > 0:
+		return
 	case e.loaded.isSet() && e.followed.isSet() && !e.shared.isSet():
 		// Its watch served one wait.
 		c.drop(e)
 	case !e.asked.isSet() && !execauth.EndsWithProcess:
+		// Its credential command would outlive this process.
 		c.drop(e)
 	default:
 		e.expiry = time.AfterFunc(linger, func() {
@@ -174,7 +183,7 @@ func (c *cache) release(e *entry) {
 	}
 }
 
-func (c *cache) drop(e *entry) {
+func (c *Cache) drop(e *entry) {
 	e.stop()
 	e.stopped = true
 	if c.entries[e.ref] == e {

@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 
 // view is one wait's hold on the cache. Once it has a feed for a Ref, it keeps it.
 type view struct {
-	cache *cache
+	cache *Cache
 	// ended is closed when the wait no longer has time for an answer.
 	ended   <-chan struct{}
 	cancel  context.CancelFunc
@@ -32,11 +32,19 @@ type view struct {
 	held      []*entry
 }
 
-func (c *cache) open(ctx context.Context, purpose kube.Purpose) *view {
+// Open returns a view, which must be closed. Its reads wait for an answer only until ctx ends.
+func (c *Cache) Open(ctx context.Context, purpose kube.Purpose) kube.View {
 	ctx, cancel := context.WithCancel(ctx)
 	return &view{
-		cache: c, ended: ctx.Done(), cancel: cancel, number: c.opened.Add(1), opened: time.Now(),
-		set: purpose.Set, refresh: purpose.Refresh, firstAsked: sync.OnceValue(time.Now), byRef: map[kube.Ref]*entry{},
+		cache:      c,
+		ended:      ctx.Done(),
+		cancel:     cancel,
+		number:     c.opened.Add(1),
+		opened:     time.Now(),
+		set:        purpose.Set,
+		refresh:    purpose.Refresh,
+		firstAsked: sync.OnceValue(time.Now),
+		byRef:      map[kube.Ref]*entry{},
 	}
 }
 
@@ -67,8 +75,10 @@ func (v *view) scope(ref kube.Ref) (_ kube.Ref, fresh bool) {
 	fresh = ref.Fresh && !v.refresh
 	switch {
 	case v.set.Resource == nil || ref.Namespace != v.set.Namespace || ref.Fields != "":
+		// No set shares this read.
 	case ref.Resource == v.set.Resource:
-		ref, fresh = v.set, !v.refresh
+		ref = v.set
+		fresh = !v.refresh
 	default:
 		ref = kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
 	}
@@ -82,11 +92,14 @@ func (v *view) feed(ref kube.Ref, rejected *entry) (*entry, *kube.Error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	e := v.byRef[scope]
-	if e != nil && e != rejected && (!fresh || !e.state().predates(v)) {
-		return e, nil
+	if e != nil && e != rejected {
+		isTooOld := fresh && e.state().predates(v)
+		if !isTooOld {
+			return e, nil
+		}
 	}
 	if isClosed(v.ended) {
-		return nil, unanswered(request{verb: "list", ref: ref}, time.Since(v.opened)).Error
+		return nil, kube.Unanswered("list", ref, time.Since(v.opened))
 	}
 	outage := v.knownOutage(ref)
 	if outage != nil {
@@ -96,7 +109,8 @@ func (v *view) feed(ref kube.Ref, rejected *entry) (*entry, *kube.Error) {
 	if err != nil {
 		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: ref, Detail: message.Textf("%s", err)}
 	}
-	v.byRef[scope], v.held = e, append(v.held, e)
+	v.byRef[scope] = e
+	v.held = append(v.held, e)
 	if v.following {
 		e.followed.set()
 	}
@@ -153,8 +167,8 @@ func (s *session) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 }
 
 // withAnswered takes a copy, since views share the errors of their feeds.
-func (v *view) withAnswered(err kube.Error, from source) *kube.Error {
-	err.Answered = !from.lastReceived().Before(v.opened)
+func (v *view) withAnswered(err kube.Error, from Source) *kube.Error {
+	err.Answered = !from.LastReceived().Before(v.opened)
 	return &err
 }
 

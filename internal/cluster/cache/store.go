@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"cmp"
@@ -32,7 +32,7 @@ type store struct {
 // feedState says how far a store's objects can be trusted.
 type feedState struct {
 	// failure hides the objects until the next list.
-	failure *failure
+	failure *Failure
 	// listed is when the last list ended, or the first of a run of refused ones.
 	listed   time.Time
 	watching bool
@@ -52,17 +52,13 @@ func newStore(resource *kube.Resource) *store {
 	}
 }
 
-func nameOf(object kube.Object) endpoint.ObjectName {
-	return endpoint.ObjectName{Namespace: object.GetNamespace(), Name: object.GetName()}
-}
-
 func (s *store) state() feedState {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.current
 }
 
-func (s *store) setWatching(watching bool) {
+func (s *store) SetWatching(watching bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.current.watching = watching
@@ -114,7 +110,7 @@ func (s *store) replace(objects []kube.Object) {
 	defer s.mu.Unlock()
 	gone := maps.Clone(s.objects)
 	for _, object := range objects {
-		delete(gone, nameOf(object))
+		delete(gone, kube.NameOf(object))
 		s.put(object)
 	}
 	for name := range gone {
@@ -123,25 +119,26 @@ func (s *store) replace(objects []kube.Object) {
 	s.setFailure(nil)
 }
 
-// apply takes a watch event.
-func (s *store) apply(object kube.Object, deleted bool) {
+// Apply takes a watch event.
+func (s *store) Apply(object kube.Object, deleted bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if deleted {
-		s.remove(nameOf(object))
+		s.remove(kube.NameOf(object))
 	} else {
 		s.put(object)
 	}
 }
 
-func (s *store) fail(failed *failure) {
+func (s *store) fail(failed *Failure) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.setFailure(failed)
 }
 
 func (s *store) put(object kube.Object) {
-	name, key := nameOf(object), s.resource.Key(object)
+	name := kube.NameOf(object)
+	key := s.resource.Key(object)
 	if reflect.DeepEqual(s.objects[name], object) {
 		return
 	}
@@ -149,7 +146,8 @@ func (s *store) put(object kube.Object) {
 	if s.byKey[key] == nil {
 		s.byKey[key] = map[endpoint.ObjectName]kube.Object{}
 	}
-	s.objects[name], s.byKey[key][name] = object, object
+	s.objects[name] = object
+	s.byKey[key][name] = object
 	s.changed(key)
 }
 
@@ -167,7 +165,7 @@ func (s *store) remove(name endpoint.ObjectName) {
 	s.changed(key)
 }
 
-func (s *store) setFailure(failed *failure) {
+func (s *store) setFailure(failed *Failure) {
 	if !failed.isRefusal() || !s.current.failure.isRefusal() {
 		s.current.listed = time.Now()
 	}

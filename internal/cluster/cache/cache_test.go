@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"context"
@@ -63,7 +63,7 @@ func TestWhatAPlanCosts(t *testing.T) {
 
 func TestOneWaitWithManyBackendsReadsThemSideBySide(t *testing.T) {
 	withAPI(t, 5000, func(t *testing.T, api *fakeAPI) {
-		v, started := api.cache.open(t.Context(), waiting), time.Now()
+		v, started := api.cache.Open(t.Context(), waiting), time.Now()
 		defer v.Close()
 		var refs []kube.Ref
 		for i := range 20 {
@@ -102,7 +102,7 @@ func TestHowOldAnAnswerCanBe(t *testing.T) {
 				}
 				running.Go(func() {
 					time.Sleep(delay)
-					v := api.cache.open(t.Context(), waiting)
+					v := api.cache.Open(t.Context(), waiting)
 					defer v.Close()
 					versionOf(v.Session(), service(ref.Key))
 					seen, err := strconv.Atoi(versionOf(v.Session(), ref))
@@ -142,7 +142,7 @@ func TestAPendingWaitOutlivesThoseItSharedWith(t *testing.T) {
 	for name, lose := range map[string]bool{"the shared watch": false, "its own, once the namespace is refused": true} {
 		withAPI(t, 50, func(t *testing.T, api *fakeAPI) {
 			plan(40, func(i int) { api.look(waiting, service(fmt.Sprint("s", i))) })
-			v := api.cache.open(t.Context(), waiting)
+			v := api.cache.Open(t.Context(), waiting)
 			defer v.Close()
 			before, session := api.count(), v.Session()
 			versionOf(session, service("s49"))
@@ -208,7 +208,7 @@ func TestAReadEndsWithItsViewAndLeavesTheRequestToOthers(t *testing.T) {
 	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
 		ctx, cancel := context.WithTimeout(t.Context(), roundTrip/2)
 		defer cancel()
-		v := api.cache.open(ctx, waiting)
+		v := api.cache.Open(ctx, waiting)
 		got := versionOf(v.Session(), service("s0"))
 		v.Close()
 		if got != string(endpoint.APIUnavailable) || api.look(waiting, service("s0")) != "1" || api.count() != 1 {

@@ -1,4 +1,4 @@
-package cluster
+package cache
 
 import (
 	"time"
@@ -17,7 +17,7 @@ const (
 // outage records that a refresh ran out of time without a single answer.
 type outage struct {
 	err    kube.Error
-	source source
+	source Source
 	// since is when that refresh began, and noticed when it gave up.
 	since, noticed time.Time
 }
@@ -27,20 +27,19 @@ func (v *view) await(f *feed, ref kube.Ref) *kube.Error {
 	if f.loaded.isSet() {
 		return nil
 	}
-	r := request{verb: "list", ref: ref}
-	var failed *failure
+	var failed *kube.Error
 	switch {
 	case !v.waitFor(f.asked, v.opened.Add(refreshCredentialTime)):
-		failed = r.broken(f.source.stillAuthenticating())
+		failed = f.source.StillAuthenticating(ref)
 	case !v.waitFor(f.loaded, v.firstAsked().Add(refreshAnswerTime)):
-		failed = unanswered(r, time.Since(v.firstAsked()))
+		failed = kube.Unanswered("list", ref, time.Since(v.firstAsked()))
 	default:
 		return nil
 	}
 	if v.refresh && !isClosed(v.ended) {
-		v.cache.outage.Store(&outage{err: *failed.Error, source: f.source, since: v.opened, noticed: time.Now()})
+		v.cache.outage.Store(&outage{err: *failed, source: f.source, since: v.opened, noticed: time.Now()})
 	}
-	return failed.Error
+	return failed
 }
 
 func (v *view) waitFor(event *event, refreshDeadline time.Time) bool {
@@ -59,7 +58,11 @@ func (v *view) waitFor(event *event, refreshDeadline time.Time) bool {
 // knownOutage lets a refresh fail at once where another has just waited in vain.
 func (v *view) knownOutage(ref kube.Ref) *kube.Error {
 	o := v.cache.outage.Load()
-	if !v.refresh || o == nil || time.Since(o.noticed) > outageMemory || !o.source.lastAnswer().Before(o.since) {
+	if !v.refresh || o == nil {
+		return nil
+	}
+	answeredSince := !o.source.LastAnswer().Before(o.since)
+	if answeredSince || time.Since(o.noticed) > outageMemory {
 		return nil
 	}
 	err := o.err
