@@ -130,7 +130,35 @@ linters:
           list-mode: lax
           files: ["**/internal/cluster/*.go", "!$test"]
           deny: *module
+          allow:
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/
+            - *endpoint
+            - *kube
+            - *message
+        cluster-cache:
+          list-mode: lax
+          files: ["**/internal/cluster/cache/*.go", "!$test"]
+          deny: *module
+          allow:
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth
+            - *endpoint
+            - *kube
+            - *message
+        cluster-config:
+          list-mode: lax
+          files: ["**/internal/cluster/config/*.go", "!$test"]
+          deny: *module
           allow: [*endpoint, *kube, *message, *textfile]
+        cluster-execauth:
+          list-mode: lax
+          files: ["**/internal/cluster/execauth/*.go", "!$test"]
+          deny: *module
+          allow: [*message, *textfile]
+        cluster-portforward:
+          list-mode: lax
+          files: ["**/internal/cluster/portforward/*.go", "!$test"]
+          deny: *module
+          allow: [*endpoint, *kube, *message]
         spec:
           list-mode: lax
           files: ["**/internal/spec/*.go", "!$test"]
@@ -185,7 +213,7 @@ linters:
           files: ["**/internal/provider/*.go", "!$test"]
           deny: *module
           allow:
-            - &cluster github.com/k8sreach/terraform-provider-k8sreach/internal/cluster
+            - &cluster github.com/k8sreach/terraform-provider-k8sreach/internal/cluster$
             - *endpoint
             - *message
             - *probe

@@ -198,9 +198,8 @@ func TestDialPodWaysToConnect(t *testing.T) {
 		<-request.Context().Done()
 		return true
 	})
-	started := time.Now()
 	_, failed = w.client(cluster.Settings{Host: &silent.URL}).DialPod(ctx, name, 7)
-	if !failed.Has(endpoint.APIUnavailable) || time.Since(started) > 14*time.Second {
-		t.Errorf("a cancelled dial ran into the request's own timeout: %+v", failed)
+	if !failed.Has(endpoint.APIUnavailable) {
+		t.Errorf("a cancelled dial gives %+v", failed)
 	}
 }

@@ -22,7 +22,7 @@ type Cluster interface {
 	Open(context.Context, kube.Purpose) kube.View
 }
 
-// Forwarder reaches pods, as cluster.Forwarder does.
+// Forwarder reaches pods, as portforward.Forwarder does.
 type Forwarder interface {
 	DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error)
 	Close()

@@ -1,4 +1,4 @@
-package cluster
+package portforward
 
 import (
 	"errors"
@@ -30,7 +30,8 @@ func newPodConn(stream *podStream) *podConn {
 	go func() {
 		defer close(c.sent)
 		_, _ = io.Copy(stream, toSend)
-		_, _ = toSend.Close(), stream.CloseWrite()
+		_ = toSend.Close()
+		_ = stream.CloseWrite()
 	}()
 	go func() {
 		_, err := io.Copy(received, stream)
@@ -77,7 +78,8 @@ func (c *podConn) CloseWrite() error { return c.out.Close() }
 // Close gives what was written time to leave.
 func (c *podConn) Close() error {
 	c.closed.Store(true)
-	_, _ = c.in.Close(), c.out.Close()
+	_ = c.in.Close()
+	_ = c.out.Close()
 	select {
 	case <-c.sent:
 	case <-time.After(closeTimeout):
@@ -85,8 +87,8 @@ func (c *podConn) Close() error {
 	return c.stream.Close()
 }
 
-func (c *podConn) LocalAddr() net.Addr  { return c.stream.forward.conn.LocalAddr() }
-func (c *podConn) RemoteAddr() net.Addr { return podAddr{c.stream.forward.pod} }
+func (c *podConn) LocalAddr() net.Addr  { return c.stream.session.conn.LocalAddr() }
+func (c *podConn) RemoteAddr() net.Addr { return podAddr{c.stream.session.pod} }
 
 func (c *podConn) SetDeadline(t time.Time) error {
 	return errors.Join(c.SetReadDeadline(t), c.SetWriteDeadline(t))

@@ -1,4 +1,4 @@
-package cluster
+package portforward
 
 import (
 	"context"
@@ -15,11 +15,14 @@ const (
 	spareForwards = 2
 	// maxIdleForwards has room for Terraform's ten operations at once.
 	maxIdleForwards = 12
+	// retireAfter is how many bytes a port-forward may have received and still be used again.
+	// SPDY's library holds on to the last frames in each of its queues, up to 8 MB in all.
+	retireAfter = 1 << 20
 )
 
-// Forwarder dials as Client.DialPod does, but keeps port-forwards to the last pod ready, so that a connection takes one round trip.
+// Forwarder keeps port-forwards to the last pod ready, so that a connection takes one round trip.
 type Forwarder struct {
-	open    func(context.Context, endpoint.ObjectName) (*portForward, *kube.Error)
+	open    Opener
 	opening sync.WaitGroup
 
 	mu sync.Mutex
@@ -30,43 +33,48 @@ type Forwarder struct {
 // forwardPool is guarded by Forwarder.mu.
 type forwardPool struct {
 	pod  endpoint.ObjectName
-	idle []*portForward
+	idle []*Session
 	// opening counts the spares on their way, which end when discarded is closed.
 	opening   int
 	discarded chan struct{}
 }
 
-// Forwarder returns a forwarder, which must be closed after its last dial has returned.
-func (c *Client) Forwarder() *Forwarder { return &Forwarder{open: c.openPortForward} }
+// Opener opens a session to a pod.
+type Opener func(context.Context, endpoint.ObjectName) (*Session, *kube.Error)
 
-// DialPod is Client.DialPod without deadlines, which cost throughput.
-func (f *Forwarder) DialPod(ctx context.Context, pod endpoint.ObjectName, port int) (io.ReadWriteCloser, *kube.Error) {
+// NewForwarder returns a forwarder, which must be closed after its last dial has returned.
+func NewForwarder(open Opener) *Forwarder { return &Forwarder{open: open} }
+
+// DialPod is like Session.Dial, but its connection has no deadlines, which cost throughput.
+func (f *Forwarder) DialPod(
+	ctx context.Context, pod endpoint.ObjectName, port int,
+) (io.ReadWriteCloser, *kube.Error) {
 	pool := f.poolFor(pod)
-	if forward := f.take(pool); forward != nil {
+	if session := f.take(pool); session != nil {
 		// One that was dropped silently must not cost much more than a new one.
-		conn, failed := f.dial(ctx, pool, forward, port, time.Second+2*forward.setup)
+		conn, failed := f.dial(ctx, pool, session, port, time.Second+2*session.setup)
 		if failed == nil {
 			return conn, nil
 		}
 		f.discard(pool)
 		pool = f.poolFor(pod)
 	}
-	forward, failed := f.open(ctx, pod)
+	session, failed := f.open(ctx, pod)
 	if failed != nil {
 		return nil, failed
 	}
-	return f.dial(ctx, pool, forward, port, requestTimeout)
+	return f.dial(ctx, pool, session, port, dialTimeout)
 }
 
 func (f *Forwarder) dial(
-	ctx context.Context, pool *forwardPool, forward *portForward, port int, timeout time.Duration,
+	ctx context.Context, pool *forwardPool, session *Session, port int, timeout time.Duration,
 ) (io.ReadWriteCloser, *kube.Error) {
-	conn, failed := forward.dial(ctx, port, timeout, func(how outcome) {
+	conn, failed := session.dial(ctx, port, timeout, func(how outcome) {
 		if how == finished {
-			f.keep(pool, forward)
+			f.keep(pool, session)
 			return
 		}
-		forward.close()
+		session.close()
 		if how == broke {
 			// A port-forward stays with its pod, also when another takes the name.
 			f.discard(pool)
@@ -104,47 +112,50 @@ func (f *Forwarder) poolFor(pod endpoint.ObjectName) *forwardPool {
 }
 
 func (f *Forwarder) discard(pool *forwardPool) {
-	var idle []*portForward
+	var idle []*Session
 	f.mu.Lock()
 	if pool != nil && pool == f.pool {
 		close(pool.discarded)
-		idle, pool.idle, f.pool = pool.idle, nil, nil
+		idle = pool.idle
+		pool.idle = nil
+		f.pool = nil
 	}
 	f.mu.Unlock()
 	var closing sync.WaitGroup
-	for _, forward := range idle {
-		closing.Go(forward.close)
+	for _, session := range idle {
+		closing.Go(session.close)
 	}
 	closing.Wait()
 }
 
-func (f *Forwarder) take(pool *forwardPool) *portForward {
+func (f *Forwarder) take(pool *forwardPool) *Session {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if len(pool.idle) == 0 {
 		return nil
 	}
-	forward := pool.idle[len(pool.idle)-1]
+	session := pool.idle[len(pool.idle)-1]
 	pool.idle = pool.idle[:len(pool.idle)-1]
-	return forward
+	return session
 }
 
-func (f *Forwarder) keep(pool *forwardPool, forward *portForward) {
+func (f *Forwarder) keep(pool *forwardPool, session *Session) {
 	f.mu.Lock()
-	wanted := pool == f.pool && len(pool.idle) < maxIdleForwards && forward.received.Load() < retireAfter
+	wanted := pool == f.pool && len(pool.idle) < maxIdleForwards && session.received.Load() < retireAfter
 	if wanted {
-		pool.idle = append(pool.idle, forward)
+		pool.idle = append(pool.idle, session)
 	}
 	f.mu.Unlock()
 	if !wanted {
-		forward.close()
+		session.close()
 	}
 }
 
 func (f *Forwarder) openSpares(ctx context.Context, pool *forwardPool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for ; pool == f.pool && len(pool.idle)+pool.opening < spareForwards; pool.opening++ {
+	for pool == f.pool && len(pool.idle)+pool.opening < spareForwards {
+		pool.opening++
 		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 		f.opening.Go(func() {
 			select {
@@ -155,9 +166,9 @@ func (f *Forwarder) openSpares(ctx context.Context, pool *forwardPool) {
 		})
 		f.opening.Go(func() {
 			defer cancel()
-			forward, failed := f.open(ctx, pool.pod)
+			session, failed := f.open(ctx, pool.pod)
 			if failed == nil {
-				f.keep(pool, forward)
+				f.keep(pool, session)
 			}
 			f.mu.Lock()
 			defer f.mu.Unlock()
