@@ -42,7 +42,8 @@ type connection struct {
 	site    endpoint.Site
 	// rest has the server, the proxy and the credentials, a command's token included.
 	rest *rest.Config
-	// tls adds a command's client certificate to those settings, since a rest.Config has no place for one that changes.
+	// tls adds a command's client certificate to those settings, since a rest.Config has no place for one that
+	// changes.
 	tls *tls.Config
 	// pool is ours, because client-go's notices a dropped connection only after 45 s, and keeps idle ones for 90 s.
 	pool   *http.Transport

@@ -110,7 +110,8 @@ func (r request) refused(err *apierrors.StatusError) *failure {
 			failed.Detail = message.Textf("user %q", match[1])
 			failed.anonymous = match[1] == "system:anonymous"
 		}
-	// A missing object's status names it. Without that, the type is missing; if it is built in, a proxy has lost the cluster.
+	// A missing object's status names it. Without that, the type is missing; if it is built in, a proxy has lost the
+	// cluster.
 	case code == http.StatusNotFound && genuine && details.Name != "":
 		failed = r.fail(endpoint.ObjectMissing, message.Text{})
 	case code == http.StatusNotFound:

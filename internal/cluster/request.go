@@ -73,7 +73,8 @@ func selectors(ref kube.Ref) url.Values {
 	return query
 }
 
-// do sends the request and hands a successful response to read. A command gets one chance to replace a rejected credential.
+// do sends the request and hands a successful response to read. A command gets one chance to replace a rejected
+// credential.
 func (c *connection) do(ctx context.Context, r request, read func(io.Reader) error) *failure {
 	failed := c.try(ctx, r, read)
 	if failed != nil && failed.rejected && c.plugin != nil {

@@ -13,7 +13,8 @@ import (
 // Unknown stands for the cluster while the provider's settings are unknown. Everything that it is asked fails.
 type Unknown struct{}
 
-var unknownSettings = message.Textf("its settings are not known until apply, and this read is not postponed for that. " +
+var unknownSettings = message.Textf("its settings are not known until apply, " +
+	"and this read is not postponed for that. " +
 	"Use the resource k8sreach_wait, or add depends_on with the resource that creates the cluster")
 
 func unknownFailure() *kube.Error {

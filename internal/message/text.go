@@ -26,7 +26,7 @@ type Text struct {
 // Textf returns a Text. A value may be another Text.
 func Textf(format string, values ...any) Text {
 	if false {
-		_ = fmt.Sprintf(format, values...) // lets go vet check the callers
+		_ = fmt.Sprintf(format, values...) // This call lets go vet check the callers.
 	}
 	return Text{format, values}
 }
@@ -37,7 +37,8 @@ func Join(separator string, texts ...Text) Text {
 	var values []any
 	for _, text := range texts {
 		if !text.IsZero() {
-			formats, values = append(formats, "%s"), append(values, text)
+			formats = append(formats, "%s")
+			values = append(values, text)
 		}
 	}
 	return Text{strings.Join(formats, separator), values}
@@ -109,6 +110,7 @@ func cleaned(value any, words Words) any {
 	case interface{ In(Words) string }:
 		return value.In(words)
 	case fmt.Stringer, error:
+		// Such a value is printed as text, even if its type is a number.
 	default:
 		if reflected := reflect.ValueOf(value); reflected.CanInt() || reflected.CanUint() {
 			return value

@@ -2,7 +2,8 @@ package message
 
 import "strings"
 
-// Words writes an argument such as "probe.path" as a front end's user would. value is in HCL, and empty for the name alone.
+// Words writes an argument such as "probe.path" as a front end's user would. value is in HCL, and empty for the name
+// alone.
 type Words func(argument, value string) string
 
 // Terraform writes arguments as they stand in a configuration.

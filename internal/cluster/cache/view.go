@@ -70,7 +70,8 @@ func (v *view) Close() {
 	v.held = nil
 }
 
-// scope returns the Ref to ask the cache for in order to answer ref, and whether the answer must be newer than the view.
+// scope returns the Ref to ask the cache for in order to answer ref, and whether the answer must be newer than the
+// view.
 func (v *view) scope(ref kube.Ref) (_ kube.Ref, fresh bool) {
 	fresh = ref.Fresh && !v.refresh
 	switch {
@@ -86,7 +87,8 @@ func (v *view) scope(ref kube.Ref) (_ kube.Ref, fresh bool) {
 	return ref, fresh
 }
 
-// feed returns the view's feed for ref. If that is the rejected one, it is replaced by one that is newer than the view.
+// feed returns the view's feed for ref. If that is the rejected one, it is replaced by one that is newer than the
+// view.
 func (v *view) feed(ref kube.Ref, rejected *entry) (*entry, *kube.Error) {
 	scope, fresh := v.scope(ref)
 	v.mu.Lock()

@@ -12,8 +12,9 @@ import (
 // OwnCredentials is the way out for a user who means to give credentials to a host.
 var OwnCredentials = message.Textf("set {token}, or {client_certificate} and {client_key}")
 
-// protectFileCredentials keeps a kubeconfig's credentials from a server that they were not issued for, and off plain HTTP.
-// issuer is the cluster as the kubeconfig has it. Credentials in arguments or variables go where the user sends them.
+// protectFileCredentials keeps a kubeconfig's credentials from a server that they were not issued for, and off plain
+// HTTP. issuer is the cluster as the kubeconfig has it. Credentials in arguments or variables go where the user sends
+// them.
 func (p *Profile) protectFileCredentials(s Settings, issuer clientcmdapi.Cluster) error {
 	if !p.usesFileCredentials(s) || p.staysOnThisMachine() {
 		return nil

@@ -41,7 +41,8 @@ func KubectlGetenv(name string) string {
 	return os.Getenv(name)
 }
 
-// byServer lets a server alone pick its context. As a mere override, it would be sent the credentials of another cluster.
+// byServer lets a server alone pick its context. As a mere override, it would be sent the credentials of another
+// cluster.
 func byServer(s Settings) (Settings, error) {
 	if s.ConfigPaths != nil {
 		config, _, err := loadKubeconfigs(s.ConfigPaths)
@@ -82,7 +83,8 @@ func usualKubeconfigs() []string {
 	return paths
 }
 
-// unusualKubeconfig returns the one file in use, unless it is kubectl's too. Several cannot be named, as its flag takes one.
+// unusualKubeconfig returns the one file in use, unless it is kubectl's too. Several cannot be named, as its flag
+// takes one.
 func unusualKubeconfig(files []string) string {
 	if len(files) != 1 {
 		return ""

@@ -76,7 +76,8 @@ func (p *Profile) override(s Settings) error {
 	}
 	issuer := p.Cluster
 	p.overrideServer(s)
-	// The host is checked first: if it is empty, that explains whatever else is wrong with a deleted cluster's settings.
+	// The host is checked first: if it is empty, that explains whatever else is wrong with a deleted cluster's
+	// settings.
 	p.URL, err = parseHost(p.Cluster.Server)
 	if err != nil {
 		return err

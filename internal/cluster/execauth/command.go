@@ -84,13 +84,14 @@ func (c execCommand) info() ([]byte, error) {
 	request.APIVersion = c.config.APIVersion
 	request.Kind = "ExecCredential"
 	if c.config.ProvideClusterInfo {
+		extension := c.server.Extensions["client.authentication.k8s.io/exec"]
 		request.Spec.Cluster = &authv1.Cluster{
 			Server:                   c.server.Server,
 			TLSServerName:            c.server.TLSServerName,
 			ProxyURL:                 c.server.ProxyURL,
 			InsecureSkipTLSVerify:    c.server.InsecureSkipTLSVerify,
 			CertificateAuthorityData: c.server.CertificateAuthorityData,
-			Config:                   runtime.RawExtension{Object: c.server.Extensions["client.authentication.k8s.io/exec"]},
+			Config:                   runtime.RawExtension{Object: extension},
 		}
 	}
 	return json.Marshal(request)

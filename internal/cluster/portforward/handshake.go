@@ -37,7 +37,8 @@ type Transport struct {
 // maxStatus bounds what is read of a refusal.
 const maxStatus = 1 << 20
 
-// Open asks for a port-forward to a pod at the URL of its subresource. It tries WebSocket and then SPDY, as kubectl does.
+// Open asks for a port-forward to a pod at the URL of its subresource. It tries WebSocket and then SPDY, as kubectl
+// does.
 func (t Transport) Open(ctx context.Context, pod endpoint.ObjectName, url string) (*Session, error) {
 	started := time.Now()
 	conn, err := upgradeWith(ctx, url, t.overWebSocket)

@@ -21,7 +21,8 @@ var errBrokenOff = &forwardError{"the port-forward through the API server broke 
 // These are the words of containerd, CRI-O and cri-dockerd.
 var (
 	portClosed = regexp.MustCompile(`(?i)connection refused`)
-	podGone    = regexp.MustCompile(`(?i)(find|no such) (sandbox|container)|sandbox.* is (closed|not )|container not running`)
+	podGone    = regexp.MustCompile(`(?i)(find|no such) (sandbox|container)|` +
+		`sandbox.* is (closed|not )|container not running`)
 )
 
 func kubeletFailure(report string) error {
