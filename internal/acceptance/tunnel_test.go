@@ -166,7 +166,7 @@ func TestTunnelFindsANewWay(t *testing.T) {
 	first := w.privatePod("db-0", "db").Ready()
 	w.until("two refusals", func() bool { return forwards() > 3 })
 	w.until("a look sees the closed port", func() bool {
-		failure := db.Look(t.Context())
+		failure := db.Check(t.Context())
 		return failure != nil && failure.Code == endpoint.Refused
 	})
 	first.Handle(5432, echo)
@@ -174,7 +174,7 @@ func TestTunnelFindsANewWay(t *testing.T) {
 		t.Errorf("the held connection got %q, %v", got, err)
 	}
 	w.Check(held.Close())
-	if failure := db.Look(t.Context()); failure != nil {
+	if failure := db.Check(t.Context()); failure != nil {
 		t.Errorf("a look at a working tunnel says %s", failure.Detail)
 	}
 

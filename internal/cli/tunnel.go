@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -16,13 +15,16 @@ func (a *app) tunnelCommand() *cobra.Command {
 	var all flags
 	command := &cobra.Command{
 		Use: "tunnel svc/NAME", Short: "Serve a Service's pods on a local port",
-		Long: "Listens on 127.0.0.1 until interrupted, and prints host:port. Each connection waits for a ready pod of the Service " +
+		Long: "Listens on 127.0.0.1 until interrupted, and prints host:port. " +
+			"Each connection waits for a ready pod of the Service " +
 			"and goes to it through the API server, so the tunnel outlives any one pod.",
 		Example: a.examples(
 			"Reach a database on a free port", "tunnel svc/postgres -n shop",
 			"Choose both ports", "tunnel svc/grafana --service-port 80 \\\n    --local-port 3000"),
 		ValidArgsFunction: completeKinds(findKind("Service")),
-		RunE:              func(command *cobra.Command, args []string) error { return a.tunnel(command.Context(), all, args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.tunnel(command.Context(), all, args)
+		},
 	}
 	addFlags(command, &all, output)
 	addFlags(command, &all, spec.Tunnel)
@@ -43,7 +45,10 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 		return err
 	}
 	opened, err := tunnel.Open(ctx, tunnel.Options{
-		TunnelConfig: run.config, Cluster: run.client, Forwarder: run.client.Forwarder(), Words: spec.FlagWords,
+		TunnelConfig: run.config,
+		Cluster:      run.client,
+		Forwarder:    run.client.Forwarder(),
+		Words:        spec.FlagWords,
 		OnFailure: func(problem *endpoint.Problem) {
 			if ctx.Err() == nil {
 				a.stderr.headed(yellow, "A connection failed:", problem.Text.In(spec.FlagWords)+".")
@@ -63,14 +68,15 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 	if a.stderr.terminal != nil {
 		a.stderr.paragraphs("That leads to " + opened.Subject() + " until Ctrl-C.")
 	}
-	if report := opened.Look(ctx); report != nil && ctx.Err() == nil {
+	if report := opened.Check(ctx); report != nil && ctx.Err() == nil {
 		a.stderr.headed(yellow, "Warning:", "The tunnel cannot serve connections yet.\n\n"+report.Detail+"\n")
 	}
 	<-ctx.Done()
 	for _, failure := range opened.Close() {
 		if failure.Connections > 0 {
 			a.stderr.line("")
-			a.stderr.headed(yellow, "Warning:", fmt.Sprintf("%s failed.\n\n%s", message.Count(failure.Connections, "connection"), failure.Detail))
+			count := message.Count(failure.Connections, "connection")
+			a.stderr.headed(yellow, "Warning:", count+" failed.\n\n"+failure.Detail)
 		}
 	}
 	return nil

@@ -83,7 +83,7 @@ func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, r
 		resp.Diagnostics.AddWarning(summary, "The provider's settings are not known until apply. Until then it refuses connections.")
 		return
 	}
-	failure := opened.Look(ctx)
+	failure := opened.Check(ctx)
 	if failure == nil {
 		return
 	}

@@ -10,34 +10,36 @@ import (
 )
 
 const (
-	// lookTime bounds a look, which holds up every plan.
-	lookTime = 2 * time.Second
-	// refusalTime is how long a look listens. The kubelet sends a refusal right behind its acceptance of the connection.
+	// checkTime bounds a check, which holds up every plan.
+	checkTime = 2 * time.Second
+	// refusalTime is how long a check listens. The kubelet sends a refusal right behind its acceptance of the
+	// connection.
 	refusalTime = 100 * time.Millisecond
 )
 
-// Look says why a connection could not be served now, or returns nil. It connects to a pod, and sends nothing.
-func (t *Tunnel) Look(ctx context.Context) *Failure {
-	ctx, cancel := context.WithTimeout(ctx, lookTime)
+// Check says why a connection could not be served now, or returns nil. It connects to a pod, and sends nothing.
+func (t *Tunnel) Check(ctx context.Context) *Failure {
+	ctx, cancel := context.WithTimeout(ctx, checkTime)
 	defer cancel()
-	seen := t.pods.first(ctx)
-	problem := seen.problem
+	service := t.pods.first(ctx)
+	problem := service.problem
 	if problem == nil {
-		problem = t.tryAny(ctx, seen)
+		problem = t.tryAny(ctx, service)
 	}
 	if problem == nil {
 		return nil
 	}
-	return &Failure{Report: t.explain(ctx, failure{seen: seen, problem: problem, ending: diagnose.OutOfAttempts}), Code: problem.Code}
+	failed := failure{service: service, problem: problem, ending: diagnose.OutOfAttempts}
+	return &Failure{Report: t.explain(ctx, failed), Code: problem.Code}
 }
 
 // tryAny returns the last pod's problem if all have one. An API server that has answered, but is slow, is no problem.
-func (t *Tunnel) tryAny(ctx context.Context, seen *snapshot) (problem *endpoint.Problem) {
+func (t *Tunnel) tryAny(ctx context.Context, service *snapshot) (problem *endpoint.Problem) {
 	var tried []endpoint.ObjectName
-	for range seen.Forward.Pods {
-		pod := t.pods.choose(seen, tried)
+	for range service.Forward.Pods {
+		pod := t.pods.choose(service, tried)
 		tried = append(tried, pod.ObjectName)
-		latest := t.tryEmpty(ctx, pod, seen.portOf(pod))
+		latest := t.tryWithoutData(ctx, pod, service.portOf(pod))
 		switch {
 		case ctx.Err() != nil:
 			return problem
@@ -49,7 +51,7 @@ func (t *Tunnel) tryAny(ctx context.Context, seen *snapshot) (problem *endpoint.
 	return problem
 }
 
-func (t *Tunnel) tryEmpty(ctx context.Context, pod resolve.Pod, port int) *endpoint.Problem {
+func (t *Tunnel) tryWithoutData(ctx context.Context, pod resolve.Pod, port int) *endpoint.Problem {
 	conn, failed := t.options.Forwarder.DialPod(ctx, pod.ObjectName, port)
 	if failed != nil {
 		return failed.Problem()

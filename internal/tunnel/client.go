@@ -32,7 +32,8 @@ type client struct {
 
 func (c *client) canReplay() bool { return !c.committed.Load() }
 
-// relay copies both ways until the pod's side ends or the client is gone, and closes pod. It returns only errors of the pod's side.
+// relay copies both ways until the pod's side ends or the client is gone, and closes pod. It returns only errors of
+// the pod's side.
 func (c *client) relay(pod io.ReadWriteCloser) error {
 	var gone atomic.Bool
 	uploaded := make(chan struct{})
@@ -55,9 +56,11 @@ func (c *client) relay(pod io.ReadWriteCloser) error {
 	return err
 }
 
-// upload returns false if the client has reset its connection. It leaves the pod's errors to download, which gets their cause.
+// upload returns false if the client has reset its connection. It leaves the pod's errors to download, which gets
+// their cause.
 func (c *client) upload(pod io.Writer) bool {
-	pending, buffer := c.sent, make([]byte, chunkSize)
+	pending := c.sent
+	buffer := make([]byte, chunkSize)
 	for {
 		if len(pending) > 0 {
 			_, err := pod.Write(pending)
@@ -73,6 +76,7 @@ func (c *client) upload(pod io.Writer) bool {
 		}
 		switch {
 		case n > 0:
+			// These bytes are sent first. An error comes again with the next read.
 		case errors.Is(err, io.EOF):
 			c.finished = true
 			closeWrite(pod)

@@ -17,8 +17,8 @@ const (
 	longestPause = time.Second
 )
 
-// patience is how long a connection is held for a problem that more waiting is unlikely to mend.
-var patience = map[endpoint.Code]time.Duration{
+// giveUpAfter is how long a connection is held for a problem that more waiting is unlikely to mend.
+var giveUpAfter = map[endpoint.Code]time.Duration{
 	endpoint.BadConnection: 0,
 	endpoint.NoSuchURL:     0,
 	// New grants and new credentials take a while.
@@ -55,22 +55,24 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 		tried []endpoint.ObjectName
 	)
 	end := func(ending diagnose.Ending) *failure {
-		last.ending, last.waited = ending, time.Since(started)
+		last.ending = ending
+		last.waited = time.Since(started)
 		return &last
 	}
-	for pause := firstPause; ; {
-		seen := t.pods.current()
-		problem := seen.problem
+	pause := firstPause
+	for {
+		service := t.pods.current()
+		problem := service.problem
 		if problem == nil {
-			pod := t.pods.choose(seen, tried)
+			pod := t.pods.choose(service, tried)
 			tried = append(tried, pod.ObjectName)
 			var taken bool
-			taken, problem = t.try(ctx, limited, client, pod.ObjectName, seen.portOf(pod))
+			taken, problem = t.try(ctx, limited, client, pod.ObjectName, service.portOf(pod))
 			if problem == nil {
 				return nil
 			}
 			if taken {
-				return &failure{seen: seen, problem: problem, brokeOff: true}
+				return &failure{service: service, problem: problem, brokeOff: true}
 			}
 		}
 		if !last.problem.Is(problem.Code) {
@@ -78,20 +80,22 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 		}
 		// An attempt that the deadline cut short says less than the one before.
 		if limited.Err() == nil || last.problem == nil {
-			last = failure{seen: seen, problem: problem}
+			last = failure{service: service, problem: problem}
 		}
-		if limit, limits := patience[problem.Code]; limits && time.Since(since) >= limit {
+		limit, hasLimit := giveUpAfter[problem.Code]
+		if hasLimit && time.Since(since) >= limit {
 			return end(diagnose.GaveUp)
 		}
-		if limited.Err() == nil && len(untried(seen, tried)) > 0 && seen.problem == nil {
+		hasAnotherPod := service.problem == nil && len(untried(service, tried)) > 0
+		if hasAnotherPod && limited.Err() == nil {
 			continue
 		}
 
 		select {
-		case <-seen.outdated:
+		case <-service.outdated:
 		case <-time.After(pause):
 			pause = min(2*pause, longestPause)
-		case <-t.impatient:
+		case <-t.holdingStopped:
 			return end(diagnose.Interrupted)
 		case <-limited.Done():
 			if ctx.Err() != nil {
@@ -103,8 +107,11 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 	}
 }
 
-// try serves the client from one pod. limited bounds the dial, and ctx the connection. Unless taken, the pod has got none of its bytes.
-func (t *Tunnel) try(ctx, limited context.Context, client *client, pod endpoint.ObjectName, port int) (taken bool, _ *endpoint.Problem) {
+// try serves the client from one pod. limited bounds the dial, and ctx the connection. Unless taken, the pod has got
+// none of its bytes.
+func (t *Tunnel) try(
+	ctx, limited context.Context, client *client, pod endpoint.ObjectName, port int,
+) (taken bool, _ *endpoint.Problem) {
 	conn, failed := t.options.Forwarder.DialPod(limited, pod, port)
 	if failed != nil {
 		return false, failed.Problem()
@@ -125,7 +132,8 @@ func (t *Tunnel) try(ctx, limited context.Context, client *client, pod endpoint.
 		client.reset()
 		return true, nil
 	}
-	return true, endpoint.Problemf(endpoint.Closed, "the connection to pod %s on port %d was lost: %s", pod, port, err)
+	return true, endpoint.Problemf(endpoint.Closed,
+		"the connection to pod %s on port %d was lost: %s", pod, port, err)
 }
 
 // notConnected returns nil unless err says that the kubelet never reached the port.

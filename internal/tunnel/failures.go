@@ -18,13 +18,13 @@ const evidenceTime = 2 * time.Second
 type Failure struct {
 	diagnose.Report
 	Code endpoint.Code
-	// Connections is 0 for a look.
+	// Connections is 0 for a check.
 	Connections int
 }
 
 // failure is how one connection failed.
 type failure struct {
-	seen    *snapshot
+	service *snapshot
 	problem *endpoint.Problem
 	// brokeOff is true if a pod had taken the connection. Otherwise it was held, and ending says why no longer.
 	brokeOff bool
@@ -62,8 +62,16 @@ func (f *failures) all() []Failure {
 
 func (t *Tunnel) explain(ctx context.Context, f failure) diagnose.Report {
 	evidence := diagnose.Evidence{
-		Query: t.options.Query, Words: t.options.Words, Site: f.seen.site, Resolution: f.seen.Resolution, Problem: f.problem,
-		Stage: f.seen.stage(), Until: endpoint.StageReachable, Ending: f.ending, Waited: f.waited, Attempts: 1,
+		Query:      t.options.Query,
+		Words:      t.options.Words,
+		Site:       f.service.site,
+		Resolution: f.service.Resolution,
+		Problem:    f.problem,
+		Stage:      f.service.stage(),
+		Until:      endpoint.StageReachable,
+		Ending:     f.ending,
+		Waited:     f.waited,
+		Attempts:   1,
 	}
 	_, err := t.options.Cluster.Site()
 	switch {
@@ -72,8 +80,9 @@ func (t *Tunnel) explain(ctx context.Context, f failure) diagnose.Report {
 	case f.brokeOff:
 		reason := evidence.Observation()
 		return diagnose.Report{
-			Summary: evidence.Subject() + " lost a connection", Reason: reason,
-			Detail: reason + "\nAn open connection cannot be moved to another pod. New ones are not affected.",
+			Summary: evidence.Subject() + " lost a connection",
+			Reason:  reason,
+			Detail:  reason + "\nAn open connection cannot be moved to another pod. New ones are not affected.",
 		}
 	}
 	view := t.options.Cluster.Open(ctx, kube.Purpose{})

@@ -39,15 +39,16 @@ type pods struct {
 func newPods(cluster Cluster, query endpoint.Query) *pods {
 	p := &pods{cluster: cluster, query: query}
 	unanswered := endpoint.Problemf(endpoint.APIUnavailable, "the API server has not answered yet").
-		Advise("Check that this machine can reach the API server, and that a credential command does not wait for a login.")
+		Advise("Check that this machine can reach the API server, " +
+			"and that a credential command does not wait for a login.")
 	p.unread = &snapshot{problem: unanswered, outdated: make(chan struct{})}
 	p.latest.Store(p.unread)
 	return p
 }
 
-func (p *pods) publish(seen *snapshot) {
-	seen.outdated = make(chan struct{})
-	close(p.latest.Swap(seen).outdated)
+func (p *pods) publish(service *snapshot) {
+	service.outdated = make(chan struct{})
+	close(p.latest.Swap(service).outdated)
 }
 
 func (p *pods) follow(ctx context.Context) {
@@ -91,12 +92,12 @@ func (p *pods) awaitSite(ctx context.Context) (endpoint.Site, bool) {
 
 // current does not keep a connection waiting for, or fail it over, a kubeconfig that has just been written.
 func (p *pods) current() *snapshot {
-	seen := p.latest.Load()
+	service := p.latest.Load()
 	site, err := p.cluster.Site()
-	if err == nil && (seen == p.unread || seen.problem.Is(endpoint.BadConnection)) {
-		return &snapshot{site: site, problem: p.unread.problem, outdated: seen.outdated}
+	if err == nil && (service == p.unread || service.problem.Is(endpoint.BadConnection)) {
+		return &snapshot{site: site, problem: p.unread.problem, outdated: service.outdated}
 	}
-	return seen
+	return service
 }
 
 // first waits for the API server's first answer, until ctx ends.
@@ -109,20 +110,27 @@ func (p *pods) first(ctx context.Context) *snapshot {
 }
 
 // choose returns a pod that has not been tried, or any if all have.
-func (p *pods) choose(seen *snapshot, tried []endpoint.ObjectName) resolve.Pod {
-	candidates := untried(seen, tried)
+func (p *pods) choose(service *snapshot, tried []endpoint.ObjectName) resolve.Pod {
+	candidates := untried(service, tried)
 	if len(candidates) == 0 {
-		candidates = seen.Forward.Pods
+		candidates = service.Forward.Pods
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	chosen := candidates[max(0, slices.IndexFunc(candidates, func(pod resolve.Pod) bool { return pod.ObjectName == p.preferred }))]
+	chosen := candidates[0]
+	for _, pod := range candidates {
+		if pod.ObjectName == p.preferred {
+			chosen = pod
+		}
+	}
 	p.preferred = chosen.ObjectName
 	return chosen
 }
 
-func untried(seen *snapshot, tried []endpoint.ObjectName) []resolve.Pod {
-	return kube.Filter(seen.Forward.Pods, func(pod resolve.Pod) bool { return !slices.Contains(tried, pod.ObjectName) })
+func untried(service *snapshot, tried []endpoint.ObjectName) []resolve.Pod {
+	return kube.Filter(service.Forward.Pods, func(pod resolve.Pod) bool {
+		return !slices.Contains(tried, pod.ObjectName)
+	})
 }
 
 // stage is the last one that the Service has passed.

@@ -1,4 +1,5 @@
-// Package tunnel serves a port on loopback, and takes each connection to a ready pod of a Service through the API server.
+// Package tunnel serves a port on loopback, and takes each connection to a ready pod of a Service through the API
+// server.
 package tunnel
 
 import (
@@ -49,12 +50,13 @@ type Tunnel struct {
 
 	stop        context.CancelFunc
 	stopHolding func()
-	// impatient is closed once connections are no longer held.
-	impatient chan struct{}
-	running   sync.WaitGroup
+	// holdingStopped is closed once connections are no longer held.
+	holdingStopped chan struct{}
+	running        sync.WaitGroup
 }
 
-// Open listens at once, whether or not the Service or the cluster exists. The tunnel ends with ctx, and must be closed.
+// Open listens at once, whether or not the Service or the cluster exists. The tunnel ends with ctx, and must be
+// closed.
 func Open(ctx context.Context, options Options) (*Tunnel, error) {
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: options.LocalPort})
 	if err != nil {
@@ -62,16 +64,22 @@ func Open(ctx context.Context, options Options) (*Tunnel, error) {
 		if call, ok := errors.AsType[*os.SyscallError](err); ok {
 			err = call.Err
 		}
-		return nil, message.Errorf("cannot listen on 127.0.0.1:%d: %s. Choose another {local_port}, or leave it out to get a free one",
+		return nil, message.Errorf("cannot listen on 127.0.0.1:%d: %s. "+
+			"Choose another {local_port}, or leave it out to get a free one",
 			options.LocalPort, err)
 	}
 	return serve(ctx, listener, options), nil
 }
 
 func serve(ctx context.Context, listener net.Listener, options Options) *Tunnel {
-	t := &Tunnel{options: options, listener: listener, pods: newPods(options.Cluster, options.Query), impatient: make(chan struct{})}
+	t := &Tunnel{
+		options:        options,
+		listener:       listener,
+		pods:           newPods(options.Cluster, options.Query),
+		holdingStopped: make(chan struct{}),
+	}
 	ctx, t.stop = context.WithCancel(ctx)
-	t.stopHolding = sync.OnceFunc(func() { close(t.impatient) })
+	t.stopHolding = sync.OnceFunc(func() { close(t.holdingStopped) })
 	context.AfterFunc(ctx, func() { _ = listener.Close() })
 	t.running.Go(func() { t.pods.follow(ctx) })
 	t.running.Go(func() { t.accept(ctx) })

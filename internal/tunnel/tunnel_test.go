@@ -320,7 +320,7 @@ func TestLook(t *testing.T) {
 		play(t, words, func(s *scene) {
 			prepare(s)
 			s.open()
-			report := s.Look(s.t.Context())
+			report := s.Check(s.t.Context())
 			if (report == nil) != (words == "") || (report != nil && !strings.Contains(report.Detail, words)) {
 				s.t.Errorf("got %+v", report)
 			}
