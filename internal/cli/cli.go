@@ -1,4 +1,5 @@
-// Package cli translates between a shell and the wait: it makes flags of the tables in spec, and prints progress and results.
+// Package cli translates between a shell and the wait: it makes flags of the tables in spec, and prints progress and
+// results.
 package cli
 
 import (
@@ -87,8 +88,11 @@ func calledAs(path string, args []string) (name string, _ []string) {
 func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
-		Use: strings.ReplaceAll(a.name, " ", "-"), Version: a.version, SilenceErrors: true, SilenceUsage: true,
-		Annotations: map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
+		Use:           strings.ReplaceAll(a.name, " ", "-"),
+		Version:       a.version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
 		Long: "Waits until a Kubernetes endpoint really answers and prints its URL, or says why it does not. " +
 			"It never changes the cluster.\n\nThe exit status is 0 when ready, 1 when not ready, and 2 for bad usage.",
 		Example: a.examples(
@@ -101,7 +105,11 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetHelpFunc(a.help)
 	root.SetVersionTemplate("k8sreach {{.Version}}\n")
 	root.AddCommand(a.waitCommand(), a.explainCommand(), a.tunnelCommand())
-	root.SetHelpCommand(&cobra.Command{Use: "help [COMMAND]", Short: "Describe every flag of a command", RunE: showHelp})
+	root.SetHelpCommand(&cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Describe every flag of a command",
+		RunE:  showHelp,
+	})
 	// Left as it is, an unknown shell would give the help in place of a script, and succeed.
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})

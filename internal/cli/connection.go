@@ -10,40 +10,54 @@ var connection = choice.With(access)
 
 // choice picks the cluster and the user, which a client can tell again by itself.
 var choice = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Settings]{{
-	Name:        "config_paths",
-	Description: "A kubeconfig; several are merged. Defaults to KUBECONFIG, else ~/.kube/config, else the pod's account.",
-	Field:       spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
+	Name: "config_paths",
+	Description: "A kubeconfig; several are merged. " +
+		"Defaults to KUBECONFIG, else ~/.kube/config, else the pod's account.",
+	Field: spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
 }, {
-	Name: "config_context", Description: "The kubeconfig context to use instead of the current one.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Context = v }),
+	Name:        "config_context",
+	Description: "The kubeconfig context to use instead of the current one.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Context = v }),
 }, {
-	Name: "config_context_cluster", Description: "The kubeconfig cluster to use instead of the context's.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ContextCluster = v }),
+	Name:        "config_context_cluster",
+	Description: "The kubeconfig cluster to use instead of the context's.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ContextCluster = v }),
 }, {
-	Name: "config_context_auth_info", Description: "The kubeconfig user to use instead of the context's.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ContextUser = v }),
+	Name:        "config_context_auth_info",
+	Description: "The kubeconfig user to use instead of the context's.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ContextUser = v }),
 }, {
-	Name: "host", Description: "The API server's URL. Without --context, --cluster or --user it picks the context that has this server.",
+	Name: "host",
+	Description: "The API server's URL. " +
+		"Without --context, --cluster or --user it picks the context that has this server.",
 	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Host = &v }),
 }}}
 
 // access is how to trust the cluster and be let in, where that is not as the kubeconfig says.
 var access = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Settings]{{
-	Name: "token", Sensitive: true, Description: "A bearer token for the API server.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Token = v }),
+	Name:        "token",
+	Sensitive:   true,
+	Description: "A bearer token for the API server.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Token = v }),
 }, {
-	Name: "client_certificate", Description: "A client certificate for the API server.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientCertificate = v }),
+	Name:        "client_certificate",
+	Description: "A client certificate for the API server.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientCertificate = v }),
 }, {
-	Name: "client_key", Sensitive: true, Description: "The key of --client-certificate.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientKey = v }),
+	Name:        "client_key",
+	Sensitive:   true,
+	Description: "The key of --client-certificate.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientKey = v }),
 }, {
-	Name: "cluster_ca_certificate", Description: "The API server's CA.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.CACertificate = v }),
+	Name:        "cluster_ca_certificate",
+	Description: "The API server's CA.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.CACertificate = v }),
 }, {
-	Name: "tls_server_name", Description: "The name to verify in the API server's certificate.",
-	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.TLSServerName = v }),
+	Name:        "tls_server_name",
+	Description: "The name to verify in the API server's certificate.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.TLSServerName = v }),
 }, {
-	Name: "insecure", Description: "Do not verify the API server's certificate.",
-	Field: spec.Store(spec.AnyFlag, func(s *cluster.Settings, v bool) { s.Insecure = &v }),
+	Name:        "insecure",
+	Description: "Do not verify the API server's certificate.",
+	Field:       spec.Store(spec.AnyFlag, func(s *cluster.Settings, v bool) { s.Insecure = &v }),
 }}}

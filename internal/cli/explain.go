@@ -26,7 +26,9 @@ func (a *app) explainCommand() *cobra.Command {
 			"Find out why an Ingress does not answer", "explain ingress/shop -n shop",
 			"Check its DNS record and certificate too", "explain ingress/shop --until live"),
 		ValidArgsFunction: completeKinds(kind.All...),
-		RunE:              func(command *cobra.Command, args []string) error { return a.explain(command.Context(), all, args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.explain(command.Context(), all, args)
+		},
 	}
 	addFlags(command, &all, output)
 	addFlags(command, &all, spec.Endpoint)
@@ -69,7 +71,13 @@ type jsonExplanation struct {
 }
 
 func explanationAsJSON(e wait.Explanation, query endpoint.Query) jsonExplanation {
-	result := jsonExplanation{spec.WaitOutputs.Of(e.Outcome(query)), e.Stages, e.Candidates, append([]string{}, e.Warnings...), ""}
+	result := jsonExplanation{
+		Outputs:    spec.WaitOutputs.Of(e.Outcome(query)),
+		Stages:     e.Stages,
+		Candidates: e.Candidates,
+		// No warnings are an empty list, not null.
+		Warnings: append([]string{}, e.Warnings...),
+	}
 	if e.Failure != nil {
 		result.Diagnosis = e.Failure.Detail
 	}
@@ -77,44 +85,60 @@ func explanationAsJSON(e wait.Explanation, query endpoint.Query) jsonExplanation
 }
 
 var stateColours = map[wait.State]colour{
-	wait.Passed: green, wait.Failed: red, wait.Skipped: faint, wait.Chosen: green, wait.Dropped: red, wait.Unused: faint,
+	wait.Passed:  green,
+	wait.Failed:  red,
+	wait.Skipped: faint,
+	wait.Chosen:  green,
+	wait.Dropped: red,
+	wait.Unused:  faint,
 }
 
-// Where the evidence starts. Below the width narrow it goes under its heading, as beside it there would be no room.
+// These are widths in columns. On a terminal below the width narrow, evidence goes under its stage and not beside it.
 const (
 	stateWidth    = len("skipped  ")
 	evidenceStart = len("  skipped  reachable  ")
 	narrow        = 70
 )
 
+func (s *stream) state(state wait.State) string {
+	return "  " + s.paint(stateColours[state], fmt.Sprintf("%-*s", stateWidth, state))
+}
+
+// indented wraps a text, and starts each of its lines at the column indent.
+func (s *stream) indented(indent int, text string) string {
+	return strings.Repeat(" ", indent) + wrap(text, indent, s.width())
+}
+
+func printStage(out *stream, stage wait.StageReport) {
+	head := out.state(stage.State) + stage.Stage
+	evidence := stage.Evidence
+	indent := 4
+	hasRoomBeside := out.width() == 0 || out.width() >= narrow
+	if hasRoomBeside && len(evidence) > 0 {
+		indent = evidenceStart
+		headWidth := 2 + stateWidth + len(stage.Stage)
+		head += out.indented(indent, evidence[0])[headWidth:]
+		evidence = evidence[1:]
+	}
+	out.line(head)
+	for _, text := range evidence {
+		out.line(out.indented(indent, text))
+	}
+}
+
 func printExplanation(out *stream, e wait.Explanation) {
 	out.line(out.paint(bold, e.Subject))
-	state := func(s wait.State) string {
-		return "  " + out.paint(stateColours[s], fmt.Sprintf("%-*s", stateWidth, s))
-	}
-	under := func(indent int, text string) string {
-		return strings.Repeat(" ", indent) + wrap(text, indent, out.width())
-	}
-
 	out.line("\n" + out.paint(bold, "Stages"))
 	for _, stage := range e.Stages {
-		head, evidence, indent := state(stage.State)+stage.Stage, stage.Evidence, 4
-		if width := out.width(); (width == 0 || width >= narrow) && len(evidence) > 0 {
-			indent = evidenceStart
-			head, evidence = head+under(indent, evidence[0])[2+stateWidth+len(stage.Stage):], evidence[1:]
-		}
-		out.line(head)
-		for _, text := range evidence {
-			out.line(under(indent, text))
-		}
+		printStage(out, stage)
 	}
 
 	if len(e.Candidates) > 0 {
 		out.line("\n" + out.paint(bold, "Candidates"))
 	}
 	for _, c := range e.Candidates {
-		out.line(state(c.State) + wrap(candidateName(c), 2+stateWidth, out.width()))
-		out.line(under(2+stateWidth, c.Why))
+		out.line(out.state(c.State) + wrap(candidateName(c), 2+stateWidth, out.width()))
+		out.line(out.indented(2+stateWidth, c.Why))
 	}
 
 	if e.Found != nil && len(e.Found.URLs) > 1 {

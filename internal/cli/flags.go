@@ -58,30 +58,39 @@ func (f *flag) isPEM() bool {
 	return strings.HasSuffix(f.argument, "certificate") || strings.HasSuffix(f.argument, "_key")
 }
 
-// file returns the path that a text stands for, if any. A secret may be in a file, where other processes cannot see it.
+// file returns the path that a text stands for, if any. A secret may be in a file, where other processes cannot see
+// it.
 func (f *flag) file(text string) (string, bool) {
 	path, marked := strings.CutPrefix(text, "@")
-	return path, (marked && f.sensitive) || (f.isPEM() && !strings.Contains(text, "-----BEGIN"))
+	isSecretsFile := marked && f.sensitive
+	isPEMFile := f.isPEM() && !strings.Contains(text, "-----BEGIN")
+	return path, isSecretsFile || isPEMFile
 }
 
 // addFlags gives a command a flag for each argument that it does not have yet.
 func addFlags[T any](command *cobra.Command, all *flags, table spec.Table[T]) {
 	for _, argument := range table.Arguments {
-		if argument.Field.Type == spec.Block || slices.Contains(withoutFlags, argument.Name) || all.find(argument.Name) != nil {
+		needsNoFlag := argument.Field.Type == spec.Block || slices.Contains(withoutFlags, argument.Name)
+		if needsNoFlag || all.find(argument.Name) != nil {
 			continue
 		}
 		f := &flag{
-			argument: argument.Name, description: argument.Description, fallback: argument.Default,
-			shape: argument.Field.Type, choices: argument.Field.Choices, sensitive: argument.Sensitive,
+			argument:    argument.Name,
+			description: argument.Description,
+			fallback:    argument.Default,
+			shape:       argument.Field.Type,
+			choices:     argument.Field.Choices,
+			sensitive:   argument.Sensitive,
 		}
 		*all = append(*all, f)
 		defined := command.Flags().VarPF(f, f.name(), shorthands[f.argument], f.summary())
 		if f.shape == spec.Flag {
 			defined.NoOptDefVal = "true"
 		} else if !f.isPEM() && f.name() != "kubeconfig" {
-			_ = command.RegisterFlagCompletionFunc(f.name(), func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+			complete := func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 				return all.completions(f), cobra.ShellCompDirectiveNoFileComp
-			})
+			}
+			_ = command.RegisterFlagCompletionFunc(f.name(), complete)
 		}
 	}
 }

@@ -15,7 +15,9 @@ import (
 )
 
 // mainFlags are the few that most people need, in the order of the help.
-var mainFlags = []string{"namespace", "service_port", "local_port", "timeout", "until", "probe.path", "probe.status", "output"}
+var mainFlags = []string{
+	"namespace", "service_port", "local_port", "timeout", "until", "probe.path", "probe.status", "output",
+}
 
 // groups are the headings of the help, in order.
 var groups = []string{mainGroup, "More flags", "Probe", "Retry", "Network", "Cluster"}
@@ -72,30 +74,38 @@ func (a *app) help(command *cobra.Command, _ []string) {
 		out.line(command.Example)
 	}
 
-	all, brief := flagsOf(command), command.Flags().Changed("help")
+	all := flagsOf(command)
+	brief := command.Flags().Changed("help")
 	for _, group := range groups {
-		var names []string
-		for _, f := range all {
-			if f.group() != group {
-				continue
-			}
-			if names = append(names, "--"+f.name()); len(names) == 1 {
-				heading(group)
-			}
-			if group == mainGroup || !brief {
-				out.line("  " + f.synopsis() + "\n      " + wrap(f.help(all), 6, width))
-			}
+		members := slices.DeleteFunc(slices.Clone(all), func(f *flag) bool { return f.group() != group })
+		if len(members) == 0 {
+			continue
 		}
-		if group != mainGroup && brief && len(names) > 0 {
-			out.line("  " + wrap(strings.Join(names, " "), 2, width))
+		heading(group)
+		if brief && group != mainGroup {
+			out.line("  " + wrap(members.names(), 2, width))
+			continue
+		}
+		for _, f := range members {
+			out.line("  " + f.synopsis() + "\n      " + wrap(f.help(all), 6, width))
 		}
 	}
+
+	footer := func(text string) { out.line("\n" + wrap(text, 0, width)) }
 	switch {
 	case !command.HasParent():
-		out.line("\n" + wrap("`"+a.name+" COMMAND --help` has a command's flags, and --version the version.", 0, width))
+		footer("`" + a.name + " COMMAND --help` has a command's flags, and --version the version.")
 	case brief && len(all) > 0:
-		out.line("\n" + wrap("`"+a.name+" help "+command.Name()+"` describes every flag.", 0, width))
+		footer("`" + a.name + " help " + command.Name() + "` describes every flag.")
 	}
+}
+
+func (all flags) names() string {
+	var names []string
+	for _, f := range all {
+		names = append(names, "--"+f.name())
+	}
+	return strings.Join(names, " ")
 }
 
 // flagsOf returns the flags to show, the main ones first.
@@ -107,7 +117,12 @@ func flagsOf(command *cobra.Command) flags {
 			all = append(all, f)
 		}
 	})
-	rank := func(f *flag) int { return slices.Index(append(slices.Clip(mainFlags), f.argument), f.argument) }
+	rank := func(f *flag) int {
+		if i := slices.Index(mainFlags, f.argument); i >= 0 {
+			return i
+		}
+		return len(mainFlags)
+	}
 	slices.SortStableFunc(all, func(a, b *flag) int { return rank(a) - rank(b) })
 	return all
 }

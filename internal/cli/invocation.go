@@ -34,7 +34,8 @@ type invocation[T any] struct {
 	waiter *wait.Waiter
 }
 
-// prepare checks the flags and finds the cluster, without sending anything. object has the arguments that KIND/NAME gave.
+// prepare checks the flags and finds the cluster, without sending anything. object has the arguments that KIND/NAME
+// gave.
 func prepare[T any](a *app, table spec.Table[T], all flags, object spec.Values) (invocation[T], error) {
 	var run invocation[T]
 	values, err := all.values()
@@ -65,7 +66,7 @@ func prepare[T any](a *app, table spec.Table[T], all flags, object spec.Values) 
 	}
 	waiter := wait.New(client, network)
 	waiter.Words = spec.FlagWords
-	return invocation[T]{values, config, format, client, waiter}, nil
+	return invocation[T]{values: values, config: config, format: format, client: client, waiter: waiter}, nil
 }
 
 // withDefault is not the same as giving a value, which a kind without namespaces might refuse.

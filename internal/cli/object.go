@@ -22,7 +22,8 @@ func parseObject(args []string) (*kind.Kind, spec.Values, error) {
 	case len(parts) > 2:
 		return nil, nil, message.Errorf("name one object, as KIND/NAME, and give its namespace with -n")
 	case found == nil:
-		return nil, nil, message.Errorf("%q is not a kind. Write KIND/NAME, such as svc/web. The kinds are %s", parts[0], kindList())
+		return nil, nil, message.Errorf("%q is not a kind. Write KIND/NAME, such as svc/web. The kinds are %s",
+			parts[0], kindList())
 	}
 	values := spec.Values{"kind": spec.TextOf(string(found.Name))}
 	if len(parts) == 2 && parts[1] != "" {

@@ -14,7 +14,8 @@ import (
 const (
 	// redraw is the pace of the live line's clock, and how long a wait may take without showing one.
 	redraw = 250 * time.Millisecond
-	// causeAfter is how long an observation stands before its likely cause is looked for. The pause then doubles up to heartbeat.
+	// causeAfter is how long an observation stands before its likely cause is looked for. The pause then doubles up to
+	// heartbeat.
 	causeAfter = 10 * time.Second
 	heartbeat  = time.Minute
 )
@@ -36,13 +37,19 @@ type progress struct {
 	// due is when the latest observation is next repeated with its cause, after a pause.
 	due   time.Time
 	pause time.Duration
-	// shown is true once anything was printed.
-	shown bool
+	// printed is true once anything was printed.
+	printed bool
 }
 
 func showProgress(ctx context.Context, out *stream, named bool) *progress {
 	ctx, stop := context.WithCancel(ctx)
-	p := &progress{out: out, started: time.Now(), named: named, stop: stop, ended: func() bool { return ctx.Err() != nil }}
+	p := &progress{
+		out:     out,
+		started: time.Now(),
+		named:   named,
+		stop:    stop,
+		ended:   func() bool { return ctx.Err() != nil },
+	}
 	p.running.Go(func() { every(ctx, redraw, func() { p.addCause(ctx) }) })
 	if out.escapes {
 		p.running.Go(func() { every(ctx, redraw, p.draw) })
@@ -51,7 +58,8 @@ func showProgress(ctx context.Context, out *stream, named bool) *progress {
 }
 
 func every(ctx context.Context, interval time.Duration, do func()) {
-	for ticks := time.Tick(interval); ; {
+	ticks := time.Tick(interval)
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -67,7 +75,9 @@ func (p *progress) update(latest wait.Progress) {
 	if p.ended() {
 		return
 	}
-	p.latest, p.due, p.pause = &latest, time.Now().Add(causeAfter), causeAfter
+	p.latest = &latest
+	p.due = time.Now().Add(causeAfter)
+	p.pause = causeAfter
 	if !p.out.escapes {
 		p.print("")
 	}
@@ -79,7 +89,7 @@ func (p *progress) elapsed() time.Duration { return message.Rounded(time.Since(p
 func (p *progress) print(cause string) {
 	line := fmt.Sprintf("%6s  %s: %s", p.elapsed(), p.latest.Subject, p.observation())
 	p.out.line(strings.TrimSuffix(line+". "+cause, " "))
-	p.shown = true
+	p.printed = true
 }
 
 func (p *progress) observation() string {
@@ -98,7 +108,8 @@ const (
 func (p *progress) draw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	clock, text := time.Since(p.started).Truncate(time.Second).String(), "checking"
+	clock := time.Since(p.started).Truncate(time.Second).String()
+	text := "checking"
 	if p.latest != nil {
 		text = p.observation()
 	}
@@ -106,13 +117,15 @@ func (p *progress) draw() {
 		text = p.latest.Subject + ": " + text
 	}
 	// The last column stays free, and so do two for the terminal's "^C".
-	_, _ = fmt.Fprint(p.out, clearLine+p.out.paint(faint, clock)+" "+cut(text, p.out.width()-len(clock)-4)+wrapAgain)
-	p.shown = true
+	text = cut(text, p.out.width()-len(clock)-4)
+	_, _ = fmt.Fprint(p.out, clearLine+p.out.paint(faint, clock)+" "+text+wrapAgain)
+	p.printed = true
 }
 
 func (p *progress) addCause(ctx context.Context) {
 	p.mu.Lock()
-	latest, due := p.latest, p.due
+	latest := p.latest
+	due := p.due
 	p.mu.Unlock()
 	if latest == nil || time.Now().Before(due) {
 		return
@@ -141,7 +154,8 @@ func (p *progress) end(ready bool) {
 	p.stop()
 	p.running.Wait()
 	switch {
-	case !p.shown:
+	case !p.printed:
+		return
 	case p.out.escapes:
 		_, _ = fmt.Fprint(p.out, clearLine+wrapAgain)
 	case ready:

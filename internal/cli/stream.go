@@ -10,7 +10,8 @@ import (
 	"golang.org/x/term"
 )
 
-// stream is standard output or standard error. On a terminal it wraps and colours; elsewhere a sentence stays on one line.
+// stream is standard output or standard error. On a terminal it wraps and colours; elsewhere a sentence stays on one
+// line.
 type stream struct {
 	io.Writer
 	// terminal is nil unless the stream is one.

@@ -14,7 +14,9 @@ import (
 )
 
 var everyMatch = spec.Table[bool]{Arguments: []spec.Argument[bool]{{
-	Name: "all", Description: "Wait for every object that --selector matches, and print their URLs in the order of their names.",
+	Name: "all",
+	Description: "Wait for every object that --selector matches, " +
+		"and print their URLs in the order of their names.",
 	Field: spec.Store(spec.AnyFlag, func(all *bool, v bool) { *all = v }),
 }}}
 
@@ -23,13 +25,17 @@ func (a *app) waitCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "wait KIND/NAME", Short: "Wait until an endpoint answers, and print its URL",
 		Long: "Waits until the object has an address, ready backends and an answer, then prints its URL. " +
-			"Progress goes to standard error. Ctrl-C says why it is not ready yet.\n\nKIND is " + kindList().String() + ".",
+			"Progress goes to standard error. Ctrl-C says why it is not ready yet.\n\n" +
+			"KIND is " + kindList().String() + ".",
 		Example: a.examples(
 			"Wait for a load balancer", "wait svc/web -n shop",
-			"Wait for a health check to pass", "wait ing/shop --probe-path /healthz \\\n    --probe-status 200 --timeout 5m",
+			"Wait for a health check to pass",
+			"wait ing/shop --probe-path /healthz \\\n    --probe-status 200 --timeout 5m",
 			"Get the DNS record to create", "wait gateway/public -o json | jq .dns"),
 		ValidArgsFunction: completeKinds(kind.All...),
-		RunE:              func(command *cobra.Command, args []string) error { return a.wait(command.Context(), all, args) },
+		RunE: func(command *cobra.Command, args []string) error {
+			return a.wait(command.Context(), all, args)
+		},
 	}
 	addFlags(command, &all, output)
 	addFlags(command, &all, spec.Endpoint)
@@ -49,27 +55,29 @@ func (a *app) wait(ctx context.Context, all flags, args []string) error {
 	if err != nil {
 		return err
 	}
-	table, waitFor := spec.Endpoint, a.waitForOne
+	table := spec.Endpoint
+	waitFor := a.waitForOne
 	if isSet {
-		table, waitFor = spec.Set, a.waitForAll
+		table = spec.Set
+		waitFor = a.waitForAll
 	}
 	run, err := prepare(a, table, all, object)
 	if err != nil {
 		return err
 	}
-	ended := waitFor(ctx, run)
+	result := waitFor(ctx, run)
 
-	a.stderr.warnings(ended.warnings)
+	a.stderr.warnings(result.warnings)
 	if run.format == asJSON {
-		a.printJSON(ended.outputs)
+		a.printJSON(result.outputs)
 	}
-	if ended.failure != nil {
-		command, _ := run.waiter.ExplainCommand(run.config.Wait, ended.member)
+	if result.failure != nil {
+		command, _ := run.waiter.ExplainCommand(run.config.Wait, result.member)
 		access.Repeat(&command, run.values.Get)
-		a.stderr.failure(ended.failure.Summary, ended.failure.Detail+"\n\n"+all.withFiles(command).Paragraph(a.name))
+		a.stderr.failure(result.failure.Summary, result.failure.Detail+"\n\n"+all.withFiles(command).Paragraph(a.name))
 		return errNotReady
 	}
-	for _, url := range ended.urls {
+	for _, url := range result.urls {
 		if run.format == asText {
 			a.stdout.line(url)
 		}
@@ -88,15 +96,16 @@ func wantsSet(all flags, object spec.Values) (bool, error) {
 		return false, message.Errorf("{all} needs {selector} and a KIND without a name")
 	}
 	for _, f := range all {
-		if !isSet && len(f.given) > 0 && spec.Set.Has(f.argument) && !spec.Endpoint.Has(f.argument) {
+		onlyForSets := spec.Set.Has(f.argument) && !spec.Endpoint.Has(f.argument)
+		if onlyForSets && !isSet && len(f.given) > 0 {
 			return false, message.Errorf("%s needs {all}", "--"+f.name())
 		}
 	}
 	return isSet, nil
 }
 
-// ending is how a wait for one object or for a set ended.
-type ending struct {
+// waitResult is how a wait for one object or for a set result.
+type waitResult struct {
 	outputs        spec.Values
 	urls, warnings []string
 	failure        *wait.Failure
@@ -104,33 +113,42 @@ type ending struct {
 	member string
 }
 
-func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) ending {
-	shown := showProgress(ctx, a.stderr, false)
-	result := run.waiter.Wait(ctx, wait.Request{Wait: run.config.Wait, OnProgress: shown.update})
-	shown.end(result.Failure == nil)
-	ended := ending{outputs: spec.WaitOutputs.Of(result.Outcome(run.config.Query)), warnings: result.Warnings, failure: result.Failure}
-	if result.Found != nil {
-		ended.urls = []string{result.Found.URL.String()}
+func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) waitResult {
+	display := showProgress(ctx, a.stderr, false)
+	waited := run.waiter.Wait(ctx, wait.Request{Wait: run.config.Wait, OnProgress: display.update})
+	display.end(waited.Failure == nil)
+	result := waitResult{
+		outputs:  spec.WaitOutputs.Of(waited.Outcome(run.config.Query)),
+		warnings: waited.Warnings,
+		failure:  waited.Failure,
 	}
-	return ended
+	if waited.Found != nil {
+		result.urls = []string{waited.Found.URL.String()}
+	}
+	return result
 }
 
-func (a *app) waitForAll(ctx context.Context, run invocation[spec.Config]) ending {
-	shown := showProgress(ctx, a.stderr, true)
+func (a *app) waitForAll(ctx context.Context, run invocation[spec.Config]) waitResult {
+	display := showProgress(ctx, a.stderr, true)
 	quorum := wait.Quorum{MinCount: run.config.MinCount, MinReady: run.config.MinReady}
-	result := run.waiter.WaitForAll(ctx, wait.Request{Wait: run.config.Wait, OnProgress: shown.update}, quorum)
-	shown.end(result.Failure == nil)
-	ended := ending{outputs: spec.SetOutputs.Of(result.Outcome(run.config.Query)), failure: result.Failure, member: result.FirstNotReady()}
-	for _, name := range slices.Sorted(maps.Keys(result.Members)) {
-		member := result.Members[name]
+	request := wait.Request{Wait: run.config.Wait, OnProgress: display.update}
+	waited := run.waiter.WaitForAll(ctx, request, quorum)
+	display.end(waited.Failure == nil)
+	result := waitResult{
+		outputs: spec.SetOutputs.Of(waited.Outcome(run.config.Query)),
+		failure: waited.Failure,
+		member:  waited.FirstNotReady(),
+	}
+	for _, name := range slices.Sorted(maps.Keys(waited.Members)) {
+		member := waited.Members[name]
 		if member.Found != nil {
-			ended.urls = append(ended.urls, member.Found.URL.String())
-		} else if result.Failure == nil {
-			ended.warnings = append(ended.warnings, name+" is not ready, and so left out. "+member.Failure.Reason)
+			result.urls = append(result.urls, member.Found.URL.String())
+		} else if waited.Failure == nil {
+			result.warnings = append(result.warnings, name+" is not ready, and so left out. "+member.Failure.Reason)
 		}
 		for _, warning := range member.Warnings {
-			ended.warnings = append(ended.warnings, name+": "+warning)
+			result.warnings = append(result.warnings, name+": "+warning)
 		}
 	}
-	return ended
+	return result
 }
