@@ -69,6 +69,8 @@ type Endpoint struct {
 	HostHeader string
 	Address    Address
 	Addresses  []Address
+	// LeftOut are the addresses that did not answer, and so are in no DNS record.
+	LeftOut    []Address
 	ClusterURL URL
 	// Names are the hosts that the object serves.
 	Names    []string

@@ -73,8 +73,10 @@ const (
 	APINotReady   Code = "API server not ready"
 	NoPathFromAPI Code = "API server cannot reach the pods"
 	Starting      Code = "server not accepting clients"
-	NotYetStable  Code = "not yet stable"
-	Unfinished    Code = "still being checked"
+	// AddressFailing is an address of the DNS record that fails while another answers.
+	AddressFailing Code = "one address does not answer"
+	NotYetStable   Code = "not yet stable"
+	Unfinished     Code = "still being checked"
 )
 
 // IsAccess reports a code that says nothing about the object, only that it could not be read.

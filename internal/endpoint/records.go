@@ -25,6 +25,7 @@ func (e Endpoint) Records() (Records, bool) {
 		switch {
 		// A record that pointed one of the object's hosts at itself would be a loop.
 		case address.IsLoopback(), slices.Contains(e.Names, address.String()):
+		case slices.Contains(e.LeftOut, address):
 		case !address.IsIP():
 			if records.CNAME == "" || address == e.Address {
 				records.CNAME = address.String()
@@ -46,6 +47,15 @@ func (e Endpoint) Records() (Records, bool) {
 		records.Type, records.Values, records.RData = "CNAME", []string{records.CNAME}, []string{records.CNAME + "."}
 	}
 	return records, records.Type != ""
+}
+
+// Missing returns the IP addresses that a record could hold, and that are not among its values.
+func (e Endpoint) Missing(values []string) []Address {
+	e.LeftOut = nil
+	complete, _ := e.Records()
+	return ParseAddresses(slices.DeleteFunc(slices.Concat(complete.A, complete.AAAA), func(value string) bool {
+		return slices.Contains(values, value)
+	})...)
 }
 
 // recordScope keeps the records on the same side of the firewall as the address that answered.

@@ -81,11 +81,23 @@ func requestFor(config spec.Config, plan spec.Values, state stored) wait.Request
 func asPlanned(plan, outputs spec.Values) spec.Values {
 	values := maps.Clone(plan)
 	for name, value := range outputs {
-		if plan[name].Unknown {
+		switch planned := plan[name]; {
+		case planned.Unknown:
 			values[name] = value
+		case planned.Type == spec.Map:
+			values[name] = spec.MapOf(asPlanned(planned.Map, overlaid(absent(planned.Map), value.Map)))
 		}
 	}
 	return values
+}
+
+// absent has an absent value for each name, so that no unknown one is left where the result has none.
+func absent(values spec.Values) spec.Values {
+	none := spec.Values{}
+	for name := range values {
+		none[name] = spec.Value{}
+	}
+	return none
 }
 
 // differences names the outputs that the state does not have as they were found.

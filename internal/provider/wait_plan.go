@@ -42,10 +42,26 @@ func plannedOutputs(plan spec.Values, state stored) spec.Values {
 	if isInside(expected) {
 		outputs["address"], outputs["addresses"] = unknown, unknown
 	}
+	// The wait tries again the addresses that the last one left out of the record.
+	if len(spec.StoredEndpoint(expected).LeftOut) > 0 {
+		outputs["dns"] = withUnknownValues(expected["dns"])
+	}
 	if !mayWarn {
 		outputs["ready"], outputs["reason"] = spec.FlagOf(true), spec.Value{}
 	}
 	return outputs
+}
+
+// withUnknownValues keeps a record's names and its type known where it can, since a change of either replaces the record.
+func withUnknownValues(dns spec.Value) spec.Value {
+	if !dns.IsKnown() {
+		return unknown
+	}
+	fields := overlaid(dns.Map, spec.Values{"values": unknown, "rdata": unknown, "a": unknown, "aaaa": unknown})
+	if fields["type"].Text != "A" {
+		fields["type"] = unknown
+	}
+	return spec.MapOf(fields)
 }
 
 // expectedResult returns the outputs that a wait with the stored arguments should give, or nil.

@@ -1,6 +1,8 @@
 package spec
 
 import (
+	"slices"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
@@ -56,7 +58,7 @@ type dnsRecord struct {
 var dnsOutputs = Outputs[dnsRecord]{
 	textOutput("type", "`A`, else `AAAA`, else `CNAME`.", func(d dnsRecord) string { return d.Type }),
 	listOutput("values", "The values of one valid record set of that type, without trailing dots. "+
-		"Public and internal addresses are never mixed.", func(d dnsRecord) []string { return d.Values }),
+		"Where IP addresses are probed, only those that answered are listed. Public and internal addresses are never mixed.", func(d dnsRecord) []string { return d.Values }),
 	listOutput("rdata", "`values` in zone-file form, with a trailing dot on a name, as Cloud DNS and hashicorp/dns want it.",
 		func(d dnsRecord) []string { return d.RData }),
 	listOutput("a", "The IPv4 addresses, which may be none.", func(d dnsRecord) []string { return d.A }),
@@ -81,6 +83,8 @@ func StoredEndpoint(outputs Values) endpoint.Endpoint {
 		Exposure: endpoint.Exposure(outputs["exposure"].Text),
 	}
 	stored.Address, _ = endpoint.ParseAddress(outputs["address"].Text)
+	record := outputs["dns"].Map
+	stored.LeftOut = stored.Missing(slices.Concat(record["a"].Strings(), record["aaaa"].Strings()))
 	for key, url := range outputs["urls"].StringMap() {
 		stored.URLs[key] = endpoint.ParseURL(url)
 	}

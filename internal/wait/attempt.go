@@ -49,7 +49,10 @@ type attempt struct {
 	pinned *candidate
 	// graceIsOver accepts an answer that every host gets.
 	graceIsOver bool
-	names       *lookups
+	// settling is the time that a failing address gets.
+	settling settling
+	names    *lookups
+	early    *earlyProbes
 	verdict
 }
 
@@ -94,8 +97,13 @@ func (a *attempt) passStages(ctx context.Context) (candidate, *endpoint.Problem)
 		return candidates[0], problem
 	}
 	winner := candidates[0]
+	a.early = a.startEarlyProbes(ctx, winner)
+	defer a.early.stop()
 	if a.proof == nil {
 		winner, a.proof, problem = a.passProbes(ctx, candidates)
+	}
+	if problem == nil && a.proof.stage >= endpoint.StageReachable {
+		winner, problem = a.checkRecord(ctx, winner)
 	}
 	if problem != nil {
 		a.exposure = a.exposureOf(ctx, candidates[0].group, 0)

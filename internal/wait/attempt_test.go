@@ -45,7 +45,9 @@ func TestHiddenSlices(t *testing.T) {
 func TestSeveralAddresses(t *testing.T) {
 	// The first address takes slowness to answer, or never does; the second answers from the time up.
 	twoAddresses := func(s *scene, slowness, up time.Duration) {
-		s.Set(balancer("web", ipA, ipB), pods)
+		// A record holds one hostname, so the other needs no answer.
+		s.Set(balancer("web", "a.test", "b.test"), pods)
+		s.names = map[string]string{"a.test": ipA, "b.test": ipB}
 		s.answer = func(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
 			if target.Address.String() == ipB {
 				if s.now() < up {
@@ -63,20 +65,20 @@ func TestSeveralAddresses(t *testing.T) {
 	}
 	play(t, "a slightly slower first one still wins", func(s *scene) {
 		twoAddresses(s, 200*ms, 0)
-		s.expect(200*ms, "url=http://"+ipA)
+		s.expect(200*ms, "url=http://a.test")
 	})
 	play(t, "a dead one does not hold up the rest", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
-		s.expect(stagger+orderGrace, "url=http://"+ipB)
+		s.expect(stagger+orderGrace, "url=http://b.test")
 	})
 	play(t, "nor their retries", func(s *scene) {
 		twoAddresses(s, time.Hour, 900*ms)
-		s.expect(time.Second+orderGrace, "url=http://"+ipB)
+		s.expect(time.Second+orderGrace, "url=http://b.test")
 	})
 	play(t, "nor further successes", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
 		s.spec.Retry.Successes = 3
-		s.expect(stagger+orderGrace+200*ms, "url=http://"+ipB)
+		s.expect(stagger+orderGrace+200*ms, "url=http://b.test")
 	})
 	play(t, "all_addresses", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
@@ -85,8 +87,8 @@ func TestSeveralAddresses(t *testing.T) {
 	})
 	play(t, "the stored one is preferred", func(s *scene) {
 		twoAddresses(s, 0, 0)
-		s.spec.Previous = &Found{Endpoint: endpoint.Endpoint{Address: endpoint.ParseAddresses(ipB)[0], URL: endpoint.ParseURL("http://" + ipB)}}
-		s.expect(0, "url=http://"+ipB)
+		s.spec.Previous = &Found{Endpoint: endpoint.Endpoint{Address: endpoint.ParseAddresses("b.test")[0], URL: endpoint.ParseURL("http://b.test")}}
+		s.expect(0, "url=http://b.test")
 	})
 	play(t, "a listener that comes up between two tries does not change the order", func(s *scene) {
 		s.Set(balancer("web", ipA, ipB), pods)
@@ -204,8 +206,9 @@ func TestExposure(t *testing.T) {
 	play(t, "only a public address passes for public", func(s *scene) {
 		s.Set(balancer("web", ipA, "10.0.0.1"), pods)
 		s.failsUnless(func(target probe.Target) bool { return target.Address.String() != ipA })
+		s.spec.Timeout = 0
 		s.expect(0, "url=http://10.0.0.1", "also has a public one")
-		s.spec.Expect, s.spec.Timeout = endpoint.Public, 0
+		s.spec.Expect = endpoint.Public
 		s.expect(0, ipA+" refused")
 	})
 	play(t, "address_scope resolves hostnames", func(s *scene) {

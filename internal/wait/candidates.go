@@ -18,6 +18,8 @@ type candidate struct {
 	// https is the group as it is if the answers show that it serves HTTPS, or nil. secure is true once they have.
 	https  *endpoint.Group
 	secure bool
+	// answers is nil until the addresses of its DNS record have been probed.
+	answers answers
 }
 
 func (c candidate) served() endpoint.Group {
@@ -30,10 +32,18 @@ func (c candidate) served() endpoint.Group {
 func (c candidate) url() endpoint.URL { return c.served().URL.At(c.address) }
 
 func (c candidate) endpoint(seen resolve.Resolution) endpoint.Endpoint {
+	result := seen.Endpoint(c.group, c.address)
 	if c.secure {
-		return seen.HTTPS.Endpoint(*c.https, c.address)
+		result = seen.HTTPS.Endpoint(*c.https, c.address)
 	}
-	return seen.Endpoint(c.group, c.address)
+	result.LeftOut = c.answers.failed()
+	return result
+}
+
+// at returns the candidate for another address of its group.
+func (c candidate) at(address endpoint.Address) candidate {
+	c.address = address
+	return c
 }
 
 func (c candidate) is(other candidate) bool {
@@ -90,6 +100,7 @@ func (a *attempt) candidates(ctx context.Context) ([]candidate, *endpoint.Proble
 			return nil, a.noLonger(*a.pinned)
 		}
 		candidates[i].secure = a.pinned.secure
+		candidates[i].answers = a.pinned.answers
 		return candidates[i : i+1], nil
 	case request.Planned != nil:
 		return a.asPlanned(candidates, *request.Planned)

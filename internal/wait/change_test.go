@@ -64,7 +64,8 @@ func TestOnlyAChangeToWhatIsProbedRestartsAnything(t *testing.T) {
 	play(t, "a slow server while nodes join", func(s *scene) {
 		s.answer = takes(time.Second)
 		s.every(300*ms, 5*time.Second, joiningNodes)
-		s.expect(1300*ms, "url=")
+		// The nodes that joined during the probe are in the record, so they are probed too.
+		s.expect(2300*ms, "url=")
 	})
 	play(t, "a public address that joins during a probe is still guarded", func(s *scene) {
 		s.spec.Expect, s.answer = endpoint.Internal, takes(time.Second)

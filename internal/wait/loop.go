@@ -145,6 +145,7 @@ func (r *run) look() change {
 	difference := r.request.compare(before, r.seen, r.streak.winner)
 	if difference == replaced {
 		r.streak = streak{}
+		clear(r.firstSeen)
 	}
 	if difference != unchanged {
 		r.hasNews = true
@@ -156,7 +157,8 @@ func (r *run) look() change {
 func (r *run) newAttempt(ctx context.Context) *attempt {
 	return &attempt{
 		Waiter: r.Waiter, request: r.request, site: r.site, reader: r.session, slots: r.slots, metNoRoute: &r.metNoRoute,
-		pinned: r.streak.winner, graceIsOver: r.graceIsOver(ctx), verdict: verdict{seen: r.seen},
+		pinned: r.streak.winner, graceIsOver: r.graceIsOver(ctx), settling: r.settling(ctx, endpoint.AddressFailing),
+		verdict: verdict{seen: r.seen},
 	}
 }
 

@@ -1,6 +1,7 @@
 package wait
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -17,6 +18,11 @@ const (
 	stockNotFoundLimit = time.Minute
 	// grace is how long an ambiguous answer is given to change. It outlasts the 2 s that some controllers take between reloads.
 	grace = 3 * time.Second
+
+	// settlingTime is what a thing gets that may still change for the better. A wait that holds up a plan, or that
+	// has passed on this URL before, gives it only shortSettlingTime.
+	settlingTime      = 15 * time.Second
+	shortSettlingTime = 3 * time.Second
 
 	forever = time.Duration(1<<63 - 1)
 )
@@ -72,14 +78,46 @@ func (p *progress) givesUp(counted bool) bool {
 
 // graceIsOver reports whether an answer that every host gets now passes. That suspicion alone must never make a wait fail.
 func (r *run) graceIsOver(ctx context.Context) bool {
+	ambiguous := r.settling(ctx, endpoint.Indistinct)
+	ambiguous.length = min(ambiguous.length, grace)
+	return ambiguous.isOver(time.Now()) || r.stage >= endpoint.StageReachable
+}
+
+// settling is the time that a problem gets to go away, after which the wait passes in spite of it.
+type settling struct {
+	// since is zero until the problem has been seen.
+	since  time.Time
+	length time.Duration
+	// latest ends it early, so that the wait still has time to pass.
+	latest time.Time
+}
+
+func (r *run) settling(ctx context.Context, code endpoint.Code) settling {
+	s := settling{since: r.firstSeen[code], length: settlingTime}
+	if r.request.DuringPlan || r.request.Planned != nil {
+		s.length = shortSettlingTime
+	}
 	retry := r.pace.Retry
+	fewAttemptsLeft := retry.MaxAttempts > 0 && (r.pace.attempts+retry.Successes > retry.MaxAttempts || retry.StableFor > 0)
+	if r.streak.count > 0 || fewAttemptsLeft {
+		s.length = 0
+	}
 	deadline, _ := ctx.Deadline()
 	needed := retry.MaxInterval + retry.StableFor + time.Duration(retry.Successes)*retry.Interval + time.Second
-	return r.streak.count > 0 || time.Until(deadline) < needed ||
-		(retry.MaxAttempts > 0 && (r.pace.attempts+retry.Successes > retry.MaxAttempts || retry.StableFor > 0)) ||
-		(r.problem.Is(endpoint.Indistinct) && time.Since(r.codeSince) >= grace) ||
-		r.stage >= endpoint.StageReachable
+	s.latest = deadline.Add(-needed)
+	return s
 }
+
+// end returns when the time is over, for an attempt that began at a time and sees the problem.
+func (s settling) end(began time.Time) time.Time {
+	end := cmp.Or(s.since, began).Add(s.length)
+	if s.latest.Before(end) {
+		return s.latest
+	}
+	return end
+}
+
+func (s settling) isOver(began time.Time) bool { return !time.Now().Before(s.end(began)) }
 
 // hasEnded also sees a deadline whose timer is late, since a socket's own deadline may fire first.
 func hasEnded(ctx context.Context) bool {

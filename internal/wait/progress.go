@@ -23,12 +23,14 @@ type progress struct {
 	ending  diagnose.Ending
 
 	started, stageSince, codeSince time.Time
-	timeline                       []diagnose.Moment
+	// firstSeen has when the attempt began that first met each code.
+	firstSeen map[endpoint.Code]time.Time
+	timeline  []diagnose.Moment
 }
 
 func newProgress(request Request) progress {
 	now := time.Now()
-	return progress{request: request, pace: newPacer(request), started: now, stageSince: now}
+	return progress{request: request, pace: newPacer(request), started: now, stageSince: now, firstSeen: map[endpoint.Code]time.Time{}}
 }
 
 // observe notes an observation whose making began at a time, and reports whether it is a new problem.
@@ -40,6 +42,9 @@ func (p *progress) observe(stage endpoint.Stage, problem *endpoint.Problem, bega
 	}
 	if problem != nil && !before.Is(problem.Code) {
 		p.codeSince = time.Now()
+	}
+	if problem != nil && p.firstSeen[problem.Code].IsZero() {
+		p.firstSeen[problem.Code] = began
 	}
 	p.stage, p.problem = stage, problem
 	if !isNews {

@@ -10,7 +10,6 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 const (
@@ -61,7 +60,7 @@ func (a *attempt) reachAny(ctx context.Context, candidates []candidate) (candida
 
 	proofs, failures := make([]proof, len(tried)), make([]*endpoint.Problem, len(tried))
 	best, problem := a.race(orderGrace).run(ctx, len(tried), func(ctx context.Context, i int) (problem *endpoint.Problem) {
-		proofs[i], problem = a.reachCandidate(ctx, tried[i])
+		proofs[i], problem = a.early.resultOr(ctx, tried[i], a.reachCandidate)
 		if ctx.Err() == nil {
 			failures[i] = problem
 		}
@@ -83,21 +82,7 @@ func (a *attempt) reachAny(ctx context.Context, candidates []candidate) (candida
 		shown.warn("This machine cannot reach %s, so the endpoint was verified at %s instead.", candidates[0].url().Host, tried[best].url())
 		return candidates[0], shown, nil
 	}
-	if dead := a.deadInRecord(tried[best]); len(dead) > 0 {
-		shown.warn("dns.values also has an address that just failed: %s. Set {probe.all_addresses=true} to wait for every address.",
-			message.Join("; ", dead...))
-	}
 	return tried[best], shown, nil
-}
-
-func (a *attempt) deadInRecord(winner candidate) (dead []message.Text) {
-	records, _ := a.seen.Endpoint(winner.group, winner.address).Records()
-	for _, rejected := range a.rejected {
-		if rejected.group.URL == winner.group.URL && slices.Contains(records.Values, rejected.address.String()) {
-			dead = append(dead, rejected.problem.Text)
-		}
-	}
-	return dead
 }
 
 func (a *attempt) race(grace time.Duration) race {

@@ -74,7 +74,7 @@ func TestCheck(t *testing.T) {
 				(got == Drift{}) != (c.outdated+c.unknown == "") {
 				s.t.Errorf("got %+v", got)
 			}
-			s.expectProbes(1)
+			s.expectProbes(len(stored.Addresses))
 
 			s.Fail("services", endpoint.APIUnavailable)
 			if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got.Unknown == "" || got.Outdated != "" {

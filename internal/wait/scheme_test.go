@@ -262,11 +262,6 @@ func TestWhatAProbeIsTold(t *testing.T) {
 }
 
 func TestWarningsOfAPass(t *testing.T) {
-	play(t, "a dead address in the record", func(s *scene) {
-		s.Set(balancer("web", ipA, ipB), pods)
-		s.failsUnless(func(target probe.Target) bool { return target.Address.String() == ipB })
-		s.expect(0, "url=http://"+ipB, "dns.values also has an address that just failed: "+ipA+" refused")
-	})
 	play(t, "headers in the clear", func(s *scene) {
 		s.spec.Probe.Headers = http.Header{"Authorization": {"secret"}}
 		s.expect(0, "went unencrypted to the public address")
