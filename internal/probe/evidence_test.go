@@ -58,7 +58,6 @@ func TestABodyThatBreaksOff(t *testing.T) {
 func TestWarningsOfA404(t *testing.T) {
 	server := serveHTTP(t, nil, answer(404, "no such page"))
 	for want, c := range map[string]check{
-		"Check probe.path":            {options: Options{Path: "/healthz"}},
 		"Under a rule for every host": {target: Target{Expect: CatchAllRoute}},
 		"[]":                          {options: Options{Path: "/healthz", Status: statuses("404")}},
 	} {

@@ -67,11 +67,11 @@ func (e exchange) judge(ctx context.Context) *endpoint.Problem {
 	if e.Expect.isRoute() && (!listed || e.status != http.StatusNotFound) {
 		problem = e.missingRoute(ctx)
 	}
+	if problem == nil && !listed {
+		problem = e.proxyRefusal()
+	}
 	switch {
 	case problem != nil:
-	case !e.overTLS && !listed && e.saysUseHTTPS():
-		problem = endpoint.Problemf(endpoint.WrongProtocol, "%s answered that this port wants HTTPS", e.request()).
-			Advise(`Set {url_scheme="https"}.`)
 	case len(e.options.Status) > 0 && !listed:
 		problem = endpoint.Problemf(endpoint.WrongStatus, "%s answered %s, but {probe.status} wants %s", e.request(), e.reply,
 			e.options.statuses()).
@@ -85,21 +85,24 @@ func (e exchange) judge(ctx context.Context) *endpoint.Problem {
 	case e.options.Body != nil && !e.options.Body.Match(e.body):
 		problem = endpoint.Problemf(endpoint.WrongBody, "%s answered %s, but its body does not match {probe.body_regex}", e.request(), e.reply).
 			Advise("%sFetch the URL and compare. Only the first MiB is searched.", e.lead())
-	case e.status == http.StatusNotFound && !listed && e.options.Body == nil:
-		e.warnOfNotFound()
+	case e.status == http.StatusNotFound && !listed:
+		problem = e.notFound()
 	}
 	return e.withEvidence(problem)
 }
 
-func (e exchange) warnOfNotFound() {
+// notFound judges a 404 that is not known to be the controller's. An application need have nothing at its root,
+// but a path that the user named must exist.
+func (e exchange) notFound() *endpoint.Problem {
 	switch {
-	case e.options.Path != "":
-		e.warn("%s answered 404, which passes like any status below 500. Check {probe.path}, and set {probe.status=[200]} to require a page.",
-			e.request())
-	case e.Expect == CatchAllRoute && !e.page().IsFromBackend():
+	case e.options.Path != "" && !e.options.withheld:
+		return endpoint.Problemf(endpoint.WrongStatus, "%s answered %s for {probe.path}", e.request(), e.reply).
+			Advise("%sCorrect {probe.path}. If that 404 is the answer to expect, set {probe.status=[404]}.", e.lead())
+	case e.Expect == CatchAllRoute && e.options.Body == nil && !e.page().IsFromBackend():
 		e.warn("%s answered 404. Under a rule for every host, an unknown controller's own 404 cannot be told from the application's. "+
 			"Set {probe.path} to a page that it serves, with {probe.status=[200]}.", e.request())
 	}
+	return nil
 }
 
 func (e exchange) serverError() *endpoint.Problem {
@@ -113,10 +116,4 @@ func (e exchange) serverError() *endpoint.Problem {
 		return problem.Advise("A proxy often answers so when it cannot reach the pods. Check the Service's targetPort and the application's log.")
 	}
 	return problem.Advise("%sRead the application's log, or set {probe.path} to a health check.", e.lead())
-}
-
-func (r reply) saysUseHTTPS() bool {
-	body := string(r.body)
-	return r.status == http.StatusBadRequest &&
-		(strings.Contains(body, "HTTP request to an HTTPS server") || strings.Contains(body, "HTTP request was sent to HTTPS port"))
 }

@@ -46,6 +46,9 @@ type Options struct {
 	Timeout      time.Duration
 	// Hold, unless it is 0, is how long a silent connection must stay open.
 	Hold time.Duration
+
+	// withheld is true if secrets were left out, so that the application need not answer as the user expects.
+	withheld bool
 }
 
 // AsksForHTTP reports whether the settings only make sense over HTTP.
@@ -76,6 +79,16 @@ func (o Options) Scheme() string {
 
 // HasSecrets reports whether the probe presents anything that an impostor must not get.
 func (o Options) HasSecrets() bool { return len(o.Headers) > 0 || o.ClientCertificate != nil }
+
+// WithoutSecrets returns the options for a request that goes to a server whose certificate could not be verified.
+func (o Options) WithoutSecrets() Options {
+	without := Options{Path: o.Path, Timeout: o.Timeout, withheld: o.HasSecrets()}
+	if !without.withheld {
+		without.Status = o.Status
+		without.Body = o.Body
+	}
+	return without
+}
 
 // UsesTLS reports whether a probe of a URL with this scheme starts with a handshake.
 func (o Options) UsesTLS(scheme string) bool {

@@ -64,6 +64,8 @@ type Target struct {
 	Stream Protocol
 	// H2C is true for a port that speaks HTTP/2 without TLS.
 	H2C bool
+	// GetsProxyHeader is true where a balancer is asked to send the PROXY protocol.
+	GetsProxyHeader bool
 
 	Expect Expectation
 	// Stage is the one to be proved. At "live" certificates are verified, and nothing is tolerated.
@@ -86,10 +88,8 @@ func (t Target) serverName() string { return cmp.Or(t.Host, t.URL.Host) }
 type Result struct {
 	// Problem is nil if the target answered as it should.
 	Problem *endpoint.Problem
-	// Tolerated kept the target of a redirect from answering, which may last until its DNS record exists.
+	// Tolerated kept the HTTPS target of a redirect from finishing its handshake, which may last until its DNS record exists.
 	Tolerated *endpoint.Problem
-	// NoHandshake is true if that target is HTTPS, and got no further than the handshake.
-	NoHandshake bool
 	// HTTPS is true if the URL redirects to itself on Redirects.HTTPSPort.
 	HTTPS    bool
 	Warnings []message.Text

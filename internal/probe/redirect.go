@@ -133,15 +133,20 @@ func (e exchange) loop(again exchange, endless bool) *endpoint.Problem {
 		`To accept the redirect, set {probe.status=["3xx"]}.`)
 }
 
-// unlessTolerated lets a redirect pass whose target gave no HTTP answer: its certificate may be waiting for the DNS record.
+// unlessTolerated lets a redirect pass whose target got no further than the TLS handshake, because its certificate may be
+// waiting for the DNS record. Any other target that does not answer is evidence that clients get no page.
 func (e exchange) unlessTolerated(problem *endpoint.Problem) *endpoint.Problem {
+	mayLackCertificate := e.overTLS && !e.connected
 	switch {
 	case problem == clientRejected:
+		return nil
 	case e.Stage == endpoint.StageLive, problem.Code.IsAccess(), e.overTLS && e.options.InsistsOnVerifying():
 		return e.withEvidence(problem)
-	default:
-		e.result.Tolerated, e.result.NoHandshake = problem, e.overTLS && !e.connected
+	case !mayLackCertificate:
+		problem.Text = message.Textf("after a redirect to %s, %s", e.shownURL(), problem.Text)
+		return e.withEvidence(problem.Advise(`Read the application's log. To accept the redirect by itself, set {probe.status=["3xx"]}.`))
 	}
+	e.result.Tolerated = problem
 	return nil
 }
 

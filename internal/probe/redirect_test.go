@@ -94,7 +94,7 @@ func TestRedirectToHTTPS(t *testing.T) {
 		"no handshake":          {https: serveTCP(t, func(net.Conn) {}), want: "https, although connection closed at once"},
 		"no certificate's fault": {https: serveHTTP(t, presenting(ca.Issue("shop.test")), func(http.ResponseWriter, *http.Request) {
 			panic(http.ErrAbortHandler)
-		}), want: "https"},
+		}), want: "wrong protocol"},
 		"but not at live":     {https: closed.Addr(), stage: endpoint.StageLive, want: "connection refused"},
 		"nor with verify_tls": {https: good, options: Options{VerifyTLS: new(true)}, want: "certificate not valid"},
 	} {
@@ -104,7 +104,7 @@ func TestRedirectToHTTPS(t *testing.T) {
 			target: Target{Expect: OwnRoute, Stage: c.stage, Redirects: &Redirects{Ports: map[int]int{443: port}, HTTPSPort: port}},
 		}.result(t, direct)
 		got := map[bool]string{true: "https", false: "http"}[result.HTTPS]
-		if result.NoHandshake {
+		if result.Tolerated != nil {
 			got += ", although " + string(result.Tolerated.Code)
 		}
 		if result.Problem != nil {

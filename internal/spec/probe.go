@@ -36,7 +36,7 @@ var probeArguments = Table[Config]{
 	}, {
 		Name: "probe.status",
 		Description: "The HTTP codes or classes that pass, such as `[200, \"3xx\"]`. " +
-			"Defaults to anything below 500 but a controller's own 404.",
+			"By default anything below 500 passes, except a 404 for `path`, a controller's own 404, and a proxy's refusal of the protocol.",
 		Field: Store(statuses, func(c *Config, v []probe.Status) { c.Probe.Status = v }),
 	}, {
 		Name:        "probe.body_regex",

@@ -78,11 +78,8 @@ func (a *attempt) askForRule(ctx context.Context, target probe.Target, rule reso
 	case result.Problem != nil:
 		return shown, result.Problem
 	}
-	if result.NoHandshake {
+	if result.Tolerated != nil {
 		a.warnOfCertificate(&shown, target, result.Tolerated, onlyAsFarAsRedirect)
-	} else if shown.onlyRedirect {
-		shown.warn(`A redirect answered, which passes, but its target did not: %s. A wait with {until="live"} requires both.`,
-			result.Tolerated.Text)
 	}
 	return shown, nil
 }
@@ -136,6 +133,11 @@ func (a *attempt) target(to destination, rule resolve.Rule, stage endpoint.Stage
 		Address: to.ip, Dialer: to.dialer, URL: url, Host: rule.Host, Headers: rule.Match.Headers, Query: rule.Match.Query, H2C: rule.H2C,
 		Call: rule.Match.Call, Stream: probe.Protocol(rule.Stream), Expect: a.expectation(rule, stage), Stage: stage,
 	}
+	settings := a.seen.Settings
+	if service := a.seen.Controller.Service; service != nil {
+		settings = controller.ServiceSettings(service)
+	}
+	_, target.GetsProxyHeader = settings.ProxyProtocol()
 	if rule.Key == "" {
 		target.Host = group.HostHeader
 	}

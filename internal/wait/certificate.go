@@ -24,11 +24,7 @@ func (a *attempt) withoutCertificate(
 	ctx context.Context, target probe.Target, rule resolve.Rule, plainPort int, failed *endpoint.Problem,
 ) (proof, *endpoint.Problem) {
 	options := a.optionsFor(rule)
-	without := probe.Options{Path: options.Path, Timeout: options.Timeout}
-	if !options.HasSecrets() {
-		// With its credentials withheld, the application could not answer as expected.
-		without.Status, without.Body = options.Status, options.Body
-	}
+	without := options.WithoutSecrets()
 	// Without a certificate, controllers fail the handshake, hang up, or open no HTTPS listener.
 	noHandshake := failed.Is(endpoint.TLSFailed, endpoint.Closed)
 	noHTTPS := noHandshake || failed.Is(endpoint.Refused) || rule.Certificate == controller.CertificateMissing

@@ -45,7 +45,7 @@ func (s *scene) behindUnknownController(plain, secure port, redirects bool) {
 		}
 		result := probe.Result{HTTPS: target.Redirects != nil && target.Redirects.HTTPSPort == 443, Problem: problemAt(secure)}
 		if result.Problem.Is(endpoint.Refused) {
-			result.Problem, result.Tolerated, result.NoHandshake = nil, result.Problem, true
+			result.Problem, result.Tolerated = nil, result.Problem
 		}
 		return result
 	}
@@ -216,7 +216,7 @@ func TestFiveRedirectsAfterTheControllers404(t *testing.T) {
 			if len(s.probes)%4 == 1 || target.URL.Scheme == "https" {
 				return probe.Result{Problem: endpoint.Problemf(endpoint.NoRoute, "its own 404")}
 			}
-			return probe.Result{HTTPS: true, Tolerated: endpoint.Problemf(endpoint.Refused, "refused"), NoHandshake: true}
+			return probe.Result{HTTPS: true, Tolerated: endpoint.Problemf(endpoint.Refused, "refused")}
 		}
 		s.spec.Timeout = time.Minute
 		s.expect(time.Minute, "own 404")
@@ -275,12 +275,6 @@ func TestWarningsOfAPass(t *testing.T) {
 		s.expect(0, "[] url=https://shop.test")
 		s.spec.Query.AllRules = true
 		s.expect(0, "went unencrypted")
-	})
-	play(t, "a redirect to a page that hangs", func(s *scene) {
-		s.result = func(probe.Target) probe.Result {
-			return probe.Result{Tolerated: endpoint.Problemf(endpoint.NoReply, "no reply")}
-		}
-		s.expect(0, "but its target did not: no reply")
 	})
 	play(t, "endpoints that do not serve", func(s *scene) {
 		s.Set(balancer("web", ipA), kubetest.Slice("web", "http", "{addresses: [10.1.0.1], conditions: {ready: true, serving: false}}"))
