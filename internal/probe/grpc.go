@@ -52,6 +52,9 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 	}
 	// This comes last, because a wait puts up with it after a while.
 	if problem == nil || problem.Is(endpoint.Indistinct) {
+		if a.withholds() && got.code != codes.Unavailable {
+			return a.withheldProblem(got.code)
+		}
 		return cmp.Or(a.judgeCall(got), problem)
 	}
 	return problem
@@ -165,7 +168,7 @@ func (a *attempt) call(ctx context.Context) (grpcReply, *endpoint.Problem) {
 
 func (a *attempt) invoke(ctx context.Context, client *grpc.ClientConn) (grpcReply, error) {
 	headers := metadata.New(a.Headers)
-	for name, values := range a.options.Headers {
+	for name, values := range a.userHeaders() {
 		headers.Set(name, values...)
 	}
 	ctx = metadata.NewOutgoingContext(ctx, headers)

@@ -20,6 +20,9 @@ func (a *attempt) http(ctx context.Context) *endpoint.Problem {
 		return first.withEvidence(problem)
 	}
 	own, problem := first.overHTTPS(ctx)
+	if problem == nil && a.result.Tolerated == nil && own.withholds() {
+		return own.judgeWithoutCredentials(ctx)
+	}
 	if problem == nil {
 		problem = own.judge(ctx)
 	}
@@ -37,9 +40,10 @@ func (a *attempt) http(ctx context.Context) *endpoint.Problem {
 func (a *attempt) firstPath() string {
 	path := cmp.Or(a.URL.Path, "/")
 	if a.options.Path != "" {
-		path = strings.TrimSuffix(a.URL.Path, "/") + a.options.Path
+		path = strings.TrimSuffix(a.URL.Path, "/") + a.userPath()
 	}
-	_, query, hasQuery := strings.Cut(path, "?")
+	_, _, hasQuery := strings.Cut(path, "?")
+	_, query, _ := strings.Cut(a.options.Path, "?")
 	given, _ := url.ParseQuery(query)
 	needed := url.Values{}
 	for name, value := range a.Query {
@@ -58,6 +62,19 @@ func (a *attempt) firstPath() string {
 
 func (o Options) lists(status int) bool {
 	return slices.ContainsFunc(o.Status, func(s Status) bool { return s.matches(status) })
+}
+
+// judgeWithoutCredentials never passes. It tells a route that is still coming, and may yet lead to HTTPS, from one that is there.
+func (e exchange) judgeWithoutCredentials(ctx context.Context) *endpoint.Problem {
+	if e.Expect.isRoute() {
+		if problem := e.missingRoute(ctx); problem != nil {
+			return e.withEvidence(problem)
+		}
+	}
+	if e.status >= http.StatusBadGateway && e.status <= http.StatusGatewayTimeout {
+		return e.withEvidence(e.serverError())
+	}
+	return e.withheldProblem(e.reply)
 }
 
 // judge applies the expectation and the options to one answer.

@@ -36,6 +36,10 @@ type Options struct {
 	Status  []Status
 	Body    *regexp.Regexp
 	Headers http.Header
+	// SecretHeaders makes every header a credential, whatever its name.
+	SecretHeaders bool
+	// AllowCleartext lets credentials go unencrypted to a public address.
+	AllowCleartext bool
 
 	VerifyTLS         *bool
 	RootCAs           *x509.CertPool
@@ -75,19 +79,6 @@ func (o Options) Scheme() string {
 		return "https"
 	}
 	return "http"
-}
-
-// HasSecrets reports whether the probe presents anything that an impostor must not get.
-func (o Options) HasSecrets() bool { return len(o.Headers) > 0 || o.ClientCertificate != nil }
-
-// WithoutSecrets returns the options for a request that goes to a server whose certificate could not be verified.
-func (o Options) WithoutSecrets() Options {
-	without := Options{Path: o.Path, Timeout: o.Timeout, withheld: o.HasSecrets()}
-	if !without.withheld {
-		without.Status = o.Status
-		without.Body = o.Body
-	}
-	return without
 }
 
 // UsesTLS reports whether a probe of a URL with this scheme starts with a handshake.

@@ -64,6 +64,8 @@ type Target struct {
 	Stream Protocol
 	// H2C is true for a port that speaks HTTP/2 without TLS.
 	H2C bool
+	// Internal is true if the connection stays off the internet, although the address does not show that.
+	Internal bool
 	// GetsProxyHeader is true where a balancer is asked to send the PROXY protocol.
 	GetsProxyHeader bool
 
@@ -118,6 +120,8 @@ type attempt struct {
 	Target
 	options         Options
 	overTLS, verify bool
+	// leftTLS is true once a redirect has led from HTTPS to HTTP. Anyone on the way may have chosen what follows.
+	leftTLS bool
 	// connectLimit, unless it is 0, bounds the dial and the handshake.
 	connectLimit time.Duration
 	// readsPages reads the start of every body, not only of errors.

@@ -47,16 +47,11 @@ func (e exchange) redirect(ctx context.Context) (exchange, bool) {
 	next := *e.attempt
 	next.URL.Port, next.overTLS = port, to.Scheme == "https"
 	next.H2C = e.H2C && port == e.URL.Port
-	if e.overTLS && !next.overTLS {
-		next.options.Headers, next.options.ClientCertificate = nil, nil
-		if host := request.Header.Get("Host"); host != "" {
-			next.Headers = map[string]string{"Host": host}
-		}
-	}
+	next.leftTLS = e.leftTLS || (e.overTLS && !next.overTLS)
 	if e.Stage < endpoint.StageLive {
 		next.connectLimit = redirectConnectLimit
 	}
-	return exchange{attempt: &next, path: to.RequestURI()}, port != 0
+	return exchange{attempt: &next, path: to.RequestURI()}, port != 0 && next.maySend(to.RequestURI())
 }
 
 // ownPort returns the port to dial for one that a redirect names, or 0 if that is not the endpoint's.
@@ -76,10 +71,13 @@ func (e exchange) overHTTPS(ctx context.Context) (exchange, *endpoint.Problem) {
 		return e, nil
 	}
 	becomesURL := next.URL.Port == e.Redirects.HTTPSPort
-	if e.options.Body != nil && (!becomesURL || e.options.Body.Match(e.body)) {
+	if e.options.Body != nil && !e.withholds() && (!becomesURL || e.options.Body.Match(e.body)) {
 		return e, nil
 	}
 	e.result.HTTPS = becomesURL
+	if e.withholds() {
+		next.path = next.withWithheldQuery(next.path)
+	}
 	secure, problem := next.get(ctx, next.path)
 	if problem != nil {
 		return e, secure.unlessTolerated(problem)

@@ -65,10 +65,10 @@ func (a *attempt) authority() string {
 	return endpoint.URL{Scheme: a.httpScheme(), Host: a.serverName(), Port: a.URL.Port}.Authority()
 }
 
-// shownURL leaves the query out, since it may hold a key.
+// shownURL leaves the query out, since it may hold a key. The path may be a redirect's, in which a server has repeated one.
 func (e exchange) shownURL() string {
 	path, _, _ := strings.Cut(e.path, "?")
-	return e.httpScheme() + "://" + e.authority() + path
+	return e.httpScheme() + "://" + e.authority() + e.redacted(path)
 }
 
 // request names the exchange in a message.
@@ -93,11 +93,13 @@ func (a *attempt) newRequest(ctx context.Context, path string) (*http.Request, e
 	for name, value := range a.Headers {
 		request.Header.Set(name, value)
 	}
-	maps.Copy(request.Header, a.options.Headers)
+	maps.Copy(request.Header, a.userHeaders())
 	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
 	if a.cookies != nil {
 		for _, cookie := range a.cookies.Cookies(asSeenByServer(request)) {
-			request.AddCookie(cookie)
+			if a.maySend(cookie.String()) {
+				request.AddCookie(cookie)
+			}
 		}
 	}
 	return request, nil

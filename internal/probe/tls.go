@@ -36,9 +36,7 @@ func (a *attempt) handshake(ctx context.Context, conn net.Conn, protocols []stri
 			return nil
 		},
 	}
-	if certificate := a.options.ClientCertificate; certificate != nil {
-		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return certificate, nil }
-	}
+	config.GetClientCertificate = a.clientCertificate
 
 	secure := tls.Client(failsOnRead{conn}, config)
 	err := secure.HandshakeContext(ctx)

@@ -44,12 +44,13 @@ var probeArguments = Table[Config]{
 		Field:       Store(parsed(parseRegex), func(c *Config, v *regexp.Regexp) { c.Probe.Body = v }),
 	}, {
 		Name: "probe.headers", Sensitive: true,
-		Description: "Request headers, or gRPC metadata. Defaults to none.",
-		Field:       Store(headers, func(c *Config, v http.Header) { c.Probe.Headers = v }),
+		Description: "Request headers, or gRPC metadata. A header whose name suggests a credential is never sent unencrypted to a public address, " +
+			"unless `url_scheme` is `http`. Defaults to none.",
+		Field: Store(headers, func(c *Config, v http.Header) { c.Probe.Headers = v }),
 	}, {
 		Name: "probe.verify_tls",
 		Description: "Whether to verify the certificate. By default it is verified at `live`, and whenever " +
-			"`ca_certificate`, `headers` or `client_certificate` is set.",
+			"`ca_certificate`, `headers` or `client_certificate` is set, or the query of `path` has a credential.",
 		Field: Store(AnyFlag, func(c *Config, v bool) { c.Probe.VerifyTLS = &v }),
 	}, {
 		Name:        "probe.ca_certificate",
@@ -93,7 +94,7 @@ var probeArguments = Table[Config]{
 		Description: "The limit for one attempt.",
 		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Timeout = v }),
 	}},
-	Rules: []func(*Parser, *Config){pairClientCertificate, checkProtocol, checkThrough, checkHold, implyScheme},
+	Rules: []func(*Parser, *Config){pairClientCertificate, checkProtocol, checkThrough, checkHold, implyScheme, markCredentials},
 }
 
 var (
@@ -223,3 +224,9 @@ func checkHold(p *Parser, c *Config) {
 }
 
 func implyScheme(_ *Parser, c *Config) { c.Query.ProbeScheme = c.Probe.Scheme() }
+
+// markCredentials takes a write-only header for a secret, and a plain url_scheme for leave to send secrets unencrypted.
+func markCredentials(p *Parser, c *Config) {
+	c.Probe.SecretHeaders = p.written("probe.headers") != "probe.headers"
+	c.Probe.AllowCleartext = slices.Contains([]string{"http", "ws", "grpc"}, c.Query.Scheme)
+}

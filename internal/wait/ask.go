@@ -23,6 +23,8 @@ type destination struct {
 	host   string
 	ip     endpoint.Address
 	dialer probe.Dialer
+	// internal is true if the way there is known to stay off the internet.
+	internal bool
 }
 
 // proof is what passing probes showed.
@@ -132,6 +134,7 @@ func (a *attempt) target(to destination, rule resolve.Rule, stage endpoint.Stage
 	target := probe.Target{
 		Address: to.ip, Dialer: to.dialer, URL: url, Host: rule.Host, Headers: rule.Match.Headers, Query: rule.Match.Query, H2C: rule.H2C,
 		Call: rule.Match.Call, Stream: probe.Protocol(rule.Stream), Expect: a.expectation(rule, stage), Stage: stage,
+		Internal: to.internal,
 	}
 	settings := a.seen.Settings
 	if service := a.seen.Controller.Service; service != nil {

@@ -226,8 +226,9 @@ func TestCertificateThatWaitsForDNS(t *testing.T) {
 		s.Set(ingress(annotations, ipA))
 		s.spec.Query.Kind, s.spec.Timeout, s.names = "Ingress", 0, map[string]string{"shop.test": ipA}
 		s.spec.Probe.Headers = http.Header{"Authorization": {"secret"}}
+		s.spec.Probe.Path = "/h?key=secret"
 		s.answer = func(_ context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
-			if target.URL.Scheme != "https" && options.HasSecrets() {
+			if target.URL.Scheme != "https" && (options.HasSecrets() || options.Path != "/h") {
 				s.t.Errorf("the headers went unprotected to %s", target.URL)
 			}
 			if target.URL.Scheme == "https" {

@@ -58,7 +58,7 @@ func (a *attempt) withoutCertificate(
 		}
 	}
 	if options.HasSecrets() {
-		how = message.Textf("%s, and so without the probe's headers, client certificate, status and body_regex", how)
+		how = message.Textf("%s, and so without the probe's headers, credentials, status and body_regex", how)
 	}
 	shown := proof{stage: endpoint.StageReachable}
 	a.warnOfCertificate(&shown, target, failed, how)

@@ -3,14 +3,12 @@ package wait
 import (
 	"cmp"
 	"context"
-	"slices"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
 // exposureLimit is how long a lookup may delay a result that only reports the exposure.
@@ -24,6 +22,15 @@ func areOpposite(a, b endpoint.Exposure) bool {
 func (a *attempt) isInCluster(group endpoint.Group) bool {
 	first := group.Addresses[0]
 	return group.Via == endpoint.ViaCluster && (first.IsIP() || first.InClusterDomain(a.site.ClusterDomain))
+}
+
+// isInternal reports whether traffic to a candidate stays off the internet, which matters only to a probe with credentials.
+func (a *attempt) isInternal(ctx context.Context, c candidate) bool {
+	if !a.request.Probe.HasSecrets() {
+		return false
+	}
+	exposure, _, _ := a.exposureAt(ctx, c.address)
+	return exposure == endpoint.Internal || a.isInCluster(c.group)
 }
 
 // exposureAt judges one address. It also returns the addresses it judged by, and why the exposure is unknown if it is.
@@ -175,17 +182,5 @@ func (a *attempt) warnOfExposure() {
 	if request.Expect == endpoint.Internal && found.Via == endpoint.ViaNodePort && len(hidden) > 0 {
 		a.warn("The nodes also have public addresses (%s). Only their firewall decides whether the node port is open there.",
 			message.List(hidden))
-	}
-	// A URL that turns out to be HTTPS was first asked for over HTTP, unless the plan had it.
-	group := a.winner.group
-	if request.Planned != nil {
-		group = a.winner.served()
-	}
-	inClear := slices.ContainsFunc(a.seen.Rules, func(rule resolve.Rule) bool {
-		probed, served := rule.URL(group)
-		return served && !request.Probe.UsesTLS(probed.Scheme)
-	})
-	if a.proof != nil && len(request.Probe.Headers) > 0 && !request.Query.ThroughAPI && inClear && found.Exposure == endpoint.Public {
-		a.warn(`{probe.headers} went unencrypted to the public address %s. If they hold a secret, set {url_scheme="https"}.`, found.Address)
 	}
 }

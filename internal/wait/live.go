@@ -21,6 +21,8 @@ func (a *attempt) live(ctx context.Context, c candidate) *endpoint.Problem {
 		if problem != nil {
 			return problem
 		}
+		// Behind a CDN, the host's addresses are not the endpoint's.
+		target.Internal = !a.request.Probe.BehindCDN && a.isInternal(ctx, c)
 		return a.onEach(ctx, host, ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
 			atIP := target
 			atIP.Address = ip

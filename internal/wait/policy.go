@@ -38,6 +38,9 @@ func (r Request) limit(code endpoint.Code) time.Duration {
 		}
 	case endpoint.Unauthorized, endpoint.Forbidden:
 		return refusalLimit
+	case endpoint.CredentialWithheld:
+		// A default backend may have answered, and the route that comes may lead to HTTPS.
+		return grace
 	case endpoint.StockNotFound:
 		return stockNotFoundLimit
 	case endpoint.ObjectMissing, endpoint.KindMissing:

@@ -107,9 +107,10 @@ func (a *attempt) reachCandidate(ctx context.Context, c candidate) (proof, *endp
 		if problem != nil {
 			return problem
 		}
+		internal := a.isInternal(ctx, c.at(addresses[i]))
 		var first atomic.Pointer[proof]
 		problem = a.onEach(ctx, addresses[i], ips, func(ctx context.Context, ip endpoint.Address) *endpoint.Problem {
-			shown, problem := a.ask(ctx, destination{candidate: c, host: addresses[i].String(), ip: ip})
+			shown, problem := a.ask(ctx, destination{candidate: c, host: addresses[i].String(), ip: ip, internal: internal})
 			if problem == nil {
 				first.CompareAndSwap(nil, &shown)
 			}

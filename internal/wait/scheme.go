@@ -2,7 +2,6 @@ package wait
 
 import (
 	"context"
-	"strings"
 	"sync"
 	"time"
 
@@ -45,8 +44,8 @@ func (a *attempt) askOverHTTPS(ctx context.Context, secure, plain probe.Target, 
 		return shown, failed
 	}
 	without := *a
-	path, _, _ := strings.Cut(a.request.Probe.Path, "?")
-	without.request.Probe = probe.Options{Path: path, Timeout: a.request.Probe.Timeout}
+	without.request.Probe = a.request.Probe.WithoutSecrets()
+	without.request.Probe.Status, without.request.Probe.Body = nil, nil
 	shown, problem := without.askForRule(ctx, plain, rule, 0)
 	switch {
 	case !shown.secure:

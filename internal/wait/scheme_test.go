@@ -262,20 +262,6 @@ func TestWhatAProbeIsTold(t *testing.T) {
 }
 
 func TestWarningsOfAPass(t *testing.T) {
-	play(t, "headers in the clear", func(s *scene) {
-		s.spec.Probe.Headers = http.Header{"Authorization": {"secret"}}
-		s.expect(0, "went unencrypted to the public address")
-		s.Set(balancer("web", "10.0.0.1"), pods)
-		s.expect(0, "[] url=")
-	})
-	play(t, "also to another rule", func(s *scene) {
-		s.Set(withAnotherRule(1)...)
-		s.Set(strings.Replace(withAnotherRule(1)[0], "tls: [{}]", "tls: [{hosts: [shop.test]}]", 1))
-		s.spec.Query.Kind, s.spec.Probe.Headers = "Ingress", http.Header{"Authorization": {"secret"}}
-		s.expect(0, "[] url=https://shop.test")
-		s.spec.Query.AllRules = true
-		s.expect(0, "went unencrypted")
-	})
 	play(t, "endpoints that do not serve", func(s *scene) {
 		s.Set(balancer("web", ipA), kubetest.Slice("web", "http", "{addresses: [10.1.0.1], conditions: {ready: true, serving: false}}"))
 		s.expect(0, "url=", "publishNotReadyAddresses")
