@@ -62,7 +62,11 @@ func (d *diagnosis) podsOf(service *corev1.Service) ([]*corev1.Pod, bool) {
 	if len(service.Spec.Selector) == 0 {
 		return nil, true
 	}
-	pods, err := kube.Pods.Select(d, kube.Ref{Namespace: service.Namespace, Labels: labels.Set(service.Spec.Selector).String(), Sample: true})
+	pods, err := kube.Pods.Select(d, kube.Ref{
+		Namespace: service.Namespace,
+		Labels:    labels.Set(service.Spec.Selector).String(),
+		Sample:    true,
+	})
 	return slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodSucceeded
 	}), err == nil
@@ -71,7 +75,8 @@ func (d *diagnosis) podsOf(service *corev1.Service) ([]*corev1.Pod, bool) {
 func missingTargetPort(service *corev1.Service, pods []*corev1.Pod) *finding {
 	for _, port := range service.Spec.Ports {
 		name := port.TargetPort.StrVal
-		declared := slices.ContainsFunc(slices.Concat(pods[0].Spec.Containers, pods[0].Spec.InitContainers), func(c corev1.Container) bool {
+		containers := slices.Concat(pods[0].Spec.Containers, pods[0].Spec.InitContainers)
+		declared := slices.ContainsFunc(containers, func(c corev1.Container) bool {
 			return slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.Name == name })
 		})
 		if name != "" && !declared {
@@ -89,7 +94,8 @@ func (d *diagnosis) podTrouble(pods []*corev1.Pod) *finding {
 	pods = slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
 		return podCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 	})
-	for _, explain := range []func(*corev1.Pod) *finding{d.stuckContainer, d.unschedulable, d.failingReadiness, d.starting} {
+	explanations := []func(*corev1.Pod) *finding{d.stuckContainer, d.unschedulable, d.failingReadiness, d.starting}
+	for _, explain := range explanations {
 		for _, pod := range pods {
 			if found := explain(pod); found != nil {
 				d.involved = append(d.involved, pod)
@@ -101,11 +107,19 @@ func (d *diagnosis) podTrouble(pods []*corev1.Pod) *finding {
 }
 
 func podCondition(pod *corev1.Pod, conditionType corev1.PodConditionType) corev1.PodCondition {
-	if i := slices.IndexFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == conditionType }); i >= 0 {
-		return pod.Status.Conditions[i]
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == conditionType {
+			return condition
+		}
 	}
 	return corev1.PodCondition{}
 }
+
+// The reasons that a kubelet gives for a waiting container.
+var (
+	cannotPull  = []string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
+	cannotStart = []string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}
+)
 
 func (d *diagnosis) stuckContainer(pod *corev1.Pod) *finding {
 	for _, container := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
@@ -117,7 +131,7 @@ func (d *diagnosis) stuckContainer(pod *corev1.Pod) *finding {
 		// Between two restarts, a crashing container shows as terminated.
 		exit := container.State.Terminated
 		switch {
-		case slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}, waiting.Reason):
+		case slices.Contains(cannotPull, waiting.Reason):
 			return &finding{
 				cause: say("%s cannot pull its image %s (%s).", who, quote(container.Image), waiting.Reason),
 				next:  say("Check the image's name and tag, and the pod's imagePullSecrets."),
@@ -132,7 +146,7 @@ func (d *diagnosis) stuckContainer(pod *corev1.Pod) *finding {
 				next:    say("Read its log:"),
 				command: d.kubectl(pod.Namespace, "logs", "--previous", pod.Name, "-c", container.Name),
 			}
-		case slices.Contains([]string{"CreateContainerConfigError", "CreateContainerError", "RunContainerError"}, waiting.Reason):
+		case slices.Contains(cannotStart, waiting.Reason):
 			return &finding{cause: say("%s cannot start: %s.", who, quote(waiting.Message)), next: say("Correct what it names.")}
 		}
 	}
@@ -155,7 +169,8 @@ func (d *diagnosis) unschedulable(pod *corev1.Pod) *finding {
 		found.cause = say("%s No autoscaler has announced a node for it.", found.cause)
 	case event == nil:
 	case event.Reason == "TriggeredScaleUp" || event.Reason == "Nominated":
-		found.cause = say("Pod %s has no node yet, but a node is on its way (%s: %s).", pod.Name, event.Reason, quote(event.Message))
+		found.cause = say("Pod %s has no node yet, but a node is on its way (%s: %s).",
+			pod.Name, event.Reason, quote(event.Message))
 		found.next = say("Raise {timeout}. A new node, above all one with a GPU, can take many minutes.")
 	default:
 		found.cause = say("%s The autoscaler is adding no node (%s: %s).", found.cause, event.Reason, quote(event.Message))

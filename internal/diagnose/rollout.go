@@ -56,7 +56,10 @@ func (d *diagnosis) rolloutTrouble(rollout resolve.Rollout) *finding {
 	if rollout.Creator != nil {
 		events, _ := d.events(rollout.Creator)
 		if event := withReason(events, "FailedCreate", "SuccessfulCreate"); event != nil && event.Reason == "FailedCreate" {
-			return &finding{cause: say("A new pod cannot be created: %s.", quote(event.Message)), next: say("Correct what it names.")}
+			return &finding{
+				cause: say("A new pod cannot be created: %s.", quote(event.Message)),
+				next:  say("Correct what it names."),
+			}
 		}
 	}
 	if i := slices.IndexFunc(older, func(pod *corev1.Pod) bool { return pod.DeletionTimestamp != nil }); i >= 0 {

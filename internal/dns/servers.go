@@ -22,7 +22,8 @@ type zoneServers struct {
 	expires time.Time
 }
 
-// askZone returns the answers of the servers that speak for a domain. hosts gives their names, if they are not remembered.
+// askZone returns the answers of the servers that speak for a domain.
+// hosts gives their names, if they are not remembered.
 // Silent servers are forgotten, so that a blocked port 53 costs one timeout, and not one for each attempt.
 func (r *Resolver) askZone(ctx context.Context, domain string, hosts func() []string, q question) []answer {
 	servers, remembered := r.zones.get(domain)

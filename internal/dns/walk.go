@@ -69,8 +69,8 @@ func (r *Resolver) walk(ctx context.Context, q question) []answer {
 	}
 }
 
-// firstDomain is where the walk starts. The system resolver is asked for that domain's servers, so it must exist already.
-// A cloud's zone does. Of any other name only the last two labels are taken to, and never the name itself.
+// firstDomain is where the walk starts. The system resolver is asked for that domain's servers, so it must
+// already exist. For a cloud's balancer it is the parent. Otherwise it is the last two labels of the parent.
 func firstDomain(name endpoint.Address) string {
 	labels := strings.Split(name.String(), ".")[1:]
 	if !controller.IsBalancerName(name) && len(labels) > 2 {

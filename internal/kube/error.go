@@ -62,7 +62,8 @@ func (e *Error) Problem() *endpoint.Problem {
 		return endpoint.Problemf(e.Code, "the cluster does not serve %s/%s", e.Ref.Resource, e.Ref.Resource.Version)
 	case e.Code == endpoint.APIUnavailable:
 		return endpoint.Problemf(e.Code, "cannot %s: %s", e.Request(), e.Detail).
-			Advise("%s", message.Or(e.Advice, message.Textf("Check that the cluster is up and that this machine can reach its API server.")))
+			Advise("%s", message.Or(e.Advice, message.Textf("Check that the cluster is up and that this machine can reach "+
+				"its API server.")))
 	}
 	return &endpoint.Problem{Code: e.Code, Text: e.Detail, Advice: e.Advice}
 }

@@ -14,7 +14,8 @@ import (
 func FindPort(service *corev1.Service, wanted string) (found corev1.ServicePort, ok bool) {
 	for _, port := range service.Spec.Ports {
 		if IsPort(port, wanted) && (!ok || !IsTCP(found)) {
-			found, ok = port, true
+			found = port
+			ok = true
 		}
 	}
 	return found, ok
@@ -22,7 +23,9 @@ func FindPort(service *corev1.Service, wanted string) (found corev1.ServicePort,
 
 // FindTargetPort finds the Service's port that leads to a port of its pods.
 func FindTargetPort(service *corev1.Service, wanted string) (corev1.ServicePort, bool) {
-	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.TargetPort.String() == wanted })
+	i := slices.IndexFunc(service.Spec.Ports, func(port corev1.ServicePort) bool {
+		return port.TargetPort.String() == wanted
+	})
 	if i < 0 || wanted == "0" {
 		return corev1.ServicePort{}, false
 	}

@@ -38,7 +38,8 @@ func (r *Resource) APIVersion() string {
 
 // IsBuiltIn is false for a resource that comes from a CRD.
 func (r *Resource) IsBuiltIn() bool {
-	return slices.Contains([]string{"", "apps", networkingv1.GroupName, discoveryv1.GroupName, "admissionregistration.k8s.io"}, r.Group)
+	builtIn := []string{"", "apps", networkingv1.GroupName, discoveryv1.GroupName, "admissionregistration.k8s.io"}
+	return slices.Contains(builtIn, r.Group)
 }
 
 // Key returns what Ref.Key is compared with.
@@ -55,7 +56,12 @@ const (
 	ClusterScoped = false
 )
 
-const gatewayAPI = "gateway.networking.k8s.io/v1"
+const (
+	discoveryAPI   = "discovery.k8s.io/v1"
+	networkingAPI  = "networking.k8s.io/v1"
+	gatewayAPI     = "gateway.networking.k8s.io/v1"
+	autoscalingAPI = "autoscaling.internal.knative.dev/v1alpha1"
+)
 
 // The types that the provider reads.
 var (
@@ -65,19 +71,20 @@ var (
 	Events         = Define[corev1.Event]("v1", "Event", "events", Namespaced)
 	Namespaces     = Define[corev1.Namespace]("v1", "Namespace", "namespaces", ClusterScoped)
 	ConfigMaps     = Define[corev1.ConfigMap]("v1", "ConfigMap", "configmaps", Namespaced)
-	EndpointSlices = Define[discoveryv1.EndpointSlice]("discovery.k8s.io/v1", "EndpointSlice", "endpointslices", Namespaced).
+	EndpointSlices = Define[discoveryv1.EndpointSlice](discoveryAPI, "EndpointSlice", "endpointslices", Namespaced).
 			listedAs(&discoveryv1.EndpointSliceList{}).keyedBy(discoveryv1.LabelServiceName)
-	Ingresses      = Define[networkingv1.Ingress]("networking.k8s.io/v1", "Ingress", "ingresses", Namespaced)
-	IngressClasses = Define[networkingv1.IngressClass]("networking.k8s.io/v1", "IngressClass", "ingressclasses", ClusterScoped)
+	Ingresses      = Define[networkingv1.Ingress](networkingAPI, "Ingress", "ingresses", Namespaced)
+	IngressClasses = Define[networkingv1.IngressClass](networkingAPI, "IngressClass", "ingressclasses", ClusterScoped)
 
-	GatewayClasses = Define[gatewayv1.GatewayClass](gatewayAPI, "GatewayClass", "gatewayclasses", ClusterScoped).Or("v1beta1")
-	Gateways       = Define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", Namespaced).Or("v1beta1", "v1alpha2")
-	ListenerSets   = Define[gatewayv1.ListenerSet](gatewayAPI, "ListenerSet", "listenersets", Namespaced)
-	HTTPRoutes     = Define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", Namespaced).Or("v1beta1")
+	GatewayClasses = Define[gatewayv1.GatewayClass](gatewayAPI, "GatewayClass", "gatewayclasses", ClusterScoped).
+			Or("v1beta1")
+	Gateways     = Define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", Namespaced).Or("v1beta1", "v1alpha2")
+	ListenerSets = Define[gatewayv1.ListenerSet](gatewayAPI, "ListenerSet", "listenersets", Namespaced)
+	HTTPRoutes   = Define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", Namespaced).Or("v1beta1")
 
 	KnativeServices = Define[KnativeService]("serving.knative.dev/v1", "Service", "services", Namespaced)
 	Revisions       = Define[Revision]("serving.knative.dev/v1", "Revision", "revisions", Namespaced)
-	PodAutoscalers  = Define[PodAutoscaler]("autoscaling.internal.knative.dev/v1alpha1", "PodAutoscaler", "podautoscalers", Namespaced)
+	PodAutoscalers  = Define[PodAutoscaler](autoscalingAPI, "PodAutoscaler", "podautoscalers", Namespaced)
 )
 
 // Owners returns a type for reading an owner's metadata.

@@ -51,9 +51,14 @@ type database struct {
 	queuesFirstClient bool
 }
 
-// probe is strict if the protocol was asked for. If the scheme implied it, only a "not yet" fails beyond what fails a TCP probe.
-func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem { //nolint:revive // The table of protocols has this order.
-	implied, routed := a.options.Protocol == "", *a
+// probe is strict if the protocol was asked for.
+// If the scheme implied it, only a "not yet" fails beyond what fails a TCP probe.
+//
+//nolint:revive // The table of protocols has this order of parameters.
+func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem {
+	implied := a.options.Protocol == ""
+	routed := *a
+	isStreamRoute := routed.Expect.isRoute() && routed.Stream != ""
 	a.overTLS = a.overTLS || a.URL.Scheme == "rediss" || a.Stream == TLS
 	// A server that wants a client certificate has answered. A proxy that ends the handshake for lack of a route has not.
 	if !routed.Expect.isRoute() {
@@ -95,7 +100,7 @@ func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem { //n
 		return endpoint.Problemf(endpoint.Starting, "%s takes no clients yet: %q", a.dialled(), notYet).
 			Advise("Read the server's log, or for a pooler check the database behind it. " +
 				`To wait only for the port, set {probe.protocol="tcp"}.`)
-	case err != nil && implied && routed.Expect.isRoute() && routed.Stream != "":
+	case err != nil && implied && isStreamRoute:
 		return routed.missingStreamRoute(ctx)
 	case err != nil && implied:
 		return nil

@@ -20,7 +20,8 @@ var redisNotYet = []string{
 	// Envoy's Redis proxy.
 	"no upstream host", "upstream failure",
 	// twemproxy passes on the system's words for its connection to the server.
-	"ERR Connection refused", "ERR Connection timed out", "ERR Connection reset", "ERR Host is down", "ERR No route to host",
+	"ERR Connection refused", "ERR Connection timed out", "ERR Connection reset", "ERR Host is down",
+	"ERR No route to host",
 }
 
 func judgeRedis(reader *bufio.Reader) (string, error) {

@@ -16,7 +16,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// rolledOut returns the backends whose workloads the query wants rolled out. What scales to zero has conditions of its own for that.
+// rolledOut returns the backends whose workloads the query wants rolled out.
+// What scales to zero has conditions of its own for that.
 func (in inputs) rolledOut(route kind.Route) []kind.Backend {
 	return kube.Filter(route.Backends, func(b kind.Backend) bool { return in.query.Rollout && !b.MayIdle })
 }
@@ -24,7 +25,8 @@ func (in inputs) rolledOut(route kind.Route) []kind.Backend {
 // checkRollouts wants the workloads behind every backend rolled out, and only their new pods among the ready endpoints.
 func (in inputs) checkRollouts(route kind.Route) Gates {
 	// A redirect or a fixed error has no pods behind it, but any other rule may.
-	if in.query.Rollout && len(route.Backends) == 0 && (route.Action == controller.Forward || route.Action == controller.Serve) {
+	mayHavePods := route.Action == controller.Forward || route.Action == controller.Serve
+	if in.query.Rollout && mayHavePods && len(route.Backends) == 0 {
 		return noRollout(message.Textf("The rule %s leads to no Service that can be read", route.Key))
 	}
 	var gates Gates
@@ -68,7 +70,8 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 		return gates
 	}
 	if failing := FailingPods(in.reader, service, rollouts); len(failing) > 0 {
-		gates.NotReady = endpoint.Problemf(endpoint.RollingOut, "pod %s, of the newest revision behind Service %s, is not ready",
+		gates.NotReady = endpoint.Problemf(endpoint.RollingOut,
+			"pod %s, of the newest revision behind Service %s, is not ready",
 			failing[0].Name, kube.NameOf(service))
 		return gates
 	}
@@ -81,7 +84,11 @@ func noRollout(reason message.Text) Gates {
 }
 
 func selectedPods(service *corev1.Service) kube.Ref {
-	return kube.Ref{Resource: kube.Pods.Resource, Namespace: service.Namespace, Labels: labels.Set(service.Spec.Selector).String()}
+	return kube.Ref{
+		Resource:  kube.Pods.Resource,
+		Namespace: service.Namespace,
+		Labels:    labels.Set(service.Spec.Selector).String(),
+	}
 }
 
 // workloadsIn are whole lists, since a workload's own labels need not be those of its pods.
@@ -127,7 +134,8 @@ func (k workloadKind) rolloutBehind(
 		return Rollout{}, false, nil
 	}
 	selected := labels.ValidatedSetSelector(service.Spec.Selector).Matches(labels.Set(workload.Spec.Template.Labels))
-	if !selected && !slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) }) {
+	hasItsLabels := func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) }
+	if !selected && !slices.ContainsFunc(pods, hasItsLabels) {
 		return Rollout{}, false, nil
 	}
 	rollout, err := k.read(reader, Rollout{Kind: k.Kind, Workload: workload, selector: selector})
@@ -161,7 +169,11 @@ func (r Rollout) Check(reader kube.Reader) Gates {
 }
 
 func (r Rollout) pending(lacks message.Text) Gates {
-	return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "%s is rolling out: %s", r, lacks)}
+	return rollingOut("%s is rolling out: %s", r, lacks)
+}
+
+func rollingOut(format string, values ...any) Gates {
+	return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, format, values...)}
 }
 
 // checkHeld counts pods, since the status does not say how many of the ready ones are new.
@@ -179,8 +191,9 @@ func (r Rollout) checkHeld(reader kube.Reader) Gates {
 	if needed := max(r.updated, r.mustUpdate); available < needed {
 		return r.pending(message.Textf("%d of %s available", available, message.Count(needed, "new pod")))
 	}
-	return Gates{Warnings: []message.Text{message.Textf("%s %s, so only %d of its %s run its current template. Older ones may have answered.",
-		r, r.heldBy, r.updated, message.Count(r.wanted, "pod"))}}
+	warning := message.Textf("%s %s, so only %d of its %s run its current template. Older ones may have answered.",
+		r, r.heldBy, r.updated, message.Count(r.wanted, "pod"))
+	return Gates{Warnings: []message.Text{warning}}
 }
 
 // checkServingPods covers the time that EndpointSlices take to follow a finished rollout.
@@ -198,15 +211,14 @@ func (in inputs) checkServingPods(service *corev1.Service, pods []*corev1.Pod, r
 	for _, listed := range serving {
 		pod := byName[listed.Name]
 		if pod == nil || pod.UID != listed.UID || pod.DeletionTimestamp != nil {
-			return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "Service %s still leads to the deleted pod %s", name, listed.Name)}
+			return rollingOut("Service %s still leads to the deleted pod %s", name, listed.Name)
 		}
 		rollout, known := rolloutOf(pod, rollouts)
 		switch {
 		case !known:
 			unowned = append(unowned, pod.Name)
 		case !rollout.isNew(pod) && !rollout.isHeld():
-			return Gates{NotReady: endpoint.Problemf(endpoint.RollingOut, "Service %s still leads to pod %s, of an older revision of %s",
-				name, pod.Name, rollout)}
+			return rollingOut("Service %s still leads to pod %s, of an older revision of %s", name, pod.Name, rollout)
 		}
 	}
 	slices.Sort(unowned)
@@ -222,10 +234,12 @@ func (in inputs) checkServingPods(service *corev1.Service, pods []*corev1.Pod, r
 
 // servingPods returns the ready endpoints that Kubernetes made from the Service's selector, for any port.
 func (in inputs) servingPods(service *corev1.Service) ([]*corev1.ObjectReference, *kube.Error) {
-	endpointSlices, err := kube.EndpointSlices.Select(in.reader, kube.EndpointSlices.Named(service.Namespace, service.Name))
+	ref := kube.EndpointSlices.Named(service.Namespace, service.Name)
+	endpointSlices, err := kube.EndpointSlices.Select(in.reader, ref)
 	var pods []*corev1.ObjectReference
 	for _, slice := range endpointSlices {
-		if controllerUID(slice) != service.UID || slice.Labels[discoveryv1.LabelManagedBy] != "endpointslice-controller.k8s.io" {
+		isFromSelector := slice.Labels[discoveryv1.LabelManagedBy] == "endpointslice-controller.k8s.io"
+		if !isFromSelector || controllerUID(slice) != service.UID {
 			continue
 		}
 		for _, one := range slice.Endpoints {

@@ -144,7 +144,8 @@ func newestRevisions(pods []*corev1.Pod) [][]*corev1.Pod {
 
 func byCreation(a, b *corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) }
 
-// isMeantToServe leaves out what often shares a release's labels without being part of it: a Job, or a pod for debugging.
+// isMeantToServe leaves out what often shares a release's labels without being part of it:
+// a Job, or a pod for debugging.
 func isMeantToServe(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	if owner == nil || owner.Kind == "Job" {

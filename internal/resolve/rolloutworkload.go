@@ -80,9 +80,11 @@ func controllerUID(object kube.Object) types.UID {
 	return ""
 }
 
-// readDeployment finds the new ReplicaSet by its template, as the controller does. Revision numbers lag behind a rollback.
+// readDeployment finds the new ReplicaSet by its template, as the controller does.
+// Revision numbers lag behind a rollback.
 func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
-	spec, status := r.Workload.Spec, r.Workload.Status
+	spec := r.Workload.Spec
+	status := r.Workload.Status
 	r.wanted = spec.Replicas
 	r.updated = status.UpdatedReplicas
 	r.available = status.AvailableReplicas
@@ -98,7 +100,8 @@ func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 		}
 		r.owners = append(r.owners, replicaSet.UID)
 		if replicaSet.Spec.Template.Digest == spec.Template.Digest {
-			r.Creator, current = replicaSet, append(current, replicaSet.UID)
+			r.Creator = replicaSet
+			current = append(current, replicaSet.UID)
 		}
 	}
 	r.isNew = func(pod *corev1.Pod) bool { return slices.Contains(current, controllerUID(pod)) }
@@ -114,7 +117,8 @@ func readDeployment(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 }
 
 func readStatefulSet(_ kube.Reader, r Rollout) (Rollout, *kube.Error) {
-	spec, status := r.Workload.Spec, r.Workload.Status
+	spec := r.Workload.Spec
+	status := r.Workload.Status
 	r.wanted = spec.Replicas
 	r.updated = status.UpdatedReplicas
 	r.available = status.ReadyReplicas
@@ -126,7 +130,8 @@ func readStatefulSet(_ kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	r = r.withOwnPods(status.UpdateRevision)
 	partition := spec.UpdateStrategy.RollingUpdate.Partition
 	if partition > 0 && r.older > 0 {
-		r.heldBy, r.mustUpdate = message.Textf("has the partition %d", partition), r.wanted-partition
+		r.heldBy = message.Textf("has the partition %d", partition)
+		r.mustUpdate = r.wanted - partition
 	}
 	return r, nil
 }
@@ -138,17 +143,22 @@ func readDaemonSet(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	r.available = status.NumberAvailable
 	r.older = status.CurrentNumberScheduled - r.updated
 	revisions, err := kube.ControllerRevisions.List(reader, r.Workload.Namespace, r.selector.String())
-	revisions = kube.Filter(revisions, func(revision *kube.ControllerRevision) bool { return controllerUID(revision) == r.Workload.UID })
+	revisions = kube.Filter(revisions, func(revision *kube.ControllerRevision) bool {
+		return controllerUID(revision) == r.Workload.UID
+	})
 	if len(revisions) == 0 {
 		return r.withOwnPods(""), err
 	}
-	latest := slices.MaxFunc(revisions, func(a, b *kube.ControllerRevision) int { return cmp.Compare(a.Revision, b.Revision) })
+	latest := slices.MaxFunc(revisions, func(a, b *kube.ControllerRevision) int {
+		return cmp.Compare(a.Revision, b.Revision)
+	})
 	return r.withOwnPods(latest.Labels[revisionLabel]), nil
 }
 
 // withOwnPods is for a workload that creates its pods itself, and labels them with their revision.
 func (r Rollout) withOwnPods(revision string) Rollout {
-	r.Creator, r.owners = r.Workload, []types.UID{r.Workload.UID}
+	r.Creator = r.Workload
+	r.owners = []types.UID{r.Workload.UID}
 	r.isNew = func(pod *corev1.Pod) bool { return pod.Labels[revisionLabel] == revision }
 	if r.Workload.Spec.UpdateStrategy.Type == "OnDelete" && r.older > 0 {
 		r.heldBy = message.Textf("has the update strategy OnDelete")
