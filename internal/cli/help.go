@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -163,41 +162,43 @@ func (f *flag) isDuration() bool {
 	return err == nil || f.argument == "probe.hold"
 }
 
-var (
-	sentenceEnd = regexp.MustCompile(`\. +`)
-	// ofTerraform finds the sentences of a description that do not hold for the command line.
-	ofTerraform = regexp.MustCompile("(?i)terraform|data source|ephemeral|the resource|`recheck`|`members`|`endpoints`|kubeconfig's is never")
-	quotedWord  = regexp.MustCompile("`[^`]+`")
-)
-
 // summary is the first sentence, for a shell's completion.
 func (f *flag) summary() string {
-	return strings.TrimSuffix(strings.ReplaceAll(sentenceEnd.Split(f.description, 2)[0], "`", ""), ".")
+	first, _, _ := strings.Cut(f.description, ". ")
+	return strings.TrimSuffix(strings.ReplaceAll(first, "`", ""), ".")
 }
 
 // help is the argument's description in the words of the command line.
 func (f *flag) help(all flags) string {
-	sentences := slices.DeleteFunc(sentenceEnd.Split(strings.TrimSuffix(f.description, "."), -1), ofTerraform.MatchString)
+	text := f.description
 	switch {
 	case f.argument == "namespace":
-		sentences = append(sentences, "Defaults to the context's")
+		text += " Defaults to the context's."
 	case f.fallback != "" && f.fallback != "false":
-		sentences = append(sentences, "Defaults to "+f.fallback)
+		text += " Defaults to " + f.fallback + "."
 	}
-	return quotedWord.ReplaceAllStringFunc(strings.Join(sentences, ". ")+".", func(quoted string) string {
-		word := strings.Trim(quoted, "`")
-		block, _, _ := strings.Cut(f.argument, ".")
-		switch {
-		case slices.Contains(f.choices, word):
-		case word == "name":
-			return "NAME"
-		case all.find(block+"."+word) != nil:
-			return spec.FlagWords(block+"."+word, "")
-		case all.find(word) != nil && word != "host":
-			return spec.FlagWords(word, "")
-		case strings.HasPrefix(word, "["):
-			return strings.NewReplacer(`"`, "", "[", "", "]", "", " ", "").Replace(word)
-		}
+	// Every second part stood between backquotes.
+	parts := strings.Split(text, "`")
+	for i := 1; i < len(parts); i += 2 {
+		parts[i] = f.translate(parts[i], all)
+	}
+	return strings.Join(parts, "")
+}
+
+// translate writes an argument or a value that a description quotes as the command line has it.
+func (f *flag) translate(word string, all flags) string {
+	block, _, _ := strings.Cut(f.argument, ".")
+	switch {
+	case slices.Contains(f.choices, word):
 		return word
-	})
+	case word == "name":
+		return "NAME"
+	case all.find(block+"."+word) != nil:
+		return spec.FlagWords(block+"."+word, "")
+	case all.find(word) != nil && word != "host":
+		return spec.FlagWords(word, "")
+	case strings.HasPrefix(word, "["):
+		return strings.NewReplacer(`"`, "", "[", "", "]", "", " ", "").Replace(word)
+	}
+	return word
 }

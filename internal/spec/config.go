@@ -43,9 +43,9 @@ var waitArguments = Table[Config]{
 	}, {
 		Name: "wait_for_rollout", Needs: kind.Backends, OnChange: Recheck,
 		Description: "At the stage `backends`, also wait until every Deployment, StatefulSet and DaemonSet behind the backend Service " +
-			"has rolled out, so that an old pod cannot answer for a new release. " +
-			"Defaults to `true` for a resource with `recheck`, else `false`.",
-		Field: Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
+			"has rolled out, so that an old pod cannot answer for a new release.",
+		InTerraform: "Defaults to `true` for a resource with `recheck`, else `false`.",
+		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
 	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,
 		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. " +
@@ -54,9 +54,9 @@ var waitArguments = Table[Config]{
 		Field: Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
 	}, {
 		Name: "timeout", Default: "10m", OnChange: NoWait,
-		Description: "One deadline for everything; `0s` makes exactly one full attempt. " +
-			"While it is unset, data sources and ephemerals give up on a missing object after 1 minute.",
-		Field: Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
+		Description: "One deadline for everything; `0s` makes exactly one full attempt.",
+		InTerraform: "While it is unset, data sources and ephemerals give up on a missing object after 1 minute.",
+		Field:       Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
 	}, {
 		Name: "on_failure", Default: "error", OnChange: NoWait,
 		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, `ready` is false and the endpoint outputs are null; " +

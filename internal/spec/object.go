@@ -31,7 +31,8 @@ var kindArgument = Table[Config]{
 		Field:       Store(kinds, func(c *Config, v endpoint.Kind) { c.Query.Kind = v }),
 	}, {
 		Name: "namespace", Default: "default",
-		Description: "The object's namespace. The kubeconfig's is never used.",
+		Description: "The object's namespace.",
+		InTerraform: "The kubeconfig's is never used.",
 		Field:       Store(namespaceName, func(c *Config, v string) { c.Query.Namespace = v }),
 	}},
 	Rules: []func(*Parser, *Config){checkTraits, checkScope},
@@ -110,7 +111,8 @@ var manyObjects = Table[Config]{
 	}, {
 		Name: "min_ready",
 		Description: "Pass with this many ready members, once every member has had a whole attempt and the others 5 s more. " +
-			"`endpoints` then holds only those that passed, so take keys for `for_each` from `members`. Defaults to all members.",
-		Field: Store(integer(1, math.MaxInt32), func(c *Config, v int) { c.MinReady = v }),
+			"Defaults to all members.",
+		InTerraform: "If you set it, `endpoints` holds only those that passed, so take keys for `for_each` from `members`.",
+		Field:       Store(integer(1, math.MaxInt32), func(c *Config, v int) { c.MinReady = v }),
 	}},
 }

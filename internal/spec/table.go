@@ -20,6 +20,8 @@ type Argument[T any] struct {
 	// Name is as in Terraform; that of a block's argument is "block.name".
 	Name        string
 	Description string
+	// InTerraform has further sentences, which do not hold for the command line.
+	InTerraform string
 	// Default is read like a user's value when there is none. Without one, the description says what happens.
 	Default   string
 	Required  bool
@@ -35,10 +37,11 @@ type Argument[T any] struct {
 
 // Help returns the description with the default, in Markdown.
 func (a Argument[T]) Help() string {
+	help := strings.TrimSpace(a.Description + " " + a.InTerraform)
 	if a.Default == "" {
-		return a.Description
+		return help
 	}
-	return a.Description + " Defaults to `" + a.Default + "`."
+	return help + " Defaults to `" + a.Default + "`."
 }
 
 // Field says how an argument is read, and where in a T its value goes.

@@ -19,7 +19,8 @@ type TunnelConfig struct {
 var Tunnel = Table[TunnelConfig]{
 	Arguments: []Argument[TunnelConfig]{{
 		Name: "namespace", Default: "default",
-		Description: "The Service's namespace. The kubeconfig's is never used.",
+		Description: "The Service's namespace.",
+		InTerraform: "The kubeconfig's is never used.",
 		Field:       Store(namespaceName, func(c *TunnelConfig, v string) { c.Query.Namespace = v }),
 	}, {
 		Name:        "name",
