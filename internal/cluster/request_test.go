@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
 
 const oneObject = `{"kind": "List", "metadata": {"resourceVersion": "7"}, "items": [{"metadata": {"name": "web", "labels": {"v": "1"}}}]}`
@@ -134,3 +136,19 @@ func isolated(settings Settings) *Client {
 }
 
 func service(name string) kube.Ref { return kube.Services.Named("shop", name) }
+
+func TestACABundleWithANegativeSerialNumber(t *testing.T) {
+	ca := pki.NewCA("ca")
+	s := httptest.NewUnstartedServer(answering(http.StatusOK, "application/json", oneObject))
+	s.TLS = &tls.Config{Certificates: []tls.Certificate{ca.Issue("127.0.0.1").TLS()}}
+	s.StartTLS()
+	defer s.Close()
+	old := pki.NegativeSerialPEM()
+	c := connectTo(t, Settings{Host: &s.URL, CACertificate: old + ca.CertificatePEM})
+	if objects, _, failed := c.list(t.Context(), service("web"), 0); len(objects) != 1 {
+		t.Errorf("got %+v", failed)
+	}
+	if _, err := isolated(Settings{Host: &s.URL, CACertificate: old}).Site(); err == nil {
+		t.Error("a bundle with no usable certificate was accepted")
+	}
+}

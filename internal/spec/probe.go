@@ -172,12 +172,7 @@ func isAuthority(text string) bool {
 }
 
 func parseCertificatePool(text string) (*x509.CertPool, error) {
-	certificates, err := textfile.Certificates([]byte(text))
-	pool := x509.NewCertPool()
-	for _, certificate := range certificates {
-		pool.AddCert(certificate)
-	}
-	return pool, err
+	return textfile.Certificates([]byte(text))
 }
 
 func pairClientCertificate(p *Parser, c *Config) {

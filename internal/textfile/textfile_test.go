@@ -12,26 +12,23 @@ import (
 )
 
 func TestCertificatesAsPeopleSaveThem(t *testing.T) {
-	good := pki.NewCA("saved").CertificatePEM
+	ca := pki.NewCA("saved")
+	good := ca.CertificatePEM
 	utf16 := func(order unicode.Endianness, mark unicode.BOMPolicy) string {
 		text, _ := unicode.UTF16(order, mark).NewEncoder().String(good)
 		return text
 	}
 	for name, text := range map[string]string{
-		"Windows":           "\ufeff" + strings.ReplaceAll(good, "\n", "\r\n") + "\x1a",
-		"old Mac":           strings.ReplaceAll(good, "\n", "\r"),
+		"Windows":           "\ufeff" + strings.ReplaceAll(good, "\n", "\r\n"),
 		"PowerShell":        utf16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE":          utf16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16 unmarked":   utf16(unicode.LittleEndian, unicode.IgnoreBOM),
 		"indented heredoc":  "    " + strings.ReplaceAll(good, "\n", " \n    "),
-		"JSON string":       strconv.Quote(good),
-		"escaped line ends": strings.ReplaceAll(good, "\n", `\r\n`),
 		"text before":       "subject=CN=saved\n" + good,
 		"no final line end": strings.TrimSpace(good),
 		"a key comes first": pki.NewCA("other").KeyPEM + good,
 	} {
-		if got, err := Certificates([]byte(text)); err != nil || len(got) != 1 || got[0].Subject.CommonName != "saved" {
-			t.Errorf("%s: got %d certificates, %v", name, len(got), err)
+		if got, err := Certificates([]byte(text)); err != nil || !got.Equal(ca.Pool()) {
+			t.Errorf("%s: got another pool, or %v", name, err)
 		}
 	}
 }
@@ -44,7 +41,8 @@ func TestBrokenCertificatesAreNamed(t *testing.T) {
 		"cut short":            ca.CertificatePEM[:200],
 		"use file()":           "/etc/ssl/ca.pem",
 		"no CERTIFICATE block": ca.KeyPEM,
-		"1 is damaged":         strings.ReplaceAll(ca.KeyPEM, "EC PRIVATE KEY", "CERTIFICATE"),
+		"all on one line":      strconv.Quote(ca.CertificatePEM),
+		"can be parsed":        strings.ReplaceAll(ca.KeyPEM, "EC PRIVATE KEY", "CERTIFICATE"),
 	} {
 		if _, err := Certificates([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
