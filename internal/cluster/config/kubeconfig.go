@@ -11,12 +11,12 @@ import (
 	"slices"
 	"strings"
 
+	utilerrors "k8s.io/apimachinery/pkg/util/errors"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
 // readKubeconfigs takes the cluster and the user that the settings name from their files.
@@ -70,40 +70,32 @@ func names[T any](entries map[string]*T) message.Text {
 	return message.Or(message.List(slices.Sorted(maps.Keys(entries))), message.Textf("none"))
 }
 
-// loadKubeconfigs merges files as kubectl does: absent ones are passed over, and the first to define a name wins.
-// clientcmd's own loader cannot read what Windows tools write, and its errors quote secrets.
+// loadKubeconfigs merges files as kubectl does, and also returns those that exist.
 func loadKubeconfigs(paths []string) (_ *clientcmdapi.Config, found []string, _ error) {
-	merged := clientcmdapi.NewConfig()
+	if len(paths) == 0 {
+		return nil, nil, kube.NoClusterf("{config_paths} is empty")
+	}
 	var absent []string
-	for _, path := range slices.Backward(paths) {
+	for _, path := range paths {
 		path, err := kubeconfigPath(path)
 		if err != nil {
 			return nil, nil, err
 		}
-		data, err := os.ReadFile(path)
+		_, err = os.Stat(path)
 		if errors.Is(err, fs.ErrNotExist) {
-			absent = slices.Insert(absent, 0, path)
-			continue
+			absent = append(absent, path)
+		} else {
+			found = append(found, path)
 		}
-		if err != nil {
-			return nil, nil, message.Errorf("cannot read the kubeconfig: %s", err)
-		}
-		config, err := parseKubeconfig(path, data)
-		if err != nil {
-			return nil, nil, err
-		}
-		maps.Copy(merged.Clusters, config.Clusters)
-		maps.Copy(merged.AuthInfos, config.AuthInfos)
-		maps.Copy(merged.Contexts, config.Contexts)
-		merged.CurrentContext = cmp.Or(config.CurrentContext, merged.CurrentContext)
-		found = slices.Insert(found, 0, path)
 	}
-	switch {
-	case len(paths) == 0:
-		return nil, nil, kube.NoClusterf("{config_paths} is empty")
-	case len(found) == 0:
+	if len(found) == 0 {
 		return nil, nil, kube.NoClusterf("cannot read the kubeconfig: no such file: %s", message.List(absent))
-	case len(merged.Clusters)+len(merged.AuthInfos)+len(merged.Contexts) == 0:
+	}
+	merged, err := (&clientcmd.ClientConfigLoadingRules{Precedence: found}).Load()
+	if err != nil {
+		return nil, nil, redacted(err, found)
+	}
+	if len(merged.Clusters)+len(merged.AuthInfos)+len(merged.Contexts) == 0 {
 		return nil, nil, kube.NoClusterf("kubeconfig %s has no clusters, users or contexts", message.List(found))
 	}
 	return merged, found, nil
@@ -119,27 +111,34 @@ func kubeconfigPath(path string) (string, error) {
 	return expandHome(path)
 }
 
-func parseKubeconfig(path string, data []byte) (*clientcmdapi.Config, error) {
-	config, err := clientcmd.Load(textfile.Decode(data))
-	if err != nil {
-		return nil, message.Errorf("%s is not a valid kubeconfig: %s", path, parseFault(err))
-	}
-	for _, server := range config.Clusters {
-		server.LocationOfOrigin = path
-	}
-	for _, user := range config.AuthInfos {
-		user.LocationOfOrigin = path
-	}
-	return config, clientcmd.ResolveLocalPaths(config)
-}
+// quotableFault matches the parts of client-go's errors that cannot hold a file's content.
+var quotableFault = regexp.MustCompile(strings.Join([]string{
+	`yaml: line \d+: [^\n]*`,
+	`yaml: [a-z -]+`,
+	`duplicate name "[^"]*"`,
+	`illegal base64 data`,
+	`cannot unmarshal \w+ into Go struct field [\w.-]+`,
+	`no kind "[^"]*" is registered for version "[^"]*"`,
+}, "|"))
 
-// quotableFault matches the parts of client-go's errors that cannot hold the
-// file's content. For a repeated name, it would print every user's secrets.
-var quotableFault = regexp.MustCompile(`yaml: line \d+: [^\n]*|yaml: [a-z -]+|duplicate name "[^"]*"|illegal base64 data|` +
-	`cannot unmarshal \w+ into Go struct field [\w.-]+|no kind "[^"]*" is registered for version "[^"]*"`)
-
-func parseFault(err error) string {
-	return cmp.Or(quotableFault.FindString(err.Error()), "it is not a YAML or JSON document with clusters, users and contexts")
+// redacted rewrites the loader's first error, which for a repeated name would print every user's secrets.
+func redacted(err error, paths []string) error {
+	if all, ok := errors.AsType[utilerrors.Aggregate](err); ok {
+		err = all.Errors()[0]
+	}
+	for _, path := range paths {
+		cause, ok := strings.CutPrefix(err.Error(), `error loading config file "`+path+`": `)
+		if !ok {
+			continue
+		}
+		if strings.HasPrefix(cause, "open "+path) || strings.HasPrefix(cause, "read "+path) {
+			return message.Errorf("cannot read the kubeconfig: %s", cause)
+		}
+		const otherFault = "it is not a YAML or JSON document with clusters, users and contexts"
+		cause = cmp.Or(quotableFault.FindString(cause), otherFault)
+		return message.Errorf("%s is not a valid kubeconfig: %s", path, cause)
+	}
+	return message.Errorf("cannot load the kubeconfig %s", message.List(paths))
 }
 
 func expandHome(path string) (string, error) {
