@@ -52,7 +52,8 @@ func (p *Profile) readKubeconfigs(s Settings) error {
 		user, err := lookUp(files, "user", name, config.AuthInfos)
 		if err == nil {
 			p.User = *user
-		} else if !s.hasCredentials() {
+		} else if s.ContextUser != "" && !s.hasCredentials() {
+			// As in kubectl, a context's own user need not be defined: "kubectl proxy" wants no credentials.
 			return err
 		}
 	}
