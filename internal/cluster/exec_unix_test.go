@@ -35,7 +35,7 @@ func loginBy(t *testing.T, script string) login {
 	})
 	dir := t.TempDir()
 	command := &Exec{
-		APIVersion: ExecVersions[0], Command: "sh", Args: []string{"-c", `cd "$DIR"; echo >>runs; ` + script}, Env: map[string]string{"DIR": dir},
+		APIVersion: ExecVersions[0], Command: "sh", Args: []string{"-c", `cd "$DIR"; ` + script}, Env: map[string]string{"DIR": dir},
 	}
 	return login{isolated(Settings{Host: &s.URL, Exec: command}), t, dir}
 }
@@ -47,11 +47,6 @@ func (l login) read(ctx context.Context) *kube.Error {
 	ref.Fresh = true
 	_, err := v.Session().Read(ref)
 	return err
-}
-
-func (l login) runs() int {
-	runs, _ := os.ReadFile(filepath.Join(l.dir, "runs"))
-	return len(runs)
 }
 
 func TestWhatACommandSaysIsShown(t *testing.T) {
@@ -115,21 +110,6 @@ func TestWhichCommandsLogIn(t *testing.T) {
 			})
 		}
 		waits.Wait()
-	}
-}
-
-func TestARunOutlivesTheWaitThatStartedIt(t *testing.T) {
-	l := loginBy(t, "until test -e done; do sleep 0.02; done; "+printToken)
-	for waits := 0; waits < 3 || l.runs() == 0; waits++ {
-		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		if l.read(ctx) == nil {
-			t.Error("a wait passed before the login")
-		}
-		cancel()
-	}
-	err := os.WriteFile(filepath.Join(l.dir, "done"), nil, 0o600)
-	if failed := l.read(t.Context()); err != nil || failed != nil || l.runs() != 1 {
-		t.Errorf("got %v, %+v after %d runs", err, failed, l.runs())
 	}
 }
 

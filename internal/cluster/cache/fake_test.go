@@ -12,6 +12,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -33,8 +34,11 @@ type fakeAPI struct {
 
 	mu sync.Mutex
 	// fault returns the code with which a request fails, if any.
-	fault    func(verb string, ref kube.Ref) endpoint.Code
-	silent   bool
+	fault      func(verb string, ref kube.Ref) endpoint.Code
+	silent     bool
+	retryAfter time.Duration
+	// logins counts the calls of Authenticate.
+	logins   int
 	history  []kube.Object
 	requests []string
 	// sent counts the objects in all lists, and open the requests under way.
@@ -134,10 +138,30 @@ func (a *fakeAPI) count(verbs ...string) (count int) {
 	return count
 }
 
-// since returns the selected objects that were written after a version, and the current version.
-func (a *fakeAPI) since(version int, ref kube.Ref) (objects []kube.Object, current int) {
-	a.change(func() { objects, current = slices.Clone(a.history[version:]), len(a.history) })
-	return slices.DeleteFunc(objects, func(object kube.Object) bool { return ref.Key != "" && object.GetName() != ref.Key }), current
+// since returns the last state of each object that was written after a version, and the current version.
+// Those that the Ref's labels do not select come apart, as a watch reports them as deleted.
+func (a *fakeAPI) since(version int, ref kube.Ref) (selected, others []kube.Object, current int) {
+	last := map[string]kube.Object{}
+	a.change(func() {
+		current = len(a.history)
+		for _, object := range a.history[version:] {
+			if ref.Key == "" || object.GetName() == ref.Key {
+				last[object.GetName()] = object
+			}
+		}
+	})
+	selector, err := labels.Parse(ref.Labels)
+	if err != nil {
+		a.t.Error(err)
+	}
+	for _, object := range last {
+		if selector.Matches(labels.Set(object.GetLabels())) {
+			selected = append(selected, object)
+		} else {
+			others = append(others, object)
+		}
+	}
+	return selected, others, current
 }
 
 func pass(ctx context.Context, d time.Duration) bool {
@@ -167,12 +191,13 @@ func (a *fakeAPI) send(ctx context.Context, verb string, ref kube.Ref) *Failure 
 	}
 	a.change(func() { a.answered = time.Now() })
 	if code != "" {
-		return &Failure{Error: &kube.Error{Code: code, Verb: verb, Ref: ref}}
+		return &Failure{Error: &kube.Error{Code: code, Verb: verb, Ref: ref}, RetryAfter: a.retryAfter}
 	}
 	return nil
 }
 
 func (a *fakeAPI) Authenticate(ctx context.Context) error {
+	a.change(func() { a.logins++ })
 	pass(ctx, time.Until(a.loggedIn))
 	return ctx.Err()
 }
@@ -192,7 +217,7 @@ func (a *fakeAPI) LastAnswer() (at time.Time) {
 func (a *fakeAPI) LastReceived() time.Time { return a.LastAnswer() }
 
 func (a *fakeAPI) List(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, Position, *Failure) {
-	objects, version := a.since(0, ref)
+	objects, _, version := a.since(0, ref)
 	failed := a.send(ctx, "list", ref)
 	if failed != nil {
 		return nil, Position{}, failed
@@ -206,7 +231,7 @@ func (a *fakeAPI) List(ctx context.Context, ref kube.Ref, limit int) ([]kube.Obj
 }
 
 func (a *fakeAPI) Get(ctx context.Context, ref kube.Ref) ([]kube.Object, *Failure) {
-	objects, _ := a.since(0, ref)
+	objects, _, _ := a.since(0, ref)
 	return objects, a.send(ctx, "get", ref)
 }
 
@@ -219,10 +244,13 @@ func (a *fakeAPI) Watch(ctx context.Context, ref kube.Ref, at Position, to Watch
 	defer a.change(func() { a.open-- })
 	version, _ := strconv.Atoi(at.ResourceVersion)
 	for end := time.Now().Add(http1WatchLength); time.Now().Before(end); {
-		var objects []kube.Object
-		objects, version = a.since(version, ref)
+		var objects, others []kube.Object
+		objects, others, version = a.since(version, ref)
 		for _, object := range objects {
 			to.Apply(object, false)
+		}
+		for _, object := range others {
+			to.Apply(object, true)
 		}
 		to.SetWatching(true)
 		if !pass(ctx, roundTrip/2) {

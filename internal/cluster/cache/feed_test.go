@@ -1,11 +1,13 @@
 package cache
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/execauth"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -91,6 +93,43 @@ func TestASetSharesOneFeedAndWakesOnlyWhoIsConcerned(t *testing.T) {
 		}
 		if api.count("list") != 1 || api.count("watch") != 1 {
 			t.Errorf("%d lists and %d watches", api.count("list"), api.count("watch"))
+		}
+	})
+}
+
+func TestRetryAfterIsHonoured(t *testing.T) {
+	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
+		api.retryAfter = 10 * time.Second
+		api.failVerbs(endpoint.APIUnavailable, "list")
+		v := api.cache.Open(t.Context(), kube.Purpose{})
+		defer v.Close()
+		v.Follow()
+		versionOf(v.Session(), service("s0"))
+		time.Sleep(api.retryAfter - time.Millisecond)
+		early := api.count()
+		time.Sleep(2 * time.Millisecond)
+		if early != 1 || api.count() != 2 {
+			t.Errorf("%d requests before the pause had passed, and %d after", early, api.count())
+		}
+	})
+}
+
+func TestALoginOutlivesTheWaitThatStartedIt(t *testing.T) {
+	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
+		api.loggedIn = time.Now().Add(10 * time.Second)
+		for range 5 {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			v := api.cache.Open(ctx, kube.Purpose{})
+			if got := versionOf(v.Session(), service("s0")); got != string(endpoint.Unauthorized) {
+				t.Errorf("before the login, got %s", got)
+			}
+			v.Close()
+			cancel()
+			time.Sleep(linger / 4)
+		}
+		got := api.look(waiting, service("s0"))
+		if got != "1" || (execauth.EndsWithProcess && api.logins != 1) {
+			t.Errorf("got %s after %d logins", got, api.logins)
 		}
 	})
 }
