@@ -126,7 +126,7 @@ func isPartOfNamespace(ref kube.Ref) bool {
 
 // wholeNamespace returns a feed of all of ref's resource in its namespace, or nil while that is not worth its cost.
 func (c *Cache) wholeNamespace(source Source, v *view, ref kube.Ref) *entry {
-	all := kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
+	all := wholeNamespaceOf(ref)
 	d := c.namespaces[all]
 	if d != nil && d.whole != nil && d.whole.state().failure.isRefusal() {
 		d.whole = nil

@@ -133,3 +133,30 @@ func TestALoginOutlivesTheWaitThatStartedIt(t *testing.T) {
 		}
 	})
 }
+
+func TestAMemberReadsObjectsOfItsKindThatAreNoMembers(t *testing.T) {
+	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
+		api.write("delegate", "2")
+		set := kube.Ref{Resource: kube.Services.Resource, Namespace: "shop", Labels: "v=1"}
+		v := api.cache.Open(t.Context(), kube.Purpose{Set: set})
+		defer v.Close()
+		v.Follow()
+		session := v.Session()
+		if got := versionOf(session, fresh(service("s0"))) + versionOf(session, service("s0")); got != "11" || api.count("list") != 1 {
+			t.Errorf("a member gives %s, after %d lists", got, api.count("list"))
+		}
+		byLabel := set
+		byLabel.Labels = "v=2"
+		if got := versionOf(session, service("delegate")) + versionOf(session, byLabel); got != "22" {
+			t.Errorf("the delegate gives %s", got)
+		}
+		api.write("delegate", "3")
+		time.Sleep(3 * roundTrip)
+		if got := versionOf(session, service("delegate")); got != "3" || len(session.Changed()) == 0 {
+			t.Errorf("after a change, the delegate gives %s", got)
+		}
+		if members, _ := session.Read(set); len(members) != 1 || api.count("list") != 2 {
+			t.Errorf("%d members, after %d lists", len(members), api.count("list"))
+		}
+	})
+}

@@ -77,20 +77,23 @@ func (v *view) scope(ref kube.Ref) (_ kube.Ref, fresh bool) {
 	switch {
 	case v.set.Resource == nil || ref.Namespace != v.set.Namespace || ref.Fields != "":
 		// No set shares this read.
-	case ref.Resource == v.set.Resource:
+	case ref.Resource == v.set.Resource && (ref.Key != "" || ref.Labels == v.set.Labels):
 		ref = v.set
 		fresh = !v.refresh
 	default:
-		ref = kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
+		ref = wholeNamespaceOf(ref)
 	}
 	ref.Fresh = false
 	return ref, fresh
 }
 
-// feed returns the view's feed for ref. If that is the rejected one, it is replaced by one that is newer than the
+func wholeNamespaceOf(ref kube.Ref) kube.Ref {
+	return kube.Ref{Resource: ref.Resource, Namespace: ref.Namespace}
+}
+
+// feed returns the view's feed for a scope. If that is the rejected one, it is replaced by one that is newer than the
 // view.
-func (v *view) feed(ref kube.Ref, rejected *entry) (*entry, *kube.Error) {
-	scope, fresh := v.scope(ref)
+func (v *view) feed(scope kube.Ref, fresh bool, rejected *entry) (*entry, *kube.Error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	e := v.byRef[scope]
@@ -101,15 +104,15 @@ func (v *view) feed(ref kube.Ref, rejected *entry) (*entry, *kube.Error) {
 		}
 	}
 	if isClosed(v.ended) {
-		return nil, kube.Unanswered("list", ref, time.Since(v.opened))
+		return nil, kube.Unanswered("list", scope, time.Since(v.opened))
 	}
-	outage := v.knownOutage(ref)
+	outage := v.knownOutage(scope)
 	if outage != nil {
 		return nil, outage
 	}
 	e, err := v.cache.acquire(v, scope, fresh || rejected != nil)
 	if err != nil {
-		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: ref, Detail: message.Textf("%s", err)}
+		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: scope, Detail: message.Textf("%s", err)}
 	}
 	v.byRef[scope] = e
 	v.held = append(v.held, e)
@@ -138,14 +141,27 @@ func (s *session) Changed() <-chan struct{} { return s.changed }
 func (s *session) Prefetch(refs ...kube.Ref) {
 	for _, ref := range refs {
 		// Read reports the error.
-		_, _ = s.view.feed(ref, nil)
+		scope, fresh := s.view.scope(ref)
+		_, _ = s.view.feed(scope, fresh, nil)
 	}
 }
 
 func (s *session) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
+	scope, fresh := s.view.scope(ref)
+	objects, err := s.readFrom(scope, fresh, ref)
+	// A member may name an object of its own kind that is no member, as a VirtualService names its delegate.
+	mayBeOutsideSet := scope.Labels != "" && ref.Labels == "" && !ref.Fresh
+	if mayBeOutsideSet && len(objects) == 0 && err == nil {
+		return s.readFrom(wholeNamespaceOf(ref), false, ref)
+	}
+	return objects, err
+}
+
+// readFrom answers ref from the feed of a scope.
+func (s *session) readFrom(scope kube.Ref, fresh bool, ref kube.Ref) ([]kube.Object, *kube.Error) {
 	var rejected *entry
 	for {
-		e, err := s.view.feed(ref, rejected)
+		e, err := s.view.feed(scope, fresh, rejected)
 		if err != nil {
 			return nil, err
 		}
