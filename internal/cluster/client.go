@@ -8,6 +8,7 @@ import (
 	"context"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/cache"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/config"
@@ -32,9 +33,12 @@ type Client struct {
 	userAgent     string
 	getenv        func(string) string
 	cache         *cache.Cache
+	contact       contact
 
 	mu         sync.Mutex
 	connection *connection
+	// reloaded is when the kubeconfig was last read again.
+	reloaded time.Time
 }
 
 // NewClient returns a client without touching any file or socket.
@@ -96,6 +100,6 @@ func (c *Client) connect() (*connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.connection, err = newConnection(profile, profile.Site(c.clusterDomain), c.userAgent)
+	c.connection, err = newConnection(profile, profile.Site(c.clusterDomain), c.userAgent, &c.contact)
 	return c.connection, err
 }

@@ -51,14 +51,22 @@ type connection struct {
 	// plugin is nil unless credentials come from a command.
 	plugin *execauth.Plugin
 
-	// usesHTTP2 and answered are what the last response showed, and when.
+	// usesHTTP2 is what the last response showed.
 	usesHTTP2 atomic.Bool
-	answered  atomic.Pointer[time.Time]
+	contact   *contact
+}
+
+// contact records the signs of life on all of a client's connections.
+type contact struct {
+	// answered is when the last response came.
+	answered atomic.Pointer[time.Time]
 	// received is when any bytes last arrived, whether of TLS, of a proxy or of a response.
 	received atomic.Pointer[time.Time]
 }
 
-func newConnection(profile *config.Profile, site endpoint.Site, userAgent string) (*connection, error) {
+func newConnection(
+	profile *config.Profile, site endpoint.Site, userAgent string, signs *contact,
+) (*connection, error) {
 	settings, err := restConfig(profile, userAgent)
 	if err != nil {
 		return nil, err
@@ -68,6 +76,7 @@ func newConnection(profile *config.Profile, site endpoint.Site, userAgent string
 		return nil, message.Errorf("the TLS settings are unusable: %s", err)
 	}
 	c := &connection{
+		contact: signs,
 		profile: profile,
 		site:    site,
 		rest:    settings,
@@ -155,7 +164,7 @@ func (c *connection) dial(ctx context.Context, network, address string) (net.Con
 	if err != nil {
 		return nil, err
 	}
-	return &notingConn{Conn: conn, received: &c.received}, nil
+	return &notingConn{Conn: conn, received: &c.contact.received}, nil
 }
 
 // notingConn notes when bytes arrive. No list of error types tells as surely whether anything is there.
@@ -172,8 +181,6 @@ func (c *notingConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *connection) lastReceived() time.Time { return *cmp.Or(c.received.Load(), &time.Time{}) }
-
 // RoundTrip sends a request that has its credentials, and notes the response.
 func (c *connection) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := c.pool.RoundTrip(request)
@@ -181,15 +188,13 @@ func (c *connection) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	c.usesHTTP2.Store(response.ProtoMajor == 2)
-	c.answered.Store(new(time.Now()))
+	c.contact.answered.Store(new(time.Now()))
 	if response.StatusCode != http.StatusOK {
 		// client-go reads an error page to its end.
 		response.Body = http.MaxBytesReader(nil, response.Body, maxOutput)
 	}
 	return response, nil
 }
-
-func (c *connection) lastAnswer() time.Time { return *cmp.Or(c.answered.Load(), &time.Time{}) }
 
 func (c *connection) authenticate(ctx context.Context) error {
 	if c.plugin == nil {

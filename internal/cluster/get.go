@@ -20,14 +20,31 @@ func (c *Client) Get(ctx context.Context, path string, limit time.Duration) (kub
 	if err != nil {
 		return kube.Reply{}, &kube.Error{Code: endpoint.BadConnection, Detail: message.Textf("%s", err)}
 	}
-	err = conn.authenticate(ctx)
+	reply, failed := conn.getWithin(ctx, path, limit)
+	var code endpoint.Code
+	switch {
+	case failed != nil:
+		code = failed.Code
+	case reply.Status == http.StatusUnauthorized:
+		code = endpoint.Unauthorized
+	case reply.Status == http.StatusForbidden:
+		code = endpoint.Forbidden
+	}
+	if code != "" && c.reload(conn, code) {
+		return c.current().getWithin(ctx, path, limit)
+	}
+	return reply, failed
+}
+
+func (c *connection) getWithin(ctx context.Context, path string, limit time.Duration) (kube.Reply, *kube.Error) {
+	err := c.authenticate(ctx)
 	if err != nil {
 		return kube.Reply{}, request{}.broken(err).Error
 	}
 	started := time.Now()
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	reply, err := conn.getPath(ctx, path)
+	reply, err := c.getPath(ctx, path)
 	switch {
 	case err == nil:
 		return reply, nil

@@ -32,14 +32,18 @@ func portForwardRequest(pod endpoint.ObjectName) request {
 
 func (c *Client) openPortForward(ctx context.Context, pod endpoint.ObjectName) (*portforward.Session, *kube.Error) {
 	r := portForwardRequest(pod)
-	conn, err := c.connect()
+	_, err := c.connect()
 	if err != nil {
 		return nil, r.fail(endpoint.BadConnection, message.Textf("%s", err)).Error
 	}
-	session, failed := conn.upgrade(ctx, pod)
-	if failed != nil && failed.rejected && conn.plugin != nil {
+	var session *portforward.Session
+	failed := c.send(func(conn *connection) (failed *failure) {
 		session, failed = conn.upgrade(ctx, pod)
-	}
+		if failed != nil && failed.rejected && conn.plugin != nil {
+			session, failed = conn.upgrade(ctx, pod)
+		}
+		return failed
+	})
 	switch {
 	case failed == nil:
 		return session, nil

@@ -27,6 +27,7 @@ func (p *Profile) readKubeconfigs(s Settings) error {
 	}
 	files := strings.Join(found, ", ")
 	p.files = found
+	p.contexts = slices.Sorted(maps.Keys(config.Contexts))
 	p.context = cmp.Or(s.Context, config.CurrentContext)
 	context := &clientcmdapi.Context{}
 	if p.context != "" {

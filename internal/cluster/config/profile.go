@@ -5,6 +5,8 @@ import (
 	"errors"
 	"maps"
 	"net/url"
+	"os"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -31,6 +33,8 @@ type Profile struct {
 	// settings are the arguments, laid over the variables.
 	settings Settings
 	context  string
+	// contexts are all that the kubeconfigs have.
+	contexts []string
 	// files are the kubeconfigs that were read.
 	files []string
 	// podServer is the API server of the pod that this runs in, if it runs in one.
@@ -66,6 +70,37 @@ func Load(arguments Settings, getenv func(string) string) (*Profile, error) {
 		return nil, err
 	}
 	return p, nil
+}
+
+// Rewritten loads the profile again, and returns it if its kubeconfig now gives another server or other credentials.
+// It stays with the context while that exists, since a new current context is another cluster.
+func (p *Profile) Rewritten(arguments Settings, getenv func(string) string) *Profile {
+	if len(p.files) == 0 || slices.ContainsFunc(p.files, isPipe) {
+		return nil
+	}
+	sameContext := arguments
+	sameContext.Context = p.context
+	next, err := Load(sameContext, getenv)
+	if _, isGone := errors.AsType[*kube.NoClusterError](err); isGone {
+		next, err = Load(arguments, getenv)
+		// A context that was there all along is another cluster too, not this one under a new name.
+		if err == nil && slices.Contains(p.contexts, next.context) {
+			return nil
+		}
+	}
+	if err != nil {
+		return nil
+	}
+	if reflect.DeepEqual(next.Cluster, p.Cluster) && reflect.DeepEqual(next.User, p.User) {
+		return nil
+	}
+	return next
+}
+
+// isPipe reports a kubeconfig that can be read only once.
+func isPipe(path string) bool {
+	file, err := os.Stat(path)
+	return err == nil && !file.Mode().IsRegular()
 }
 
 // override lays the settings over what the kubeconfig or the pod gave, and checks the result.
