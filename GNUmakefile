@@ -14,13 +14,11 @@ packages.servers := nginx=1.31.1 postgresql=18.6 redis-server=8.8.0 mysql-server
 packages.opentofu := opentofu=1.11.5
 packages.terraform-1.5 := terraform=1.5.7
 packages.lint := golangci-lint=2.12.2 actionlint=1.7.12 goreleaser=2.11.2
-KNATIVE := knative.dev/serving@v0.51.0
-ISTIO := istio.io/api@v1.32.0
 
 # The stamp's name changes with the pins, so a new pin is installed and an old one is not installed twice.
 checksum = $(firstword $(shell echo '$(1)' | cksum))
 installed = $(TOOLS)/$(1)/.installed-$(call checksum,$(packages.$(1)))
-CRDS := $(TOOLS)/crds/.installed-$(call checksum,$(KNATIVE) $(ISTIO) $(shell grep gateway-api go.mod))
+CRDS := $(TOOLS)/crds/.installed-$(call checksum,$(shell grep gateway-api go.mod))
 
 cli.terraform := $(TOOLS)/cluster/bin/terraform
 cli.opentofu := $(TOOLS)/opentofu/bin/tofu
@@ -106,15 +104,11 @@ $(foreach set,cluster servers opentofu terraform-1.5 lint,$(call installed,$(set
 	@touch $@
 
 $(CRDS): | need-go
-	@rm -rf $(@D) && mkdir -p $(@D)/gateway-api $(@D)/gateway-api-experimental $(@D)/knative $(@D)/istio
-	@go mod download sigs.k8s.io/gateway-api && cd / && go mod download $(KNATIVE) $(ISTIO)
+	@rm -rf $(@D) && mkdir -p $(@D)/gateway-api $(@D)/gateway-api-experimental
+	@go mod download sigs.k8s.io/gateway-api
 	@install -m 644 "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)"/config/crd/standard/*.yaml $(@D)/gateway-api
 	@rm $(@D)/gateway-api/*_vap_*
 	@install -m 644 "$$(go list -m -f '{{.Dir}}' sigs.k8s.io/gateway-api)"/config/crd/experimental/*_tcproutes.yaml $(@D)/gateway-api-experimental
-	@awk '/^---$$/ { file = ""; head = ""; next } file { print > file; next } { head = head $$0 "\n" } \
-		/^  name: (gateways|virtualservices)\./ { file = "$(@D)/istio/" $$2 ".yaml"; printf "%s", head > file }' \
-		"$$(go env GOMODCACHE)/$(ISTIO)/kubernetes/customresourcedefinitions.gen.yaml"
-	@cd "$$(go env GOMODCACHE)/$(KNATIVE)/config/core/300-resources" && install -m 644 service.yaml revision.yaml podautoscaler.yaml $(@D)/knative
 	@touch $@
 
 clean:

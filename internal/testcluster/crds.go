@@ -20,13 +20,19 @@ var traefikFlags = map[string][]string{
 	},
 }
 
-// crdManifests returns the real CRDs that "make tools" has put into .tools/crds, except those of Traefik and OpenShift, which have no schema.
+// crdManifests returns a set of CRDs. The Gateway API's are the real ones, which "make tools" copies from its module
+// into .tools/crds. The others are stand-ins without a schema.
 func crdManifests(name string) ([]string, error) {
 	switch name {
 	case "traefik":
 		// Traefik waits until it can list them all.
 		return schemaless("traefik.io", "v1alpha1", "IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP",
 			"ServersTransport", "ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService"), nil
+	case "istio":
+		return schemaless("networking.istio.io", "v1", "Gateway", "VirtualService"), nil
+	case "knative":
+		return append(schemaless("serving.knative.dev", "v1", "Service", "Revision"),
+			schemaless("autoscaling.internal.knative.dev", "v1alpha1", "PodAutoscaler")...), nil
 	case "openshift":
 		return schemaless("route.openshift.io", "v1", "Route"), nil
 	}
