@@ -112,7 +112,8 @@ func (v *view) feed(scope kube.Ref, fresh bool, rejected *entry) (*entry, *kube.
 	}
 	e, err := v.cache.acquire(v, scope, fresh || rejected != nil)
 	if err != nil {
-		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: scope, Detail: message.Textf("%s", err)}
+		detail := message.Textf("%s", err)
+		return nil, &kube.Error{Code: endpoint.BadConnection, Verb: "list", Ref: scope, Detail: detail}
 	}
 	v.byRef[scope] = e
 	v.held = append(v.held, e)
