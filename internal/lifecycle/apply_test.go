@@ -1,0 +1,121 @@
+package lifecycle
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// scene is one resource, with a cluster in memory whose every address answers.
+type scene struct {
+	wait.Cluster
+	wait.Network
+	*kubetest.Objects
+	t     *testing.T
+	inPod bool
+	// redirects sends HTTP on to HTTPS.
+	redirects bool
+	// meanwhile happens between a plan and its apply.
+	meanwhile func()
+	tf        terraform
+}
+
+func (s *scene) Site() (endpoint.Site, error) {
+	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local", InPod: s.inPod, InCluster: s.inPod}, nil
+}
+func (s *scene) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
+func (s *scene) Proxied() bool                                { return false }
+
+func (s *scene) Probe(_ context.Context, target probe.Target, _ probe.Options) probe.Result {
+	return probe.Result{HTTPS: s.redirects && target.URL.Scheme == "http"}
+}
+
+// apply refreshes, plans and applies. It checks the planned values and the new state, given as "name=text", where "?" is unknown.
+func (s *scene) apply(arguments, planned, applied string) (warnings []string) {
+	s.t.Helper()
+	s.tf.Waiter = &wait.Waiter{Cluster: s, Network: s}
+	attributes := "namespace: shop, name: web, timeout: 0s, wait_for_rollout: false, " + arguments
+	config := written(s.t, attributes)
+	plan := written(s.t, attributes)
+	// A plan has no write-only argument.
+	if plan["probe"].IsKnown() {
+		plan.Set("probe.headers_wo", spec.Value{})
+	}
+	s.tf.refresh(s.t)
+	plan = overlaid(plan, s.tf.plan(plan))
+	if s.meanwhile != nil {
+		s.meanwhile()
+	}
+	if !s.tf.apply(s.t, config, plan) {
+		s.t.Errorf("{%s}: the apply failed", arguments)
+	}
+	for want, values := range map[string]spec.Values{"planned " + planned: plan, "applied " + applied: s.tf.values} {
+		for _, field := range strings.Fields(want)[1:] {
+			name, text, _ := strings.Cut(field, "=")
+			if got := values[name]; got.Unknown != (text == "?") || (!got.Unknown && got.Text != text) {
+				s.t.Errorf("{%s}: want %s, but %s is %+v; %v", arguments, want, name, got, s.tf.warnings)
+			}
+		}
+	}
+	return s.tf.warnings
+}
+
+func ingress(status string) string {
+	return kubetest.Object("networking.k8s.io/v1", "Ingress", "web", `spec: {rules: [{host: shop.test,
+  http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]},
+  status: {loadBalancer: {ingress: [`+status+"]}}")
+}
+
+var backend = []string{kubetest.Service("web", "ports: [{name: http, port: 80}]"), kubetest.Slice("web", "http")}
+
+func TestASchemeThatOnlyTheAnswersShowed(t *testing.T) {
+	s := &scene{t: t, redirects: true, Objects: kubetest.New(append(backend, ingress("{ip: 203.0.113.1}"))...)}
+	s.apply("kind: ing", "url=?", "url=https://shop.test")
+	s.apply("kind: ing", "stage=reachable", "ready=true")
+	s.apply("kind: ing, recheck: {a: b}", "url=https://shop.test stage=?", "ready=true")
+	s.Set(append(backend, ingress("{ip: 203.0.113.2}"))...)
+	s.apply("kind: ing, recheck: {a: b}", "url=https://shop.test address=203.0.113.2", "ready=true address=203.0.113.2")
+	s.apply("kind: ing, recheck: {a: b}", "stage=reachable", "ready=true")
+}
+
+func TestAWriteOnlyArgumentThatComesUnseen(t *testing.T) {
+	s := &scene{t: t, Objects: kubetest.New(kubetest.Service("web", "type: LoadBalancer, ports: [{port: 7001}]", "{ip: 203.0.113.1}"))}
+	const url = "url=tcp://203.0.113.1:7001"
+	s.apply("min_backends: 0, probe: {}", "", url)
+	s.apply("min_backends: 0, probe: {headers_wo: {A: b}}", "stage=reachable", url)
+	s.apply("min_backends: 0, probe: {headers_wo: {A: b}}, recheck: {a: b}", url+" stage=?", "ready=true")
+	s.apply("min_backends: 0, probe: {headers_wo: {A: b}}, recheck: {a: b}", "stage=reachable", url)
+}
+
+func TestAPlannedHostThatTurnsInward(t *testing.T) {
+	const arguments, inside = "kind: ing, rule_host: shop.test, ingress_controller: shop/edge", "edge.shop.svc.cluster.local"
+	s := &scene{t: t, inPod: true, Objects: kubetest.New(append(backend, ingress(""), kubetest.Service("edge", "ports: [{port: 80}]"))...)}
+	warnings := s.apply(arguments, "host=shop.test url=?", "host=shop.test url=http://"+inside)
+	if len(warnings) != 1 || !strings.Contains(warnings[0], "host (really "+inside+")") {
+		t.Errorf("got %v", warnings)
+	}
+	s.apply(arguments, "host="+inside+" stage=?", "host="+inside+" ready=true")
+	s.apply(arguments, "stage=reachable", "ready=true")
+	s.apply(arguments+", triggers: {a: b}", "host=?", "host="+inside)
+}
+
+func TestAReleaseReplacesThePodsOfAHeadlessService(t *testing.T) {
+	service := kubetest.Service("web", "clusterIP: None, ports: [{name: http, port: 80, targetPort: 8080}]")
+	s := &scene{t: t, inPod: true, Objects: kubetest.New(service, kubetest.Slice("web", "http"))}
+	const url = "url=http://web.shop.svc.cluster.local:8080"
+	s.apply("recheck: {release: one}", "", url+" address=10.1.0.1")
+	s.meanwhile = func() {
+		s.Set(service, kubetest.Slice("web", "http", "{addresses: [10.1.0.2]}", "{addresses: [10.1.0.3]}"))
+	}
+	if warnings := s.apply("recheck: {release: two}", url+" address=?", url+" ready=true address=10.1.0.2"); len(warnings) > 0 {
+		t.Errorf("got %v", warnings)
+	}
+	s.apply("recheck: {release: two}", "stage=reachable", "ready=true")
+}

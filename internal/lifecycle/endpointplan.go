@@ -1,0 +1,119 @@
+package lifecycle
+
+import (
+	"cmp"
+	"maps"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// EndpointState is the state of k8sreach_wait.
+type EndpointState = State[spec.ResourceArguments]
+
+// ForEndpoint returns the lifecycle of k8sreach_wait.
+func ForEndpoint(waiter EndpointWaiter) Resource[spec.ResourceArguments] {
+	return Resource[spec.ResourceArguments]{Type: endpointType{waiter: waiter}}
+}
+
+// endpointType is the Type of k8sreach_wait. This file has what a plan asks of it.
+type endpointType struct{ waiter EndpointWaiter }
+
+func (endpointType) Read(values spec.Values) (spec.ResourceArguments, Outputs) {
+	return spec.ReadResourceArguments(values), spec.NamedEndpointOutputs(values)
+}
+
+func (endpointType) Result(outputs Outputs) Outputs {
+	if !spec.OutputURL.In(outputs).IsKnown() {
+		return nil
+	}
+	return spec.EndpointOutputs.From(outputs)
+}
+
+func (endpointType) Identity(outputs Outputs) string {
+	url := spec.OutputURL.In(outputs).Text
+	if isInCluster(outputs) {
+		return url
+	}
+	return url + " at " + spec.OutputAddress.In(outputs).Text
+}
+
+func (endpointType) MainOutput() spec.OutputName { return spec.OutputURL }
+
+func (endpointType) Compare(planned spec.ResourceArguments, state EndpointState) Change {
+	return Change{
+		Effect:  planned.EffectSince(state.Arguments),
+		MayWarn: planned.MayWarn,
+		// An endpoint of the wrong exposure is never handed out.
+		MayDiscard: planned.MayExpectExposure,
+		FitsResult: fitsResult(planned, state),
+	}
+}
+
+// fitsResult reports whether the stored result is of the same object, and of the exposure that is now asked for.
+func fitsResult(planned spec.ResourceArguments, state EndpointState) bool {
+	if state.Phase == NoResult || !planned.SubjectIsKnown {
+		return false
+	}
+	if planned.Query.Subject() != state.Arguments.Query.Subject() {
+		return false
+	}
+	wanted := cmp.Or(planned.Expect, planned.Query.Scope)
+	return wanted == "" || wanted == exposureIn(state.Outputs)
+}
+
+// Implied gives id and object_name for an object that has a name, and host for rule_host.
+func (endpointType) Implied(planned spec.ResourceArguments, state EndpointState) Outputs {
+	outputs := spec.NamedEndpointOutputs(spec.WaitOutputs.Unknown())
+	query := planned.Query
+	if planned.NameIsKnown {
+		spec.OutputID.Set(outputs, spec.TextOf(spec.ID(query, query.Name)))
+		spec.OutputObjectName.Set(outputs, spec.TextOrAbsent(query.Name))
+	}
+	// An unknown name would replace a DNS record.
+	if hostWillBeRuleHost(planned, state) {
+		spec.OutputHost.Set(outputs, spec.TextOf(query.RuleHost))
+	}
+	return outputs
+}
+
+func hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) bool {
+	query := planned.Query
+	staysOutside := query.From == endpoint.FromAuto && !isInCluster(state.Outputs)
+	isOutside := query.From == endpoint.FromOutside || staysOutside
+	if query.RuleHost == "" || !isOutside {
+		return false
+	}
+	if !planned.MayWarn {
+		return true
+	}
+	// After a warning, host is null unless the stored result stays.
+	resultStays := !planned.MayExpectExposure && fitsResult(planned, state)
+	return resultStays && spec.OutputHost.In(state.Outputs).Text == query.RuleHost
+}
+
+func (endpointType) Promise(expected Outputs) Outputs {
+	promised := maps.Clone(expected)
+	// It takes a lookup to judge a new name, or one that did not resolve before.
+	if exposureIn(expected) == endpoint.UnknownExposure {
+		spec.OutputExposure.Set(promised, spec.Unknown)
+	}
+	// An in-cluster URL has a Service's name, and behind it may be the very pods that a release replaces.
+	if isInCluster(expected) {
+		spec.OutputAddress.Set(promised, spec.Unknown)
+		spec.OutputAddresses.Set(promised, spec.Unknown)
+	}
+	// The wait tries again the addresses that the last one left out of the record.
+	if len(spec.StoredEndpoint(expected).LeftOut) > 0 {
+		spec.OutputDNS.Set(promised, spec.WithUnknownRecordValues(spec.OutputDNS.In(expected)))
+	}
+	return promised
+}
+
+func isInCluster(outputs Outputs) bool {
+	return endpoint.Via(spec.OutputVia.In(outputs).Text) == endpoint.ViaCluster
+}
+
+func exposureIn(outputs Outputs) endpoint.Exposure {
+	return endpoint.Exposure(spec.OutputExposure.In(outputs).Text)
+}

@@ -1,0 +1,123 @@
+package lifecycle
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// EndpointWaiter is how k8sreach_wait reaches the cluster and the network.
+type EndpointWaiter interface {
+	// Wait reports its own warnings and failure to the user.
+	Wait(context.Context, wait.Request) wait.Result
+	Check(context.Context, endpoint.Query, wait.Found) wait.Drift
+}
+
+func (t endpointType) Wait(
+	ctx context.Context, arguments spec.ResourceArguments, plan Plan, state EndpointState,
+) Outcome {
+	request := requestFor(arguments, plan, state)
+	result := t.waiter.Wait(ctx, request)
+	told := result.Outcome(arguments.Query)
+	outcome := Outcome{
+		Subject: arguments.Query.Subject(),
+		Ending:  endingOf(result.Failure),
+		IsError: result.Failure != nil && (result.Failure.Interrupted || !arguments.OnlyWarn),
+		Stage:   told.Stage.String(),
+		Reason:  told.Reason,
+		Outputs: spec.NamedEndpointOutputs(spec.WaitOutputs.Of(told)),
+		Origin:  state.Private.Origin,
+	}
+	if result.Found != nil {
+		outcome.Origin = originOf(*result.Found)
+	}
+	outcome.Origin.ProbeScheme = request.Query.ProbeScheme
+	return outcome
+}
+
+func requestFor(arguments spec.ResourceArguments, plan Plan, state EndpointState) wait.Request {
+	request := wait.Request{Wait: arguments.Wait}
+	request.Query = stayingOutside(arguments.Query, state)
+	if state.Phase != NoResult {
+		request.Previous = new(lastFound(state))
+	}
+	if plan.Action == Confirm {
+		request.Planned = &wait.Found{Endpoint: spec.StoredEndpoint(plan.Outputs), Observed: state.Private.Observed}
+		// A write-only argument may have come or gone since, unseen by the plan.
+		request.Query.ProbeScheme = storedQuery(state).ProbeScheme
+	}
+	return request
+}
+
+func endingOf(failure *wait.Failure) Ending {
+	switch {
+	case failure == nil:
+		return Passed
+	case failure.Code == endpoint.Moved:
+		return Moved
+	case failure.Code == endpoint.WrongExposure, failure.Code == endpoint.PublicWayIn:
+		return Unsafe
+	}
+	return NotReady
+}
+
+func (t endpointType) Check(ctx context.Context, state EndpointState) Drift {
+	query := storedQuery(state)
+	if query.Kind == "" {
+		// Validation gives an error while the configuration still has that kind.
+		because := message.Textf("this version of the provider has no kind %q", state.Arguments.WrittenKind).String()
+		return Drift{Subject: "the endpoint", Outdated: because, Unknown: because}
+	}
+	checked := t.waiter.Check(ctx, query, lastFound(state))
+	drift := Drift{Subject: query.Subject(), Outdated: checked.Outdated, Unknown: checked.Unknown}
+	if checked.Next != nil {
+		drift.Expected = spec.EndpointOutputs.Of(*checked.Next)
+	}
+	return drift
+}
+
+func originOf(found wait.Found) Origin {
+	return Origin{
+		UID:       found.UID,
+		Published: endpoint.Strings(found.Published),
+		WaysIn:    endpoint.Strings(found.WaysIn),
+		Observed:  found.Observed,
+	}
+}
+
+// lastFound returns the result of the last wait that passed, as the waiter gave it.
+func lastFound(state EndpointState) wait.Found {
+	origin := state.Private.Origin
+	found := wait.Found{
+		Endpoint:  spec.StoredEndpoint(state.lastOutputs()),
+		UID:       origin.UID,
+		Published: endpoint.ParseAddresses(origin.Published...),
+		WaysIn:    endpoint.ParseAddresses(origin.WaysIn...),
+		Observed:  origin.Observed,
+	}
+	// A hand-edited state has no private part.
+	if len(found.Published) == 0 {
+		found.Published = found.Addresses
+	}
+	return found
+}
+
+// storedQuery returns the query that led to the stored result.
+func storedQuery(state EndpointState) endpoint.Query {
+	query := stayingOutside(state.Arguments.Query, state)
+	query.ProbeScheme = cmp.Or(state.Private.ProbeScheme, query.ProbeScheme)
+	return query
+}
+
+// stayingOutside keeps from = "auto" outside once it has a result there. Inside, the host would not be rule_host.
+func stayingOutside(query endpoint.Query, state EndpointState) endpoint.Query {
+	hasOutsideResult := state.Phase != NoResult && !isInCluster(state.Outputs)
+	if hasOutsideResult && query.From == endpoint.FromAuto && query.RuleHost != "" {
+		query.From = endpoint.FromOutside
+	}
+	return query
+}

@@ -1,0 +1,109 @@
+package lifecycle
+
+import (
+	"maps"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// Action is what an apply does, and so decides which outputs its plan knows.
+type Action int
+
+// The actions.
+const (
+	// Store waits for nothing. Every output is known, and stays as it is.
+	Store Action = iota
+	// Confirm waits for a result that the plan promises, and for no other. What Type.Promise leaves of it is known.
+	Confirm
+	// Discover waits for any result. Only what Type.Implied gives is known.
+	Discover
+)
+
+// Plan is what an apply will do.
+type Plan struct {
+	Action Action
+	// Outputs are unknown where the apply may change them.
+	Outputs Outputs
+}
+
+// Change is what planned arguments mean for the stored result. An unknown argument counts as its worst value.
+type Change struct {
+	// Effect is the strongest OnChange of the arguments that differ from the stored ones.
+	Effect spec.Effect
+	// MayWarn is true if a failed wait may be only a warning, so that the apply goes on.
+	MayWarn bool
+	// MayDiscard is true if a failed wait may remove the stored result, even where the plan promised it.
+	MayDiscard bool
+	// FitsResult is true if the stored result is still one of the same object, and of the sort that is asked for.
+	FitsResult bool
+}
+
+// Plan returns every output for a plan. The output stage is unknown exactly when the apply will wait.
+//
+// Terraform plans again during the apply, perhaps on another machine, and demands every value that was known.
+// So this reads nothing but its arguments, and no output may turn unknown because an argument has become known.
+func (r Resource[A]) Plan(planned A, state State[A]) spec.Values {
+	change := r.Type.Compare(planned, state)
+	action := r.chooseAction(change, state)
+	if action == Store {
+		return state.Values()
+	}
+
+	values := overlaid(r.Type.Implied(planned, state))
+	if action == Confirm {
+		maps.Copy(values, r.Type.Promise(expectedOutputs(state)))
+	}
+	spec.OutputStage.Set(values, spec.Unknown)
+	// An apply that ends with an error is not held to its plan.
+	if action == Confirm && !change.MayWarn {
+		spec.OutputReady.Set(values, spec.FlagOf(true))
+		spec.OutputReason.Set(values, spec.Value{})
+	} else {
+		spec.OutputReady.Set(values, spec.Unknown)
+		spec.OutputReason.Set(values, spec.Unknown)
+	}
+	return values
+}
+
+func (r Resource[A]) chooseAction(change Change, state State[A]) Action {
+	if change.Effect == spec.NoWait && state.Phase == Ready {
+		return Store
+	}
+	expected := expectedOutputs(state)
+	if change.Effect == spec.NewResult || expected == nil {
+		return Discover
+	}
+	if r.Type.Identity(expected) == state.Private.Distrusted {
+		return Discover
+	}
+	// After a warning the plan's values are stored although the wait failed. They must then be the stored result,
+	// so that no result is handed out that never passed.
+	if change.MayWarn && (change.MayDiscard || !r.sameResult(expected, state.Outputs)) {
+		return Discover
+	}
+	return Confirm
+}
+
+// expectedOutputs returns what a wait with the stored arguments should give, or nil if that is not known.
+func expectedOutputs[A any](state State[A]) Outputs {
+	if state.Phase == Ready {
+		return state.Outputs
+	}
+	return state.Private.Expected
+}
+
+func (r Resource[A]) sameResult(a, b Outputs) bool {
+	return maps.EqualFunc(r.Type.Result(a), r.Type.Result(b), spec.Value.Equal)
+}
+
+// ReadPlan returns the plan whose values Terraform hands to the apply.
+func (r Resource[A]) ReadPlan(values spec.Values) Plan {
+	_, outputs := r.Type.Read(values)
+	switch {
+	case !spec.OutputStage.In(values).Unknown:
+		return Plan{Action: Store, Outputs: outputs}
+	case r.Type.Result(outputs) != nil:
+		return Plan{Action: Confirm, Outputs: outputs}
+	}
+	return Plan{Action: Discover, Outputs: outputs}
+}

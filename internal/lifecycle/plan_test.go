@@ -1,0 +1,76 @@
+package lifecycle
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+)
+
+// TestPlannedOutputs gives, for a state and new arguments, the outputs that the plan knows.
+func TestPlannedOutputs(t *testing.T) {
+	const (
+		ingress = "kind: ing, name: web, rule_host: Shop.Test, "
+		outside = ingress + "ready: true, id: Ingress/default/web, object_name: web, " +
+			"url: http://shop.test, host: shop.test, exposure: public"
+		guarded = outside + ", expect_exposure: public"
+		names   = "id object_name"
+		result  = names + " host url exposure"
+	)
+	for _, c := range []struct{ state, plan, known string }{
+		{plan: "name: web", known: names},
+		{plan: "selector: a=b"},
+		{plan: "kind: APIServer", known: names},
+		{plan: ingress, known: names + " host"},
+		{plan: ingress + "from: cluster", known: names},
+		{plan: ingress + "on_failure: warn", known: names},
+		{state: outside, plan: ingress + "timeout: 1m, on_failure: warn, retry: {successes: 2}", known: result + " ready stage"},
+		{state: outside, plan: ingress + "recheck: {a: b}", known: result + " ready"},
+		{state: outside, plan: ingress + "wait_for_rollout: true", known: result + " ready"},
+		{state: outside, plan: ingress + "recheck: {a: b}, on_failure: warn", known: result},
+		{state: outside, plan: ingress + "recheck: {a: b}, triggers: {a: b}", known: names + " host"},
+		{state: outside, plan: ingress + "recheck: {a: b}, probe: {path: /up}", known: names + " host"},
+		{state: outside, plan: ingress + "triggers: {a: b}, on_failure: warn", known: names + " host"},
+		{state: outside + ", via: cluster", plan: ingress + "triggers: {a: b}", known: names},
+		{state: strings.Replace(outside, "public", "unknown", 1), plan: ingress + "recheck: {a: b}", known: names + " host url ready"},
+		{state: guarded, plan: ingress + "expect_exposure: public, recheck: {a: b}", known: result + " ready"},
+		{state: guarded, plan: ingress + "expect_exposure: public, recheck: {a: b}, on_failure: warn", known: names},
+	} {
+		var tf terraform
+		if c.state != "" {
+			tf.values = written(t, c.state)
+		}
+		outputs := tf.plan(written(t, c.plan))
+		known := slices.DeleteFunc(strings.Fields(result+" ready stage"), func(name string) bool { return outputs[name].Unknown })
+		if got := strings.Join(known, " "); got != c.known {
+			t.Errorf("from {%s} to {%s}: knows %q, want %q", c.state, c.plan, got, c.known)
+		}
+	}
+}
+
+func TestWhatAFailedWaitMayKeep(t *testing.T) {
+	state := ForEndpoint(nil).Load(written(t, "name: web, url: http://203.0.113.7, exposure: public"), nil)
+	for arguments, want := range map[string]bool{
+		"name: web, kind: svc, expect_exposure: public": true,
+		"name: other":                          false,
+		"name: web, namespace: other":          false,
+		"name: web, address_scope: internal":   false,
+		"name: web, expect_exposure: internal": false,
+	} {
+		if fitsResult(spec.ReadResourceArguments(written(t, arguments)), state) != want {
+			t.Errorf("%s: want %v", arguments, want)
+		}
+	}
+}
+
+func TestThePrivateStateKeepsItsFormat(t *testing.T) {
+	const saved = `{"uid":"1","published":["203.0.113.7"],"observed":true,"probe_scheme":"http",` +
+		`"found":{"port":80},"next":{"url":"http://203.0.113.8"},"doubted":"http://203.0.113.9 at 203.0.113.9"}`
+	state := ForEndpoint(nil).Load(written(t, "name: web, url: http://203.0.113.7, ready: false"), []byte(saved))
+	again, err := json.Marshal(state.Private)
+	if err != nil || string(again) != saved || state.Phase != Unconfirmed {
+		t.Errorf("in the phase %d, it is saved again as %s, %v", state.Phase, again, err)
+	}
+}
