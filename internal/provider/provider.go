@@ -1,5 +1,5 @@
 // Package provider translates between Terraform and the wait: it makes schemas of the tables in
-// spec, and has the resource's lifecycle. No other package imports Terraform's libraries.
+// spec, and diagnostics of results. No other package imports Terraform's libraries.
 package provider
 
 import (

@@ -1,0 +1,60 @@
+package provider
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/hashicorp/terraform-plugin-framework/diag"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/lifecycle"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// reportingWaiter is a lifecycle.EndpointWaiter whose warnings and failures become diagnostics.
+type reportingWaiter struct {
+	runner   *runner
+	onlyWarn bool
+	diags    *diag.Diagnostics
+}
+
+func (w reportingWaiter) Wait(ctx context.Context, request wait.Request) wait.Result {
+	return w.runner.wait(ctx, request, w.onlyWarn, w.diags)
+}
+
+func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored wait.Found) wait.Drift {
+	if w.runner.settingsUnknown() {
+		return wait.Drift{Outdated: "the provider's settings are not known until apply"}
+	}
+	return w.runner.current().Check(ctx, query, stored)
+}
+
+func addWarnings(diags *diag.Diagnostics, warnings []lifecycle.Warning) {
+	for _, warning := range warnings {
+		diags.AddWarning(warning.Summary, warning.Detail)
+	}
+}
+
+// privateKey is part of the state's format.
+const privateKey = "found"
+
+// privateState is the framework's store for data that users do not see.
+type privateState interface {
+	GetKey(ctx context.Context, key string) ([]byte, diag.Diagnostics)
+	SetKey(ctx context.Context, key string, value []byte) diag.Diagnostics
+}
+
+func readPrivate(ctx context.Context, store privateState, diags *diag.Diagnostics) []byte {
+	data, problems := store.GetKey(ctx, privateKey)
+	diags.Append(problems...)
+	return data
+}
+
+func writePrivate(ctx context.Context, store privateState, private lifecycle.Private, diags *diag.Diagnostics) {
+	data, err := json.Marshal(private)
+	if err != nil {
+		diags.AddError("Cannot save the endpoint", err.Error())
+		return
+	}
+	diags.Append(store.SetKey(ctx, privateKey, data)...)
+}
