@@ -208,6 +208,11 @@ linters:
             - *spec
             - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/wait
             - *diagnose
+        lifecycle:
+          list-mode: lax
+          files: ["**/internal/lifecycle/*.go", "!$test"]
+          deny: *module
+          allow: [*endpoint, *message, *spec, *wait]
         provider:
           list-mode: lax
           files: ["**/internal/provider/*.go", "!$test"]
@@ -215,6 +220,7 @@ linters:
           allow:
             - &cluster github.com/k8sreach/terraform-provider-k8sreach/internal/cluster$
             - *endpoint
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/lifecycle
             - *message
             - *probe
             - *spec
