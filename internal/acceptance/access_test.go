@@ -229,7 +229,7 @@ func TestWaysToConnect(t *testing.T) {
 func TestNoSecretInLogsOrProbes(t *testing.T) {
 	w := newWorld(t)
 	w.backend("web", corev1.ServiceTypeLoadBalancer)
-	ip := testcluster.PublicIP()
+	ip := testcluster.PrivateIP()
 	w.Serve(ip, 80, http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
 		if strings.Contains(fmt.Sprint(request.Header), testcluster.Token) {
 			t.Error("a probe carried the cluster's token")

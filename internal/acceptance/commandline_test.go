@@ -109,8 +109,8 @@ func TestCommandLineWaits(t *testing.T) {
 	}
 
 	w.migrating("api")
-	sh.run(0, "echo 'Authorization: Bearer SECRET' > headers && k8sreach wait svc/api -H @headers")
-	stdout, _ = sh.run(0, "k8sreach wait svc -l '!none' --all --min-count 2 -H @headers | wc -l")
+	sh.run(0, "echo 'Authorization: Bearer SECRET' > headers && k8sreach wait svc/api --url-scheme http -H @headers")
+	stdout, _ = sh.run(0, "k8sreach wait svc -l '!none' --all --min-count 2 --url-scheme http -H @headers | wc -l")
 	stdout.says("2")
 	stdout, _ = sh.run(0, "cat .kube/config | HOME=/absent k8sreach explain svc/late --kubeconfig /dev/stdin")
 	stdout.says("passed reachable http://"+ip+" answered", "chosen http://"+ip, "Ready.")

@@ -82,7 +82,7 @@ func TestIngressRules(t *testing.T) {
 	const ingress = `kind = "Ingress"; name = "shop"; `
 	config := w.provider() + w.wait("first", ingress) +
 		w.wait("wildcard", ingress+`rule_host = %q; until = "backends"`, w.host("blue.apps")) +
-		w.wait("health", ingress+`rule_path = "/api"; probe {path = "/health"; status = [200, "3xx"]; headers = {X-Key = "sesame"}}`)
+		w.wait("health", ingress+`rule_path = "/api"; url_scheme = "http"; probe {path = "/health"; status = [200, "3xx"]; headers = {X-Key = "sesame"}}`)
 	w.run(step{
 		Config: config,
 		Check: has(map[string]values{

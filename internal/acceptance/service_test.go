@@ -103,7 +103,7 @@ func TestAddressesAndRecords(t *testing.T) {
 	w.backend("pending", corev1.ServiceTypeLoadBalancer)
 	w.Serve(public, 8081, testcluster.Greet("nat"))
 
-	config := w.provider() + w.wait("any", `name = "mixed"`) + w.wait("v6", `name = "mixed"; ip_family = "IPv6"`) +
+	config := w.provider() + w.wait("any", `name = "mixed"; timeout = "3s"`) + w.wait("v6", `name = "mixed"; ip_family = "IPv6"`) +
 		w.wait("inside", `name = "mixed"; address_scope = "internal"`) + w.wait("aws", `name = "aws"; expect_exposure = "internal"`) +
 		w.wait("nat", `name = "pending"; external_address = %q; external_port = 8081`, public)
 	w.run(step{
@@ -111,7 +111,7 @@ func TestAddressesAndRecords(t *testing.T) {
 		Check: has(map[string]values{
 			"k8sreach_wait.any": {
 				"address": public, "addresses.#": "4", "addresses.0": dead, "addresses.2": private, "exposure": "public",
-				"dns.type": "A", "dns.values.#": "2", "dns.values.1": public, "dns.aaaa.0": testcluster.IPv6, "dns.cname": null,
+				"dns.type": "A", "dns.values.#": "1", "dns.values.0": public, "dns.aaaa.0": testcluster.IPv6, "dns.cname": null,
 			},
 			"k8sreach_wait.v6":     {"url": "http://[2001:db8::7]", "host": "2001:db8::7", "host_port": "[2001:db8::7]:80", "dns.type": "AAAA"},
 			"k8sreach_wait.inside": {"url": "http://" + private, "dns.values.#": "1", "exposure": "internal"},

@@ -22,7 +22,7 @@ func TestWriteOnlyHeaders(t *testing.T) {
 	w := newWorld(t)
 	// Nothing but the headers says that this port speaks HTTP.
 	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 7001}]}}`)
-	ip := testcluster.PublicIP()
+	ip := testcluster.PrivateIP()
 	w.Publish("web", ip)
 	var received atomic.Value
 	w.Serve(ip, 7001, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {

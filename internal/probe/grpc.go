@@ -52,7 +52,7 @@ func (a *attempt) grpc(ctx context.Context) *endpoint.Problem {
 	}
 	// This comes last, because a wait puts up with it after a while.
 	if problem == nil || problem.Is(endpoint.Indistinct) {
-		if a.withholds() && got.code != codes.Unavailable {
+		if a.withholds() {
 			return a.withheldProblem(got.code)
 		}
 		return cmp.Or(a.judgeCall(got), problem)

@@ -66,15 +66,17 @@ func (o Options) lists(status int) bool {
 
 // judgeWithoutCredentials never passes. It tells a route that is still coming, and may yet lead to HTTPS, from one that is there.
 func (e exchange) judgeWithoutCredentials(ctx context.Context) *endpoint.Problem {
-	if e.Expect.isRoute() {
-		if problem := e.missingRoute(ctx); problem != nil {
-			return e.withEvidence(problem)
-		}
+	problem := e.withheldProblem(e.reply)
+	if !e.Expect.isRoute() {
+		return problem
 	}
-	if e.status >= http.StatusBadGateway && e.status <= http.StatusGatewayTimeout {
-		return e.withEvidence(e.serverError())
+	missing := e.missingRoute(ctx)
+	if missing == nil {
+		return problem
 	}
-	return e.withheldProblem(e.reply)
+	missing.Text = message.Textf("%s; the probe's credential was not sent, since the connection is unencrypted", missing.Text)
+	missing.Advice = message.Join(" ", missing.Advice, problem.Advice)
+	return e.withEvidence(missing)
 }
 
 // judge applies the expectation and the options to one answer.

@@ -92,9 +92,9 @@ func TestRedirectToHTTPS(t *testing.T) {
 		"and not loop":          {https: secure(map[string]string{"/": "https://shop.test/"}), want: "redirect loop"},
 		"a closed port":         {https: closed.Addr(), want: "https, although connection refused"},
 		"no handshake":          {https: serveTCP(t, func(net.Conn) {}), want: "https, although connection closed at once"},
-		"no certificate's fault": {https: serveHTTP(t, presenting(ca.Issue("shop.test")), func(http.ResponseWriter, *http.Request) {
-			panic(http.ErrAbortHandler)
-		}), want: "wrong protocol"},
+		"no certificate's fault": {https: serveTCP(t, func(conn net.Conn) {
+			_ = tls.Server(conn, presenting(ca.Issue("shop.test"))).Handshake()
+		}), want: "connection closed at once"},
 		"but not at live":     {https: closed.Addr(), stage: endpoint.StageLive, want: "connection refused"},
 		"nor with verify_tls": {https: good, options: Options{VerifyTLS: new(true)}, want: "certificate not valid"},
 	} {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -24,11 +23,7 @@ func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	traefik := []string{
-		"--global.checknewversion=false", "--global.sendanonymoususage=false",
-		"--entrypoints.web.address=" + TraefikIP + ":80", "--entrypoints.websecure.address=" + TraefikIP + ":443",
-		"--providers.kubernetesingress.ingressendpoint.ip=" + TraefikIP, "--providers.kubernetesingress.allowemptyservices=true",
-	}
+	traefik := traefikAt(TraefikIP)
 	manifests := Node("node-1", NodeIP, true) + `
 ---
 {apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: traefik}, spec: {controller: traefik.io/ingress-controller}}`
@@ -47,7 +42,7 @@ func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
 	if _, err := c.Apply("", manifests); err != nil {
 		return nil, nil, err
 	}
-	return c, resolver, errors.Join(c.StartControllers(), c.startKubeProxy(), c.startTraefik(traefik))
+	return c, resolver, errors.Join(c.StartControllers(), c.startKubeProxy(), c.startTraefik(TraefikIP, traefik))
 }
 
 const (
@@ -86,13 +81,28 @@ func (c *Cluster) startKubeProxy() error {
 		"--conntrack-max-per-core=0", "--conntrack-tcp-timeout-established=0", "--conntrack-tcp-timeout-close-wait=0")
 }
 
-func (c *Cluster) startTraefik(args []string) error {
+// StartTraefik starts a Traefik that serves only the Ingresses of one class, on ports 80 and 443 of an address.
+func (c *Cluster) StartTraefik(class, ip string, more ...string) error {
+	return c.startTraefik(ip, append(traefikAt(ip), append(more, "--providers.kubernetesingress.ingressclass="+class)...))
+}
+
+func traefikAt(ip string) []string {
+	return []string{
+		"--global.checknewversion=false", "--global.sendanonymoususage=false",
+		"--entrypoints.web.address=" + ip + ":80", "--entrypoints.websecure.address=" + ip + ":443",
+		"--providers.kubernetesingress.ingressendpoint.ip=" + ip, "--providers.kubernetesingress.allowemptyservices=true",
+	}
+}
+
+func (c *Cluster) startTraefik(ip string, args []string) error {
 	// Traefik takes a kubeconfig only from the environment.
-	if err := os.Setenv("KUBECONFIG", c.file("admin.kubeconfig")); err != nil {
+	variable := "KUBECONFIG=" + c.file("admin.kubeconfig")
+	process, err := StartProcess("env", append([]string{variable, Tool("traefik")}, args...)...)
+	if err != nil {
 		return err
 	}
-	defer os.Unsetenv("KUBECONFIG")
-	return c.start(Listening(TraefikIP+":443"), "traefik", args...)
+	c.processes = append(c.processes, process)
+	return process.Await(Listening(ip + ":443"))
 }
 
 // InstallCRDs installs a set of CRDs, and waits until they are served.
