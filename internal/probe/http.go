@@ -118,7 +118,7 @@ func (e exchange) notFound() *endpoint.Problem {
 		return endpoint.Problemf(endpoint.WrongStatus, "%s answered %s for {probe.path}", e.request(), e.reply).
 			Advise("%sCorrect {probe.path}. If that 404 is the answer to expect, set {probe.status=[404]}.", e.lead())
 	case e.Expect == CatchAllRoute && e.options.Body == nil && !e.page().IsFromBackend():
-		e.warn("%s answered 404. Under a rule for every host, an unknown controller's own 404 cannot be told from the application's. "+
+		e.warn(endpoint.UnknownNotFound, "%s answered 404. Under a rule for every host, an unknown controller's own 404 cannot be told from the application's. "+
 			"Set {probe.path} to a page that it serves, with {probe.status=[200]}.", e.request())
 	}
 	return nil

@@ -95,6 +95,8 @@ type Result struct {
 	// HTTPS is true if the URL redirects to itself on Redirects.HTTPSPort.
 	HTTPS    bool
 	Warnings []message.Text
+	// Coded has the same warnings with their codes.
+	Coded endpoint.Warnings
 }
 
 // Prober makes probes and lookups for a provider.
@@ -164,6 +166,8 @@ func (a *attempt) elapsed() time.Duration { return since(a.started) }
 
 func since(started time.Time) time.Duration { return message.Rounded(time.Since(started)) }
 
-func (a *attempt) warn(format string, values ...any) {
-	a.result.Warnings = append(a.result.Warnings, message.Textf(format, values...))
+func (a *attempt) warn(code endpoint.WarningCode, format string, values ...any) {
+	warning := endpoint.Warningf(code, format, values...)
+	a.result.Warnings = append(a.result.Warnings, warning.Text)
+	a.result.Coded = a.result.Coded.With(warning)
 }
