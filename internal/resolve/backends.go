@@ -28,15 +28,18 @@ func (in inputs) counted(route kind.Route) []kind.Backend {
 	})
 }
 
-// countBackends wants one ready endpoint in every backend, since each gets a share of the traffic, and min_backends in all.
+// countBackends wants one ready endpoint in every backend, since each gets a share of the traffic,
+// and min_backends in all.
 func (in inputs) countBackends(route kind.Route) Gates {
 	var gates Gates
 	backends := in.counted(route)
-	total, complete := 0, len(backends) > 0
+	total := 0
+	complete := len(backends) > 0
 	for _, backend := range backends {
 		ready, countable, gate := in.endpointsOf(route, backend)
 		if backend.MayIdle && len(ready) == 0 && (gate.NotReady == nil || gate.NotReady.Is(endpoint.BackendMissing)) {
-			countable, gate.NotReady = false, nil
+			countable = false
+			gate.NotReady = nil
 		}
 		if countable && len(ready) == 0 {
 			gate.NotReady = lacking(backend, "%s has no ready endpoint for port %s", backend, backend.Port)
@@ -45,16 +48,20 @@ func (in inputs) countBackends(route kind.Route) Gates {
 			}
 		}
 		if len(ready) > 0 && !slices.ContainsFunc(ready, func(e readyEndpoint) bool { return e.serving }) {
-			gate.Warnings = []message.Text{message.Textf("No pod of %s passes its readiness probe; its endpoints count as ready only because of "+
+			gate.Warnings = []message.Text{message.Textf("No pod of %s passes its readiness probe; "+
+				"its endpoints count as ready only because of "+
 				"publishNotReadyAddresses. Wait for a Service without that, or set {probe.path} to a health check.", backend)}
 		}
 		for _, one := range ready {
 			gate.Endpoints = append(gate.Endpoints, one.address)
 		}
-		gates, total, complete = gates.and(gate), total+countPods(ready), complete && countable
+		gates = gates.and(gate)
+		total = total + countPods(ready)
+		complete = complete && countable
 	}
 	if gates.NotReady == nil && complete && total < in.query.MinBackends {
-		gates.NotReady = endpoint.Problemf(endpoint.NoBackends, "only %d of the %d backends that {min_backends} asks for are ready",
+		gates.NotReady = endpoint.Problemf(endpoint.NoBackends,
+			"only %d of the %d backends that {min_backends} asks for are ready",
 			total, in.query.MinBackends)
 	}
 	return gates
@@ -99,7 +106,8 @@ func (in inputs) endpointsOf(route kind.Route, backend kind.Backend) (ready []re
 		port, found = kube.FindTargetPort(service, backend.Port)
 	}
 	if !found && len(service.Spec.Ports) > 0 {
-		return nil, false, Gates{NotReady: endpoint.Problemf(endpoint.BackendMissing, "the backend %s has no port %s; its ports are %s",
+		return nil, false, Gates{NotReady: endpoint.Problemf(endpoint.BackendMissing,
+			"the backend %s has no port %s; its ports are %s",
 			backend, backend.Port, kube.ListPorts(service)).Advise("Change the rule to use one of those ports.")}
 	}
 	ready, err = in.readyEndpoints(portOf{service, port})
@@ -126,7 +134,8 @@ type readyEndpoint struct {
 // readyEndpoints returns the ready endpoints of a port, in order and without repeats.
 func (in inputs) readyEndpoints(p portOf) ([]readyEndpoint, *kube.Error) {
 	service := p.Service
-	endpointSlices, err := kube.EndpointSlices.Select(in.reader, kube.EndpointSlices.Named(service.Namespace, service.Name))
+	endpointSlices, err := kube.EndpointSlices.Select(in.reader,
+		kube.EndpointSlices.Named(service.Namespace, service.Name))
 	var ready []readyEndpoint
 	for _, slice := range endpointSlices {
 		// The slices of an earlier Service of this name linger until they are collected.
@@ -134,7 +143,9 @@ func (in inputs) readyEndpoints(p portOf) ([]readyEndpoint, *kube.Error) {
 			continue
 		}
 		port := int(p.Port)
-		i := slices.IndexFunc(slice.Ports, func(listed discoveryv1.EndpointPort) bool { return ptr.Deref(listed.Name, "") == p.Name })
+		i := slices.IndexFunc(slice.Ports, func(listed discoveryv1.EndpointPort) bool {
+			return ptr.Deref(listed.Name, "") == p.Name
+		})
 		if i >= 0 {
 			port = int(ptr.Deref(slice.Ports[i].Port, p.Port))
 		} else if len(service.Spec.Ports) > 0 {

@@ -11,19 +11,22 @@ import (
 // choose applies from, the overrides and the address filters.
 func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
 	target := Target{ClusterURL: l.inside.URL, Names: s.names, Rules: s.rules, Dropped: l.dropped}
-	groups, problem := in.overridden(l), l.problem
+	groups := in.overridden(l)
+	problem := l.problem
 	inside := s.route.Frontend.OnlyInside || in.wantsInside(groups, l)
 	// Only the user can know that a pod's own loopback leads somewhere, as with a port-forward.
 	if in.site.InPod && len(groups) > 0 && in.query.ExternalAddress.IsZero() {
 		groups, _ = keepAddresses(groups, func(a endpoint.Address) bool { return !a.IsLoopback() })
-		problem = endpoint.Problemf(endpoint.NoUsableAddress, "its only address is on loopback, which in a pod means the pod itself").
+		problem = endpoint.Problemf(endpoint.NoUsableAddress,
+			"its only address is on loopback, which in a pod means the pod itself").
 			Advise(`Set {external_address}, or {from="cluster"} if the URL is for that cluster's pods.`)
 	}
 	if inside {
 		if !in.site.InCluster {
 			target.Fallbacks = groups
 		}
-		groups, problem = at(l.inside, endpoint.ViaCluster, l.inside.Addresses), l.noInside
+		groups = at(l.inside, endpoint.ViaCluster, l.inside.Addresses)
+		problem = l.noInside
 	}
 	if len(groups) == 0 {
 		return target, problem
@@ -38,7 +41,8 @@ func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
 	switch {
 	case !served && !in.query.ThroughAPI:
 		return target, endpoint.Problemf(endpoint.NoSuchURL, "the port %q that {probe.port} names is not served at %s",
-			in.query.ProbePort, groups[0].Addresses[0]).Advise("With {external_port} or node ports, only a port that is mapped can be probed.")
+			in.query.ProbePort, groups[0].Addresses[0]).
+			Advise("With {external_port} or node ports, only a port that is mapped can be probed.")
 	case !kube.IsTCP(s.probed[0].Port):
 		target.Unprobeable = string(s.probed[0].Port.Protocol)
 	case probed.Scheme == "udp" || s.probed[0].URL.Scheme == "udp":
@@ -55,7 +59,8 @@ func (in inputs) wantsInside(outside []endpoint.Group, l location) bool {
 	}
 	loopbackFirst := len(outside) > 0 && outside[0].Addresses[0].IsLoopback()
 	neverOutside := l.nothingPublished && in.query.ExternalAddress.IsZero()
-	return (in.site.InCluster && (loopbackFirst || neverOutside)) || (in.query.ThroughAPI && neverOutside && len(outside) == 0)
+	return (in.site.InCluster && (loopbackFirst || neverOutside)) ||
+		(in.query.ThroughAPI && neverOutside && len(outside) == 0)
 }
 
 // wants applies ip_family and address_scope. Hostnames stay until they are looked up.
@@ -75,7 +80,8 @@ func FilteredOut(query endpoint.Query, dropped []endpoint.Address) *endpoint.Pro
 		filters = append(filters, message.Textf("{address_scope=%q}", query.Scope))
 	}
 	return endpoint.Problemf(endpoint.NoUsableAddress, "%s leaves none of its addresses: %s",
-		message.Join(" with ", filters...), message.List(dropped)).Advise("Remove the filter, or have the balancer publish such an address.")
+		message.Join(" with ", filters...), message.List(dropped)).
+		Advise("Remove the filter, or have the balancer publish such an address.")
 }
 
 // overridden returns the outside groups after external_address and external_port.
@@ -100,11 +106,15 @@ func (in inputs) overridden(l location) []endpoint.Group {
 		})
 		mapped = append(mapped, moved)
 	}
-	return slices.CompactFunc(mapped, func(a, b endpoint.Group) bool { return a.URL == b.URL && slices.Equal(a.Addresses, b.Addresses) })
+	return slices.CompactFunc(mapped, func(a, b endpoint.Group) bool {
+		return a.URL == b.URL && slices.Equal(a.Addresses, b.Addresses)
+	})
 }
 
 // keepAddresses filters each group's addresses, and drops the groups left without any.
-func keepAddresses(groups []endpoint.Group, keep func(endpoint.Address) bool) (kept []endpoint.Group, dropped []endpoint.Address) {
+func keepAddresses(
+	groups []endpoint.Group, keep func(endpoint.Address) bool,
+) (kept []endpoint.Group, dropped []endpoint.Address) {
 	for _, group := range groups {
 		dropped = append(dropped, slices.DeleteFunc(slices.Clone(group.Addresses), keep)...)
 		kept = append(kept, at(group, group.Via, kube.Filter(group.Addresses, keep))...)

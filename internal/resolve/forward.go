@@ -12,7 +12,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
-// forward finds the pods to reach by port-forward: the Service's own, or the controller's. It is zero unless the query asks for them.
+// forward finds the pods to reach by port-forward: the Service's own, or the controller's.
+// It is zero unless the query asks for them.
 func (in inputs) forward(s selection, search controller.Search) (Forward, *endpoint.Problem) {
 	if !in.query.ThroughAPI {
 		return Forward{}, nil
@@ -41,7 +42,8 @@ func (in inputs) forwardTo(port portOf, group endpoint.Group) (Forward, *endpoin
 	}
 	pods := kube.Filter(ready, func(e readyEndpoint) bool { return e.pod != "" })
 	if port.Spec.Type == corev1.ServiceTypeExternalName || (len(pods) == 0 && len(ready) > 0) {
-		return Forward{}, endpoint.Problemf(endpoint.NoSuchURL, "%s leads to no pods, and a port-forward reaches only pods", backend).
+		return Forward{}, endpoint.Problemf(endpoint.NoSuchURL, "%s leads to no pods, and a port-forward reaches only pods",
+			backend).
 			Advise("Connect to what it stands for directly, or use a Service that selects a proxy's pods.")
 	}
 

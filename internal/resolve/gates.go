@@ -74,7 +74,9 @@ func (g Gates) and(next Gates) Gates {
 		g.NotReady = nil
 	}
 	// Rules often share a backend.
-	next.Warnings = kube.Filter(next.Warnings, func(warning message.Text) bool { return !slices.ContainsFunc(g.Warnings, warning.Same) })
+	next.Warnings = kube.Filter(next.Warnings, func(warning message.Text) bool {
+		return !slices.ContainsFunc(g.Warnings, warning.Same)
+	})
 	return Gates{
 		NotReady:  cmp.Or(g.NotReady, next.NotReady),
 		Unchecked: cmp.Or(g.Unchecked, next.Unchecked),

@@ -158,7 +158,11 @@ func listBalanced(reader kube.Reader, namespace string) listing {
 		refs = append(refs, kube.Ref{Resource: resource, Namespace: namespace, Fresh: true})
 	}
 	if namespace != "" {
-		refs = append(refs, kube.Ref{Resource: kube.Services.Resource, Labels: controller.ServicesOfGatewaysIn(namespace), Fresh: true})
+		refs = append(refs, kube.Ref{
+			Resource: kube.Services.Resource,
+			Labels:   controller.ServicesOfGatewaysIn(namespace),
+			Fresh:    true,
+		})
 	}
 	reader.Prefetch(refs...)
 
@@ -222,8 +226,8 @@ func (s Scope) hasNamespace(namespace string) bool {
 
 func (s Scope) hasClass(class string) bool { return s.Class == "" || strings.EqualFold(s.Class, class) }
 
-// mayHaveMatchedOwnerOf judges an owner that is gone, and with it its labels and its class. What it left behind is waited for,
-// unless that names another class.
+// mayHaveMatchedOwnerOf judges an owner that is gone, and with it its labels and its class. What it left behind is
+// waited for, unless that names another class.
 func (s Scope) mayHaveMatchedOwnerOf(owned kube.Object) bool {
 	class := owned.GetLabels()[gatewayClassLabel]
 	return class == "" || s.hasClass(class)

@@ -57,7 +57,8 @@ func (in inputs) clusterAddresses(port portOf) ([]endpoint.Address, portNumber, 
 	texts := append(kube.ClusterIPs(port.Service), port.Spec.ExternalName)
 	addresses := slices.DeleteFunc(endpoint.ParseAddresses(texts...), endpoint.Address.IsLoopback)
 	if len(addresses) == 0 {
-		return nil, servicePort, endpoint.Problemf(endpoint.NoUsableAddress, "%s has no usable in-cluster address", port.backend())
+		return nil, servicePort, endpoint.Problemf(endpoint.NoUsableAddress, "%s has no usable in-cluster address",
+			port.backend())
 	}
 	return addresses, servicePort, nil
 }
@@ -83,7 +84,8 @@ func (in inputs) headlessAddresses(port portOf) ([]endpoint.Address, portNumber,
 	if addresses := in.someOf(endpoint.ParseAddresses(texts...)); len(addresses) > 0 {
 		return addresses, number, nil
 	}
-	return nil, number, cmp.Or(err.Problem(), lacking(port.backend(), "the headless %s has no ready endpoint", port.backend()))
+	return nil, number, cmp.Or(err.Problem(), lacking(port.backend(), "the headless %s has no ready endpoint",
+		port.backend()))
 }
 
 // InClusterAdvice is the whole setting that gives a working in-cluster URL on this machine.
@@ -95,5 +97,6 @@ func InClusterAdvice(query endpoint.Query, site endpoint.Site) message.Text {
 	if !site.InCluster && !query.ThroughAPI {
 		settings = append(settings, message.Textf(`{probe.through="api_server"}`))
 	}
-	return message.Textf("If the URL is for pods, set %s.", message.Or(message.Join(" and ", settings...), message.Textf(`{from="cluster"}`)))
+	return message.Textf("If the URL is for pods, set %s.",
+		message.Or(message.Join(" and ", settings...), message.Textf(`{from="cluster"}`)))
 }

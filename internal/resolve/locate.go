@@ -32,7 +32,8 @@ type outside struct {
 	groups []endpoint.Group
 	// problem says why there are no groups, or why some may be missing.
 	problem *endpoint.Problem
-	// dropped are node addresses that the filters removed, and unchecked is the refusal that kept nodes from being narrowed.
+	// dropped are node addresses that the filters removed,
+	// and unchecked is the refusal that kept nodes from being narrowed.
 	dropped   []endpoint.Address
 	unchecked *kube.Error
 }
@@ -85,5 +86,6 @@ func (in inputs) unpublished(code endpoint.Code, subject message.Text, texts []s
 		return remoteLoopback(subject, remote[0])
 	}
 	slices.Sort(unusable)
-	return endpoint.Problemf(code, "%s publishes only %s, which cannot be dialled from outside the cluster", subject, message.List(unusable))
+	return endpoint.Problemf(code, "%s publishes only %s, which cannot be dialled from outside the cluster",
+		subject, message.List(unusable))
 }

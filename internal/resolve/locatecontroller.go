@@ -23,7 +23,8 @@ func (in inputs) findController(frontend *kind.Frontend) (controller.Search, *en
 		service, err := kube.Services.Get(in.reader, name.Namespace, name.Name)
 		if service == nil {
 			return controller.Search{}, cmp.Or(err.Problem(),
-				endpoint.Problemf(endpoint.ControllerMissing, "the Service %s that {ingress_controller} names does not exist", name).
+				endpoint.Problemf(endpoint.ControllerMissing, "the Service %s that {ingress_controller} names does not exist",
+					name).
 					Advise("Check {ingress_controller} against kubectl get services --all-namespaces."))
 		}
 		return controller.Search{Service: service}, nil
@@ -32,7 +33,10 @@ func (in inputs) findController(frontend *kind.Frontend) (controller.Search, *en
 	case search.Err.UnlessForbidden() != nil:
 		return controller.Search{}, search.Err.Problem()
 	case search.Err != nil && search.Service == nil:
-		return controller.Search{Missing: message.Textf("RBAC does not allow this user to %s", search.Err.Request()), Err: search.Err}, nil
+		return controller.Search{
+			Missing: message.Textf("RBAC does not allow this user to %s", search.Err.Request()),
+			Err:     search.Err,
+		}, nil
 	default:
 		return controller.Search{Service: search.Service, Missing: search.Missing}, nil
 	}
@@ -48,9 +52,11 @@ func notExposed(search controller.Search) *endpoint.Problem {
 	if search.Service == nil {
 		return cmp.Or(search.Err.Problem(), controllerMissing(search))
 	}
-	return endpoint.Problemf(endpoint.NoUsableAddress, "the controller's Service %s, of type %s, has no address outside the cluster",
-		kube.NameOf(search.Service), search.Service.Spec.Type).Advise(`Make it a LoadBalancer or NodePort, or set {external_address}. ` +
-		`If the URL is for pods, set {from="cluster"}; from this machine, add {probe.through="api_server"}.`)
+	return endpoint.Problemf(endpoint.NoUsableAddress,
+		"the controller's Service %s, of type %s, has no address outside the cluster",
+		kube.NameOf(search.Service), search.Service.Spec.Type).
+		Advise(`Make it a LoadBalancer or NodePort, or set {external_address}. ` +
+			`If the URL is for pods, set {from="cluster"}; from this machine, add {probe.through="api_server"}.`)
 }
 
 // controllerPort finds the port of the controller's Service that leads to a listener.
@@ -61,7 +67,8 @@ func controllerPort(search controller.Search, listener endpoint.URL) (portOf, *e
 	}
 	port, exposed := controller.PortFor(service, listener)
 	if !exposed {
-		return portOf{}, endpoint.Problemf(endpoint.NoUsableAddress, "the controller's Service %s has no port for %d; its ports are %s",
+		return portOf{}, endpoint.Problemf(endpoint.NoUsableAddress,
+			"the controller's Service %s has no port for %d; its ports are %s",
 			kube.NameOf(service), listener.Port, kube.ListPorts(service)).Advise("Expose that port on the controller's Service.")
 	}
 	return portOf{service, port}, nil
@@ -69,7 +76,8 @@ func controllerPort(search controller.Search, listener endpoint.URL) (portOf, *e
 
 // locateBehindController goes by the frontend's status, and where that is of no use, by the controller's Service.
 func (in inputs) locateBehindController(s selection, search controller.Search) location {
-	frontend, rules := s.route.Frontend, in.group(s)
+	frontend := s.route.Frontend
+	rules := in.group(s)
 	l := location{outside: outside{problem: frontend.NoOutside}, nothingPublished: true}
 	if frontend.NoOutside == nil {
 		l = in.byStatus(frontend, rules, search)
@@ -77,7 +85,9 @@ func (in inputs) locateBehindController(s selection, search controller.Search) l
 	}
 	noBetter := search.Service == nil || search.Service.Spec.Type == corev1.ServiceTypeClusterIP
 	if frontend.DialsOwnHost && frontend.NoOutside == nil && len(l.groups) == 0 && noBetter {
-		l.groups, l.nothingPublished, l.statusEmpty = at(rules, endpoint.ViaObjectURL, in.published(rules.URL.Host)), false, false
+		l.groups = at(rules, endpoint.ViaObjectURL, in.published(rules.URL.Host))
+		l.nothingPublished = false
+		l.statusEmpty = false
 	}
 	if frontend.Inside != nil {
 		l.inside, l.noInside = in.ownInside(*frontend.Inside)
@@ -94,7 +104,8 @@ func (in inputs) withEvidence(l location, frontend *kind.Frontend, search contro
 	if l.problem.Is(endpoint.RemoteLoopback) {
 		problem := *l.problem
 		if search.Service != nil {
-			problem.Text = message.Textf("%s; the controller's Service %s has no other address", problem.Text, kube.NameOf(search.Service))
+			problem.Text = message.Textf("%s; the controller's Service %s has no other address",
+				problem.Text, kube.NameOf(search.Service))
 		} else {
 			problem.Advice = message.Textf(`%s If a Service exposes the controller, set {ingress_controller} to its "namespace/name".`,
 				problem.Advice)
@@ -117,7 +128,8 @@ func (in inputs) status(frontend *kind.Frontend, search controller.Search) []end
 func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search controller.Search) location {
 	status := in.status(frontend, search)
 	l := location{overridable: []endpoint.Group{rules}, statusEmpty: len(status) == 0}
-	l.groups, l.problem = at(rules, endpoint.ViaLoadBalancer, status), in.unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
+	l.groups = at(rules, endpoint.ViaLoadBalancer, status)
+	l.problem = in.unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
 	if frontend.ServiceOnly {
 		l.problem = notExposed(search)
 	}
@@ -155,7 +167,9 @@ func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search 
 // withFallback adds what leads in through the controller's Service.
 func (l location) withFallback(fallback outside) location {
 	fromStatus := l.groups
-	l.problem, l.dropped, l.unchecked = cmp.Or(fallback.problem, l.problem), fallback.dropped, fallback.unchecked
+	l.problem = cmp.Or(fallback.problem, l.problem)
+	l.dropped = fallback.dropped
+	l.unchecked = fallback.unchecked
 	// With part of the order unknown, a later candidate must not pass for the best.
 	if l.problem.Code.IsAccess() && l.problem.Code != endpoint.Forbidden {
 		l.groups = nil
@@ -175,7 +189,8 @@ func ownAddresses(service *corev1.Service) []endpoint.Address {
 
 // isPublished is false for the last resorts, which are worse for a pod than the in-cluster name.
 func isPublished(group endpoint.Group) bool {
-	return (group.Via != endpoint.ViaNodePort && group.Via != endpoint.ViaLocalhost) || endpoint.ExposureOf(group.Addresses) == endpoint.Public
+	return (group.Via != endpoint.ViaNodePort && group.Via != endpoint.ViaLocalhost) ||
+		endpoint.ExposureOf(group.Addresses) == endpoint.Public
 }
 
 // isDoubtful reports a status that may not be where the controller listens: empty, loopback or a node's address.
@@ -222,7 +237,8 @@ func (in inputs) throughService(port portOf, rules endpoint.Group) outside {
 // onNodePorts is false for a balancer that has an address or is merely pending.
 func (in inputs) onNodePorts(service *corev1.Service, rules endpoint.Group) (endpoint.Group, bool) {
 	texts, _ := balancerStatus(portOf{Service: service})
-	allowed := service.Spec.Type == corev1.ServiceTypeNodePort || (in.query.NodePortFallback && len(in.published(texts...)) == 0)
+	allowed := service.Spec.Type == corev1.ServiceTypeNodePort ||
+		(in.query.NodePortFallback && len(in.published(texts...)) == 0)
 	group, ok := onService(service, rules, nodePort)
 	return group, ok && allowed
 }
@@ -250,7 +266,8 @@ func (in inputs) atBalancer(service *corev1.Service, rules endpoint.Group) endpo
 func securedAt(group endpoint.Group, port int) endpoint.Group {
 	group, _ = group.Map(func(url endpoint.URL) (endpoint.URL, bool) {
 		if url.Scheme == "http" {
-			url.Scheme, url.Port = "https", port
+			url.Scheme = "https"
+			url.Port = port
 		}
 		return url, true
 	})

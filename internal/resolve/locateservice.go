@@ -26,7 +26,8 @@ func (in inputs) locateService(s selection) location {
 		l = location{overridable: []endpoint.Group{onNodePorts}, outside: in.onNodes(port, onNodePorts).then(externalIPs)}
 	case corev1.ServiceTypeExternalName:
 		l.outside = orNever(at(direct, endpoint.ViaObjectURL, in.published(port.Spec.ExternalName)),
-			message.Textf("its externalName has no meaning outside the cluster"), message.Textf(`If the URL is for pods, set {from="cluster"}.`))
+			message.Textf("its externalName has no meaning outside the cluster"),
+			message.Textf(`If the URL is for pods, set {from="cluster"}.`))
 	default:
 		l.outside = orNever(externalIPs, message.Textf("a Service of type ClusterIP has no address outside the cluster"),
 			InClusterAdvice(in.query, in.site))
@@ -34,7 +35,8 @@ func (in inputs) locateService(s selection) location {
 	l.nothingPublished = l.problem.Is(endpoint.NoSuchURL)
 
 	addresses, number, problem := in.clusterAddresses(port)
-	l.inside, l.noInside = endpoint.Group{}, problem
+	l.inside = endpoint.Group{}
+	l.noInside = problem
 	if number(port.ServicePort) != 0 {
 		l.inside = in.inCluster(in.portsGroup(s, number, nil), port.Service, addresses)
 	}
@@ -66,7 +68,8 @@ func (in inputs) loadBalancer(s selection, externalIPs []endpoint.Group) locatio
 	case len(addresses) > 0:
 		l.groups = at(balancer, endpoint.ViaLoadBalancer, addresses)
 	case portError != "":
-		l.problem = endpoint.Problemf(endpoint.BalancerPending, "the load balancer reports %s for port %d", portError, port.Port)
+		l.problem = endpoint.Problemf(endpoint.BalancerPending, "the load balancer reports %s for port %d",
+			portError, port.Port)
 	case len(externalIPs) > 0:
 		l.groups = externalIPs
 	case in.query.NodePortFallback && port.NodePort == 0:
@@ -74,7 +77,8 @@ func (in inputs) loadBalancer(s selection, externalIPs []endpoint.Group) locatio
 			"%s, and the Service has no node ports to fall back on (allocateLoadBalancerNodePorts is false)", l.problem.Text)
 	case in.query.NodePortFallback:
 		onNodePorts := in.portsGroup(s, nodePort, nil)
-		l.overridable, l.outside = []endpoint.Group{onNodePorts, balancer}, in.onNodes(port, onNodePorts)
+		l.overridable = []endpoint.Group{onNodePorts, balancer}
+		l.outside = in.onNodes(port, onNodePorts)
 	}
 	return l
 }

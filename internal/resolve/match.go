@@ -11,9 +11,12 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// matchingRules keeps the usable routes that rule_host, rule_path and service_port allow. There is at least one, or a problem.
+// matchingRules keeps the usable routes that rule_host, rule_path and service_port allow.
+// There is at least one, or a problem.
 func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Problem) {
-	matching := kube.Filter(routes, func(r kind.Route) bool { return in.query.RuleHost == "" || r.URL.Host == in.query.RuleHost })
+	matching := kube.Filter(routes, func(r kind.Route) bool {
+		return in.query.RuleHost == "" || r.URL.Host == in.query.RuleHost
+	})
 	matching, problem := in.usingServicePort(in.withRulePath(matching))
 	usable := kube.Filter(matching, isUsable)
 	switch {
@@ -48,8 +51,11 @@ func (in inputs) notAdmitted(route kind.Route) *endpoint.Problem {
 
 // withRulePath keeps the routes that have rule_path, or else those whose pattern it fills in.
 func (in inputs) withRulePath(routes []kind.Route) []kind.Route {
-	wanted, encoded := in.query.RulePath, endpoint.EncodePath(in.query.RulePath)
-	exact := kube.Filter(routes, func(r kind.Route) bool { return wanted == "" || wanted == r.Path || encoded == r.URL.Path })
+	wanted := in.query.RulePath
+	encoded := endpoint.EncodePath(in.query.RulePath)
+	exact := kube.Filter(routes, func(r kind.Route) bool {
+		return wanted == "" || wanted == r.Path || encoded == r.URL.Path
+	})
 	if len(exact) > 0 {
 		return exact
 	}
@@ -83,7 +89,8 @@ func (in inputs) usingServicePort(routes []kind.Route) ([]kind.Route, *endpoint.
 		case err != nil:
 			undecided = err.Problem()
 		case service == nil:
-			undecided = endpoint.Problemf(endpoint.BackendMissing, "the backend %s, which may have port %q, does not exist", b, wanted)
+			undecided = endpoint.Problemf(endpoint.BackendMissing, "the backend %s, which may have port %q, does not exist",
+				b, wanted)
 		default:
 			port, ok := kube.FindPort(service, b.Port)
 			return ok && kube.IsPort(port, wanted)
@@ -119,6 +126,7 @@ func (in inputs) noRuleMatches(routes []kind.Route) *endpoint.Problem {
 			have = append(have, text)
 		}
 	}
-	return endpoint.Problemf(endpoint.NoSuchRule, "no rule matches %s; there are: %s", message.Join(" and ", asked...), message.List(have)).
+	return endpoint.Problemf(endpoint.NoSuchRule, "no rule matches %s; there are: %s",
+		message.Join(" and ", asked...), message.List(have)).
 		Advise("Pick one of those rules, or leave the arguments out to get the first.")
 }

@@ -42,7 +42,8 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 	}
 	var numbered []kind.Route
 	for _, route := range routes {
-		route.Frontend, route.URL.Port = &frontend, cmp.Or(number(route.Listener, route.URL.Port), in.query.ExternalPort)
+		route.Frontend = &frontend
+		route.URL.Port = cmp.Or(number(route.Listener, route.URL.Port), in.query.ExternalPort)
 		if route.URL.Port != 0 {
 			numbered = append(numbered, route)
 		}
@@ -53,7 +54,8 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 	case search.Service == nil:
 		return nil, notExposed(search)
 	}
-	return nil, endpoint.Problemf(endpoint.NoUsableAddress, "the controller's Service %s has no port named %s; its ports are %s",
+	return nil, endpoint.Problemf(endpoint.NoUsableAddress,
+		"the controller's Service %s has no port named %s; its ports are %s",
 		kube.NameOf(search.Service), routes[0].Listener, kube.ListPorts(search.Service)).
 		Advise("Expose it there under that name, set {ingress_controller} to a Service that does, or set {external_port}.")
 }

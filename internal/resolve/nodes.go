@@ -43,7 +43,8 @@ func (in inputs) onNodes(port portOf, group endpoint.Group) outside {
 	if len(unwanted) > 0 {
 		return outside{problem: FilteredOut(in.query, unwanted)}
 	}
-	return outside{problem: endpoint.Problemf(endpoint.NoNodes, "no Ready node publishes an address").Advise("Set {external_address}.")}
+	return outside{problem: endpoint.Problemf(endpoint.NoNodes, "no Ready node publishes an address").
+		Advise("Set {external_address}.")}
 }
 
 // hasFamilyOf is false for the family in which a single-stack Service has no node port.
@@ -68,7 +69,9 @@ func (in inputs) withBackend(port portOf, nodes []*corev1.Node) ([]*corev1.Node,
 	nodes = kube.Filter(nodes, func(node *corev1.Node) bool { return serving[node.Name] })
 	if len(nodes) == 0 {
 		backend := port.backend()
-		return nil, Gates{NotReady: lacking(backend, "no Ready node has a ready backend of %s, whose externalTrafficPolicy is Local", backend)}
+		return nil, Gates{
+			NotReady: lacking(backend, "no Ready node has a ready backend of %s, whose externalTrafficPolicy is Local", backend),
+		}
 	}
 	return nodes, Gates{}
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // chooseParent returns what a route offers through its first parent. Another parent has other addresses, perhaps on the
-// other side of the firewall, so a parent is never skipped for being missing or not ready. It is skipped only if it does
-// not fit the arguments, or if RBAC hides it.
+// other side of the firewall, so a parent is never skipped for being missing or not ready. It is skipped only if it
+// does not fit the arguments, or if RBAC hides it.
 func (in inputs) chooseParent(all []kind.Parent) kind.Description {
 	named := kube.Filter(all, in.isNamedGateway)
 	if len(named) == 0 {

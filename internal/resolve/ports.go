@@ -18,13 +18,15 @@ import (
 
 // selectPort picks among the routes of a Service.
 func (in inputs) selectPort(routes []kind.Route) (selection, *endpoint.Problem) {
-	q, frontend := in.query, routes[0].Frontend
+	q := in.query
+	frontend := routes[0].Frontend
 	service := frontend.Service
 	if len(service.Spec.Ports) == 0 {
 		number, _ := strconv.ParseInt(q.ServicePort, 10, 32)
 		port := cmp.Or(int32(number), int32(endpoint.DefaultPort(q.Scheme))) //nolint:gosec // 80 or 443.
 		if port == 0 {
-			return selection{}, endpoint.Problemf(endpoint.NoSuchURL, "the Service lists no ports").Advise("Set {service_port} to a number.")
+			return selection{}, endpoint.Problemf(endpoint.NoSuchURL, "the Service lists no ports").
+				Advise("Set {service_port} to a number.")
 		}
 		routes = []kind.Route{kind.PortRoute(frontend, corev1.ServicePort{Port: port, TargetPort: intstr.FromInt32(port)})}
 	}
@@ -52,7 +54,9 @@ func (in inputs) selectPort(routes []kind.Route) (selection, *endpoint.Problem) 
 }
 
 // namedPort returns the route of the port that an argument names, or the fallback if it is not set.
-func namedPort(routes []kind.Route, fallback kind.Route, wanted string, argument message.Text) (kind.Route, *endpoint.Problem) {
+func namedPort(
+	routes []kind.Route, fallback kind.Route, wanted string, argument message.Text,
+) (kind.Route, *endpoint.Problem) {
 	// TCP ports come first, so a number that UDP shares means TCP.
 	i := slices.IndexFunc(routes, func(r kind.Route) bool { return kube.IsPort(r.Port, wanted) })
 	switch {
@@ -62,9 +66,11 @@ func namedPort(routes []kind.Route, fallback kind.Route, wanted string, argument
 		return routes[i], nil
 	}
 	service := fallback.Frontend.Service
-	problem := endpoint.Problemf(endpoint.NoSuchURL, "the Service has no port %q; its ports are %s", wanted, kube.ListPorts(service))
+	problem := endpoint.Problemf(endpoint.NoSuchURL, "the Service has no port %q; its ports are %s",
+		wanted, kube.ListPorts(service))
 	if port, ok := kube.FindTargetPort(service, wanted); ok {
-		return fallback, problem.Advise("%s is the targetPort of the port %s. Set %s to %q.", wanted, kube.PortLabel(port), argument,
+		return fallback, problem.Advise("%s is the targetPort of the port %s. Set %s to %q.",
+			wanted, kube.PortLabel(port), argument,
 			kube.PortKey(port))
 	}
 	return fallback, problem.Advise("Set %s to one of those names or numbers.", argument)
@@ -76,7 +82,8 @@ type portNumber func(corev1.ServicePort) int
 func servicePort(port corev1.ServicePort) int { return int(port.Port) }
 func nodePort(port corev1.ServicePort) int    { return int(port.NodePort) }
 
-// portsGroup returns the URLs of all of a Service's ports, without addresses. balancer has the annotations by which a cloud ends TLS.
+// portsGroup returns the URLs of all of a Service's ports, without addresses.
+// balancer has the annotations by which a cloud ends TLS.
 func (in inputs) portsGroup(s selection, number portNumber, balancer map[string]string) endpoint.Group {
 	q := in.query
 	group := endpoint.Group{URLs: map[string]endpoint.URL{}, HostHeader: q.RuleHost, Ports: map[int]int{}}

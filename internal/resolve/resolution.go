@@ -30,7 +30,8 @@ type Resolution struct {
 	OtherParents []endpoint.ObjectName
 	// Detached is true while the route's parent is missing or does not admit it.
 	Detached bool
-	// Controller is the search for the Service in front of the controller. Its Err is a refusal that kept that from being found.
+	// Controller is the search for the Service in front of the controller.
+	// Its Err is a refusal that kept that from being found.
 	Controller controller.Search
 	// Settings ask a cloud for an exposure.
 	Settings controller.Settings
@@ -72,7 +73,8 @@ type Target struct {
 // Endpoint returns the result for one address of one group.
 func (t Target) Endpoint(group endpoint.Group, address endpoint.Address) endpoint.Endpoint {
 	result := group.At(address)
-	result.ClusterURL, result.Names = t.ClusterURL, t.Names
+	result.ClusterURL = t.ClusterURL
+	result.Names = t.Names
 	return result
 }
 

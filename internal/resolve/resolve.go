@@ -1,5 +1,6 @@
-// Package resolve turns a query into the addresses to probe, or the reason why there are none. The steps are: find the object, have
-// its kind describe it, select a route, locate its addresses, choose among them, and check the gates. Each returns a value.
+// Package resolve turns a query into the addresses to probe, or the reason why there are none. The steps are: find the
+// object, have its kind describe it, select a route, locate its addresses, choose among them, and check the gates.
+// Each returns a value.
 // It reads through a kube.Reader and nothing else: no clock, no network.
 package resolve
 
@@ -48,7 +49,9 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resol
 		return found
 	}
 	frontend := selected.route.Frontend
-	found.Route, found.Parent, found.Settings = selected.route, frontend.Parent, frontend.Settings
+	found.Route = selected.route
+	found.Parent = frontend.Parent
+	found.Settings = frontend.Settings
 	if len(frontend.Published) > 0 {
 		in.prefetchBackends(selected)
 	}
@@ -128,6 +131,7 @@ func (in inputs) theOne(objects []kube.Object) (kube.Object, *endpoint.Problem) 
 	for _, object := range staying {
 		names = append(names, object.GetName())
 	}
-	return nil, endpoint.Problemf(endpoint.NoSuchURL, "the selector matches %d objects: %s", len(names), message.List(names)).
+	return nil, endpoint.Problemf(endpoint.NoSuchURL, "the selector matches %d objects: %s",
+		len(names), message.List(names)).
 		Advise("Narrow the selector, set {name}, or wait for all of them with {endpoint_set}.")
 }

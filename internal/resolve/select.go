@@ -17,7 +17,8 @@ type selection struct {
 	route kind.Route
 	// byKey has one route for each entry of the output urls, in the object's order.
 	byKey []kind.Route
-	// probed are the routes that must pass, with rules as their probes. The first is route, unless probe.port names another.
+	// probed are the routes that must pass, with rules as their probes.
+	// The first is route, unless probe.port names another.
 	probed   []kind.Route
 	rules    []Rule
 	names    []string
@@ -62,7 +63,8 @@ func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) 
 	for _, route := range s.byKey {
 		if in.query.AllRules && route.Key != chosen.Key {
 			route = in.best(kube.Filter(routes, func(r kind.Route) bool { return r.Key == route.Key && r.URL == route.URL }))
-			s.probed, s.rules = append(s.probed, route), append(s.rules, ruleOf(route, routes))
+			s.probed = append(s.probed, route)
+			s.rules = append(s.rules, ruleOf(route, routes))
 		}
 	}
 	if in.passesOverRoot(chosen, matching) {
@@ -77,7 +79,8 @@ func ruleOf(route kind.Route, all []kind.Route) Rule {
 		Key: route.Key, Match: route.Match, Answer: route.Answer, Certificate: route.Certificate,
 		OnlyRedirects: route.Action == controller.Redirect || route.Action == controller.RedirectToHTTPS,
 		CatchAll: slices.ContainsFunc(all, func(r kind.Route) bool {
-			return r.Host == "" && r.URL.Path == "" && r.Match.IsZero() && r.Admits == nil && slices.Equal(r.Backends, route.Backends)
+			return r.Host == "" && r.URL.Path == "" && r.Match.IsZero() && r.Admits == nil &&
+				slices.Equal(r.Backends, route.Backends)
 		}),
 	}
 	if route.Host != "" || route.Admits != nil {
@@ -112,11 +115,13 @@ func (in inputs) onListener(routes []kind.Route) ([]kind.Route, *endpoint.Proble
 			message.List(used)).
 			Advise("Set {listener} to one of those, or attach the route to it.")
 	}
-	return nil, endpoint.Problemf(endpoint.NoSuchRule, "there is no listener %q; the listeners are %s", wanted, message.List(used)).
+	return nil, endpoint.Problemf(endpoint.NoSuchRule, "there is no listener %q; the listeners are %s",
+		wanted, message.List(used)).
 		Advise("Set {listener} to one of those names or ports.")
 }
 
-// withHosts fills rule_host into host-less and wildcard rules, and applies url_scheme, which picks the listener as well as the word.
+// withHosts fills rule_host into host-less and wildcard rules, and applies url_scheme,
+// which picks the listener as well as the word.
 func (in inputs) withHosts(routes []kind.Route) []kind.Route {
 	var suiting, carrying, others []kind.Route
 	onlyWildcards := !slices.ContainsFunc(routes, isUsable)
@@ -126,7 +131,8 @@ func (in inputs) withHosts(routes []kind.Route) []kind.Route {
 			route.URL.Host = in.query.RuleHost
 		case onlyWildcards && in.query.RuleHost == "" && (route.Answer == kind.FromListener || route.Answer == kind.FromPort):
 			// There is no name to ask for, but the address is what a wildcard record needs.
-			route.URL.Host, route.Answer = "", kind.FromPort
+			route.URL.Host = ""
+			route.Answer = kind.FromPort
 		}
 		switch {
 		case suits(in.query.Scheme, route.URL.Scheme):
@@ -142,7 +148,8 @@ func (in inputs) withHosts(routes []kind.Route) []kind.Route {
 
 // suits reports whether url_scheme asks for what a port speaks, so that "http" does not land on the HTTPS one.
 func suits(wanted, spoken string) bool {
-	return wanted == spoken || (endpoint.DefaultPort(wanted) != 0 && endpoint.DefaultPort(wanted) == endpoint.DefaultPort(spoken))
+	return wanted == spoken ||
+		(endpoint.DefaultPort(wanted) != 0 && endpoint.DefaultPort(wanted) == endpoint.DefaultPort(spoken))
 }
 
 // canCarry knows that a controller serves other protocols on its web listeners.
@@ -193,7 +200,8 @@ func (in inputs) passesOverRoot(chosen kind.Route, matching []kind.Route) bool {
 
 // overHTTPS returns the selection as it would be if the answers showed that its host is served over HTTPS.
 func (in inputs) overHTTPS(s selection) (selection, bool) {
-	q, route := in.query, s.route
+	q := in.query
+	route := s.route
 	secure := kube.Filter(route.Frontend.Listeners, func(l kind.Listener) bool { return l.Scheme == "https" })
 	if q.Scheme != "" || q.Listener != "" || q.ExternalPort != 0 || route.URL.Scheme != "http" || len(secure) == 0 ||
 		(route.Answer != kind.FromRoute && route.Answer != kind.FromOwnRoute) || s.rules[0].OnlyRedirects {
@@ -202,11 +210,14 @@ func (in inputs) overHTTPS(s selection) (selection, bool) {
 	port := secure[max(0, slices.IndexFunc(secure, func(l kind.Listener) bool { return l.Port == 443 }))].Port
 	secured := func(r kind.Route) kind.Route {
 		if r.URL.Host == route.URL.Host && r.URL.Scheme == "http" {
-			r.PlainPort, r.URL.Scheme, r.URL.Port = r.URL.Port, "https", port
+			r.PlainPort = r.URL.Port
+			r.URL.Scheme = "https"
+			r.URL.Port = port
 		}
 		return r
 	}
-	s.route, s.byKey = secured(route), slices.Clone(s.byKey)
+	s.route = secured(route)
+	s.byKey = slices.Clone(s.byKey)
 	for i, r := range s.byKey {
 		s.byKey[i] = secured(r)
 	}
@@ -223,7 +234,11 @@ func (in inputs) group(s selection) endpoint.Group {
 		return url
 	}
 	group := endpoint.Group{
-		URL: named(s.route.URL), URLs: map[string]endpoint.URL{}, HostHeader: s.rules[0].Host, PlainPort: s.route.PlainPort, Ports: map[int]int{},
+		URL:        named(s.route.URL),
+		URLs:       map[string]endpoint.URL{},
+		HostHeader: s.rules[0].Host,
+		PlainPort:  s.route.PlainPort,
+		Ports:      map[int]int{},
 	}
 	for _, route := range s.byKey {
 		group.URLs[route.Key] = named(route.URL)

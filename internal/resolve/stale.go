@@ -15,7 +15,8 @@ import (
 // The rules in this file find evidence that a status has an address that is not, or no longer, the object's own.
 // Such an address often still answers, so no probe would show that it is wrong.
 
-// unmetRequest returns a problem if the status has addresses of a family that was asked for, and none of those asked for.
+// unmetRequest returns a problem if the status has addresses of a family that was asked for,
+// and none of those asked for.
 func unmetRequest(asker message.Text, request controller.AddressRequest, status []endpoint.Address) *endpoint.Problem {
 	for _, family := range []endpoint.Family{endpoint.IPv4, endpoint.IPv6} {
 		inFamily := func(a endpoint.Address) bool { return a.IsIP() && family.Allows(a.IP()) }
@@ -32,7 +33,9 @@ func unmetRequest(asker message.Text, request controller.AddressRequest, status 
 }
 
 // staleStatus judges the status of a frontend that a controller serves. own is that controller's Service, or nil.
-func (in inputs) staleStatus(frontend *kind.Frontend, own *corev1.Service, status []endpoint.Address) *endpoint.Problem {
+func (in inputs) staleStatus(
+	frontend *kind.Frontend, own *corev1.Service, status []endpoint.Address,
+) *endpoint.Problem {
 	if len(status) == 0 {
 		return nil
 	}
@@ -54,7 +57,9 @@ func (in inputs) staleStatus(frontend *kind.Frontend, own *corev1.Service, statu
 }
 
 // ofAnotherController finds the address that an Ingress's previous controller left behind when its class changed.
-func (in inputs) ofAnotherController(frontend *kind.Frontend, own *corev1.Service, status []endpoint.Address) *endpoint.Problem {
+func (in inputs) ofAnotherController(
+	frontend *kind.Frontend, own *corev1.Service, status []endpoint.Address,
+) *endpoint.Problem {
 	others := frontend.OtherControllers()
 	i := slices.IndexFunc(others, func(other kind.OtherController) bool {
 		if other.Service == nil {
