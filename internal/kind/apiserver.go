@@ -28,7 +28,8 @@ func describeAPIServer(site endpoint.Site, namespace string) Description {
 	}}}
 }
 
-// A new cluster's certificate, credentials and grants may all be late, so every failure has the one code that is never given up on.
+// A new cluster's certificate, credentials and grants may all be late,
+// so every failure has the one code that is never given up on.
 func apiNotReady(format string, values ...any) *endpoint.Problem {
 	return endpoint.Problemf(endpoint.APINotReady, format, values...)
 }
@@ -61,12 +62,14 @@ func mayListServices(ctx context.Context, api API, namespace string) *endpoint.P
 	case err != nil || reply.Status == http.StatusUnauthorized:
 		return unanswered(err)
 	case reply.Status == http.StatusForbidden:
-		return apiNotReady("the API server is ready, but does not let these credentials list Services in namespace %s: %s", namespace,
+		return apiNotReady("the API server is ready, but does not let these credentials list Services in namespace %s: %s",
+			namespace,
 			reply.Message).
 			Advise("Check that whatever grants this user access has been applied, or set {namespace} to one that it may use.")
 	case reply.Status != http.StatusOK || reply.Kind != "ServiceList":
 		return apiNotReady("the answer to a list of Services (%d) is not a Kubernetes API server's list: %s", reply.Status,
-			cmp.Or(reply.Message, http.StatusText(reply.Status))).Advise("Check that {provider.host} is the cluster's API server.")
+			cmp.Or(reply.Message, http.StatusText(reply.Status))).
+			Advise("Check that {provider.host} is the cluster's API server.")
 	}
 	return nil
 }
@@ -75,10 +78,12 @@ func mayListServices(ctx context.Context, api API, namespace string) *endpoint.P
 func unanswered(err *kube.Error) *endpoint.Problem {
 	if err == nil {
 		return apiNotReady("the API server refuses the credentials (401 Unauthorized)").
-			Advise("A new cluster may learn of them late. If that lasts, check them; a token may have expired since it was read.")
+			Advise("A new cluster may learn of them late. If that lasts, check them; " +
+				"a token may have expired since it was read.")
 	}
 	problem := apiNotReady("the API server cannot be used yet: %s", err.Detail)
 	problem.Advice = message.Or(err.Advice,
-		message.Textf("Raise {timeout} if the cluster is starting. Otherwise check its name, and that this machine may reach it."))
+		message.Textf("Raise {timeout} if the cluster is starting. "+
+			"Otherwise check its name, and that this machine may reach it."))
 	return problem
 }

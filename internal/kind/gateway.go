@@ -31,7 +31,8 @@ func describeGateway(reader kube.Reader, gateway *gatewayv1.Gateway) Description
 	var routes []Route
 	for _, l := range listeners {
 		route := l.route(l.host())
-		route.Key, route.Answer = string(l.Name), FromListener
+		route.Key = string(l.Name)
+		route.Answer = FromListener
 		routes = append(routes, route)
 	}
 	return Description{Routes: withPlainPorts(routes)}
@@ -41,8 +42,10 @@ func describeGateway(reader kube.Reader, gateway *gatewayv1.Gateway) Description
 func gatewayFrontend(reader kube.Reader, gateway *gatewayv1.Gateway) (*Frontend, *kube.Error) {
 	className := string(gateway.Spec.GatewayClassName)
 	frontend := &Frontend{
-		Parent: gateway, Subject: message.Textf("Gateway %s", kube.NameOf(gateway)),
-		Settings: controller.SettingsOf(gateway.Annotations, className), Profile: controller.Guess(className, gateway.Annotations),
+		Parent:   gateway,
+		Subject:  message.Textf("Gateway %s", kube.NameOf(gateway)),
+		Settings: controller.SettingsOf(gateway.Annotations, className),
+		Profile:  controller.Guess(className, gateway.Annotations),
 	}
 	for key, value := range ptr.Deref(gateway.Spec.Infrastructure, gatewayv1.GatewayInfrastructure{}).Annotations {
 		frontend.Settings[string(key)] = string(value)

@@ -28,16 +28,22 @@ type listener struct {
 }
 
 // listenersOfGateway returns those of the set, or without one the Gateway's own.
-func listenersOfGateway(reader kube.Reader, gateway *gatewayv1.Gateway, set *gatewayv1.ListenerSet) ([]listener, *kube.Error) {
+func listenersOfGateway(
+	reader kube.Reader, gateway *gatewayv1.Gateway, set *gatewayv1.ListenerSet,
+) ([]listener, *kube.Error) {
 	frontend, err := gatewayFrontend(reader, gateway)
-	owner, ownerKind, specs := kube.Object(gateway), "Gateway", gateway.Spec.Listeners
+	owner := kube.Object(gateway)
+	ownerKind := "Gateway"
+	specs := gateway.Spec.Listeners
 	statuses := map[gatewayv1.SectionName][]metav1.Condition{}
 	if set == nil {
 		for _, status := range gateway.Status.Listeners {
 			statuses[status.Name] = status.Conditions
 		}
 	} else {
-		owner, ownerKind, specs = set, "ListenerSet", nil
+		owner = set
+		ownerKind = "ListenerSet"
+		specs = nil
 		for _, spec := range set.Spec.Listeners {
 			specs = append(specs, gatewayv1.Listener(spec))
 		}
@@ -47,11 +53,18 @@ func listenersOfGateway(reader kube.Reader, gateway *gatewayv1.Gateway, set *gat
 	}
 	var listeners []listener
 	for _, spec := range specs {
-		l := listener{Listener: spec, gateway: gateway, frontend: frontend, namespace: owner.GetNamespace(), status: conditions{
-			subject: message.Textf("listener %s of %s %s", spec.Name, ownerKind, kube.NameOf(owner)),
-			list:    statuses[spec.Name], generation: owner.GetGeneration(),
-		}}
-		listeners, frontend.Listeners = append(listeners, l), append(frontend.Listeners, l.plain())
+		l := listener{
+			Listener:  spec,
+			gateway:   gateway,
+			frontend:  frontend,
+			namespace: owner.GetNamespace(),
+			status: conditions{
+				subject: message.Textf("listener %s of %s %s", spec.Name, ownerKind, kube.NameOf(owner)),
+				list:    statuses[spec.Name], generation: owner.GetGeneration(),
+			},
+		}
+		listeners = append(listeners, l)
+		frontend.Listeners = append(frontend.Listeners, l.plain())
 	}
 	return listeners, err
 }
@@ -83,8 +96,12 @@ func (l listener) rank() int {
 func (l listener) route(host string) Route {
 	plain := l.plain()
 	route := Route{
-		Host: host, Key: ruleKey(host, ""), Listener: plain.Name, URL: endpoint.URL{Scheme: plain.Scheme, Host: host, Port: plain.Port},
-		Frontend: l.frontend, Blockers: []*endpoint.Problem{l.blocker()},
+		Host:     host,
+		Key:      ruleKey(host, ""),
+		Listener: plain.Name,
+		URL:      endpoint.URL{Scheme: plain.Scheme, Host: host, Port: plain.Port},
+		Frontend: l.frontend,
+		Blockers: []*endpoint.Problem{l.blocker()},
 	}
 	switch {
 	case l.lacksCertificate():
@@ -98,7 +115,8 @@ func (l listener) route(host string) Route {
 // lacksCertificate is true while the listener's Secret is missing, which may last until DNS points at the Gateway.
 func (l listener) lacksCertificate() bool {
 	refs := l.status.current("ResolvedRefs")
-	return refs != nil && refs.Status == metav1.ConditionFalse && refs.Reason == string(gatewayv1.ListenerReasonInvalidCertificateRef)
+	return refs != nil && refs.Status == metav1.ConditionFalse &&
+		refs.Reason == string(gatewayv1.ListenerReasonInvalidCertificateRef)
 }
 
 func (l listener) rejectsRoute() bool {
@@ -121,11 +139,14 @@ func (l listener) unmetCondition() *endpoint.Problem {
 	if l.lacksCertificate() {
 		// Only what a bad listener explains is tolerated.
 		badListener := []string{"ListenersNotValid", "Invalid", "Pending"}
-		return cmp.Or(conflict, gateway.forbid("Accepted", no, badListener...), gateway.forbid("Programmed", no, badListener...))
+		return cmp.Or(conflict, gateway.forbid("Accepted", no, badListener...),
+			gateway.forbid("Programmed", no, badListener...))
 	}
-	own := cmp.Or(conflict, l.status.forbid("ResolvedRefs", no), l.status.forbid("Accepted", no), l.status.forbid("Programmed", no))
+	own := cmp.Or(conflict, l.status.forbid("ResolvedRefs", no), l.status.forbid("Accepted", no),
+		l.status.forbid("Programmed", no))
 	// A Gateway is marked down for any one bad listener. If ours is programmed, the fault is another's.
-	programmed, accepted := l.status.current("Programmed"), gateway.current("Accepted")
+	programmed := l.status.current("Programmed")
+	accepted := gateway.current("Accepted")
 	if own == nil && programmed != nil && programmed.Status == metav1.ConditionTrue &&
 		accepted != nil && accepted.Reason == string(gatewayv1.GatewayReasonListenersNotValid) {
 		return nil
@@ -140,7 +161,8 @@ func (l listener) routeBlocker() *endpoint.Problem {
 	}
 	// Some controllers reject a route for as long as its listener has no certificate.
 	return cmp.Or(
-		l.routeStatus.forbid("Accepted", metav1.ConditionFalse, "NoMatchingParent", "NotAllowedByListeners", "NoMatchingListenerHostname",
+		l.routeStatus.forbid("Accepted", metav1.ConditionFalse, "NoMatchingParent", "NotAllowedByListeners",
+			"NoMatchingListenerHostname",
 			"NoReadyListeners", "Pending", "InvalidListener", "InvalidGateway", "InvalidListenerSet"),
 		l.routeStatus.forbid("ResolvedRefs", metav1.ConditionFalse))
 }

@@ -31,7 +31,10 @@ type parentRef struct {
 }
 
 func (g gatewayRoute) parentRef(ref gatewayv1.ParentReference) parentRef {
-	name := endpoint.ObjectName{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), g.GetNamespace()), Name: string(ref.Name)}
+	name := endpoint.ObjectName{
+		Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), g.GetNamespace()),
+		Name:      string(ref.Name),
+	}
 	return parentRef{
 		parent:  parent{string(ptr.Deref(ref.Group, gatewayv1.GroupName)), string(ptr.Deref(ref.Kind, "Gateway")), name},
 		section: ptr.Deref(ref.SectionName, ""), port: ptr.Deref(ref.Port, 0),
@@ -98,7 +101,10 @@ func listenersOfParent(reader kube.Reader, p parent) ([]listener, *kube.Error) {
 			return nil, err
 		}
 		ref := set.Spec.ParentRef
-		name = endpoint.ObjectName{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), set.Namespace), Name: string(ref.Name)}
+		name = endpoint.ObjectName{
+			Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), set.Namespace),
+			Name:      string(ref.Name),
+		}
 	}
 	gateway, err := kube.Gateways.Get(reader, name.Namespace, name.Name)
 	if gateway == nil || gateway.DeletionTimestamp != nil {
@@ -111,7 +117,8 @@ func listenersOfParent(reader kube.Reader, p parent) ([]listener, *kube.Error) {
 func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listener) ([]listener, *endpoint.Problem) {
 	if len(all) == 0 {
 		return nil, endpoint.Problemf(endpoint.ParentMissing, "the route's parent %s does not exist", ref.parent).
-			Advise("Create it, or correct the route's parentRefs. Without a namespace, a parent is looked for in the route's own.")
+			Advise("Create it, or correct the route's parentRefs. " +
+				"Without a namespace, a parent is looked for in the route's own.")
 	}
 	none := func(reason gatewayv1.RouteConditionReason, what, more message.Text) *endpoint.Problem {
 		problem := endpoint.Problemf(endpoint.NotAccepted, "no listener of %s %s (%s)%s", ref.parent, what, reason, more)
@@ -122,7 +129,8 @@ func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listene
 		return (ref.section == "" || ref.section == l.Name) && (ref.port == 0 || ref.port == l.Port)
 	})
 	if len(listeners) == 0 {
-		return nil, none(gatewayv1.RouteReasonNoMatchingParent, message.Textf("has the sectionName and port that the route asks for"),
+		return nil, none(gatewayv1.RouteReasonNoMatchingParent,
+			message.Textf("has the sectionName and port that the route asks for"),
 			message.Textf("; its listeners are %s", message.List(all[0].frontend.Listeners)))
 	}
 	listeners = kube.Filter(listeners, func(l listener) bool { return g.isAllowed(reader, l) })
@@ -132,7 +140,8 @@ func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listene
 	}
 	listeners = kube.Filter(listeners, func(l listener) bool { return len(sharedHosts(l.host(), g.hostnames)) > 0 })
 	if len(listeners) == 0 {
-		return nil, none(gatewayv1.RouteReasonNoMatchingListenerHostname, message.Textf("shares a hostname with the route"), message.Text{})
+		return nil, none(gatewayv1.RouteReasonNoMatchingListenerHostname, message.Textf("shares a hostname with the route"),
+			message.Text{})
 	}
 	for i, l := range listeners {
 		listeners[i].routeStatus = g.conditionsUnder(ref, l.Name)
@@ -163,15 +172,17 @@ func (g gatewayRoute) isAllowed(reader kube.Reader, l listener) bool {
 	}
 }
 
-// conditionsUnder returns what the controllers say of the route under one reference. Some rewrite the reference, so after
-// the exact one comes the same parent's entry for this listener, and then any that answers no other reference.
+// conditionsUnder returns what the controllers say of the route under one reference. Some rewrite the reference, so
+// after the exact one comes the same parent's entry for this listener, and then any that answers no other reference.
 func (g gatewayRoute) conditionsUnder(ref parentRef, section gatewayv1.SectionName) conditions {
 	found := conditions{subject: message.Textf("the route under %s", ref.parent), generation: g.GetGeneration()}
 	for _, fits := range []func(parentRef) bool{
 		func(said parentRef) bool { return said == ref },
 		func(said parentRef) bool { return said.section == section },
 		func(said parentRef) bool {
-			return !slices.ContainsFunc(g.parents, func(other gatewayv1.ParentReference) bool { return g.parentRef(other) == said })
+			return !slices.ContainsFunc(g.parents, func(other gatewayv1.ParentReference) bool {
+				return g.parentRef(other) == said
+			})
 		},
 	} {
 		for _, status := range g.status.Parents {

@@ -30,7 +30,8 @@ type gatewayRoute struct {
 // installGatewayRoute explains the missing CRD of a route kind that joined the standard channel in a version.
 func installGatewayRoute(kind, version string) controller.Hint {
 	return controller.Hint{
-		Cause: message.Textf("The Gateway API's CRDs are not installed, or lack %s: before version %s only the experimental channel has it.",
+		Cause: message.Textf("The Gateway API's CRDs are not installed, or lack %s: "+
+			"before version %s only the experimental channel has it.",
 			kind, version),
 		Next: message.Textf("Install the channel and version of the Gateway API that the controller asks for."),
 	}
@@ -85,8 +86,11 @@ func sharedHosts(listenerHost string, routeHosts []gatewayv1.Hostname) []string 
 // withBackend adds a backendRef to a route if it is a Service that gets a share of the traffic.
 func (r Route) withBackend(namespace string, ref gatewayv1.BackendRef) Route {
 	backend := Backend{
-		ObjectName: endpoint.ObjectName{Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), namespace), Name: string(ref.Name)},
-		Port:       strconv.Itoa(int(ptr.Deref(ref.Port, 0))),
+		ObjectName: endpoint.ObjectName{
+			Namespace: cmp.Or(string(ptr.Deref(ref.Namespace, "")), namespace),
+			Name:      string(ref.Name),
+		},
+		Port: strconv.Itoa(int(ptr.Deref(ref.Port, 0))),
 	}
 	isService := ptr.Deref(ref.Group, "") == "" && ptr.Deref(ref.Kind, "Service") == "Service"
 	if isService && ptr.Deref(ref.Weight, 1) > 0 && !slices.Contains(r.Backends, backend) {

@@ -19,10 +19,15 @@ var grpcRoute = &Kind{
 
 func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Description {
 	return gatewayRoute{
-		Object: route, kind: "GRPCRoute", parents: route.Spec.ParentRefs, hostnames: route.Spec.Hostnames, status: route.Status.RouteStatus,
+		Object:    route,
+		kind:      "GRPCRoute",
+		parents:   route.Spec.ParentRefs,
+		hostnames: route.Spec.Hostnames,
+		status:    route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
 		rules: func(base Route) (routes []Route) {
-			base.Answer, base.URL.Scheme = FromOwnRoute, map[string]string{"http": "grpc", "https": "grpcs"}[base.URL.Scheme]
+			base.Answer = FromOwnRoute
+			base.URL.Scheme = map[string]string{"http": "grpc", "https": "grpcs"}[base.URL.Scheme]
 			for _, written := range route.Spec.Rules {
 				rule := base
 				if len(written.BackendRefs)+len(written.Filters) == 0 {
@@ -46,19 +51,22 @@ func (r Route) matchingCall(match gatewayv1.GRPCRouteMatch) Route {
 		r.Match.needHeader(string(header.Name), header.Value, ptr.Deref(header.Type, "Exact") == "Exact")
 	}
 	written := ptr.Deref(match.Method, gatewayv1.GRPCMethodMatch{})
-	service, method := ptr.Deref(written.Service, ""), ptr.Deref(written.Method, "")
+	service := ptr.Deref(written.Service, "")
+	method := ptr.Deref(written.Method, "")
 	r.Path = "/" + service
 	if method != "" {
 		r.Path = "/" + cmp.Or(service, "*") + "/" + method
 	}
 	r.Key = ruleKey(r.Host, r.Path)
 	if ptr.Deref(written.Type, "Exact") == "Exact" {
-		service, method = regexp.QuoteMeta(service), regexp.QuoteMeta(method)
+		service = regexp.QuoteMeta(service)
+		method = regexp.QuoteMeta(method)
 	}
 	if nameMatching(service, "grpc.health.v1.Health") == "grpc.health.v1.Health" && nameMatching(method, "Check") == "Check" {
 		return r
 	}
-	service, method = nameMatching(service, "NoSuchService"), nameMatching(method, "NoSuchMethod")
+	service = nameMatching(service, "NoSuchService")
+	method = nameMatching(method, "NoSuchMethod")
 	if service == "" || method == "" {
 		r.Match.Inexact = true
 		return r

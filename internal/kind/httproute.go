@@ -15,12 +15,17 @@ var httpRoute = &Kind{
 
 func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Description {
 	return gatewayRoute{
-		Object: route, kind: "HTTPRoute", parents: route.Spec.ParentRefs, hostnames: route.Spec.Hostnames, status: route.Status.RouteStatus,
+		Object:    route,
+		kind:      "HTTPRoute",
+		parents:   route.Spec.ParentRefs,
+		hostnames: route.Spec.Hostnames,
+		status:    route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
 		rules: func(base Route) (routes []Route) {
 			for _, written := range route.Spec.Rules {
 				rule := base
-				rule.Answer, rule.Action = FromOwnRoute, httpAction(written)
+				rule.Answer = FromOwnRoute
+				rule.Action = httpAction(written)
 				for _, ref := range written.BackendRefs {
 					rule = rule.withBackend(route.Namespace, ref.BackendRef)
 				}

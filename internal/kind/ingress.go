@@ -26,15 +26,21 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 	// url_scheme may know of a listener that the profile does not.
 	secure := Listener{Scheme: "https", Port: cmp.Or(listeners.HTTPS, 443)}
 	plain := Listener{Scheme: "http", Port: cmp.Or(listeners.HTTP, 80)}
-	frontend.Listeners, frontend.Unprofiled = []Listener{plain, secure}, frontend.Unprofiled || listeners.Unsure
+	frontend.Listeners = []Listener{plain, secure}
+	frontend.Unprofiled = frontend.Unprofiled || listeners.Unsure
 
 	var routes []Route
 	for _, rule := range ingressRules(ingress, frontend.Profile) {
-		rule.Frontend, rule.PlainPort = frontend, listeners.HTTP
-		https, http := rule, rule
-		https.URL.Scheme, https.URL.Port, https.OnlyFor = secure.Scheme, secure.Port, listeners.HTTPSHosts(rule.Host)
+		rule.Frontend = frontend
+		rule.PlainPort = listeners.HTTP
+		https := rule
+		http := rule
+		https.URL.Scheme = secure.Scheme
+		https.URL.Port = secure.Port
+		https.OnlyFor = listeners.HTTPSHosts(rule.Host)
 		https.Certificate = frontend.Profile.CertificateOf(ingress.Annotations)
-		http.URL.Scheme, http.URL.Port = plain.Scheme, plain.Port
+		http.URL.Scheme = plain.Scheme
+		http.URL.Port = plain.Port
 		routes = append(routes, https, http)
 	}
 	return Description{Routes: routes}

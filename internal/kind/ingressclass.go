@@ -37,15 +37,21 @@ func IngressClassOf(reader kube.Reader, ingress *networkingv1.Ingress) (*network
 }
 
 // ingressFrontend has no listeners yet. class may be nil, and refused is then the reason if it is RBAC.
-func ingressFrontend(reader kube.Reader, ingress *networkingv1.Ingress, class *networkingv1.IngressClass, refused *kube.Error) *Frontend {
+func ingressFrontend(
+	reader kube.Reader, ingress *networkingv1.Ingress, class *networkingv1.IngressClass, refused *kube.Error,
+) *Frontend {
 	name := IngressClassName(ingress)
-	frontend := &Frontend{Subject: message.Textf("the Ingress"), Settings: controller.SettingsOf(ingress.Annotations, name)}
+	frontend := &Frontend{
+		Subject:  message.Textf("the Ingress"),
+		Settings: controller.SettingsOf(ingress.Annotations, name),
+	}
 	for _, entry := range ingress.Status.LoadBalancer.Ingress {
 		frontend.Published = append(frontend.Published, entry.IP, entry.Hostname)
 	}
 
 	profile, certain := controller.OfIngress(ingress, name, class)
-	frontend.Profile, frontend.Unprofiled = profile, !certain
+	frontend.Profile = profile
+	frontend.Unprofiled = !certain
 	frontend.FindService = func() controller.Search {
 		if class == nil {
 			return controller.Search{Missing: message.Textf("there is no class to find it by"), Err: refused}

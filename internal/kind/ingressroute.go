@@ -21,8 +21,10 @@ var ingressRoute = &Kind{
 	Resource: kube.Define[traefikRoute](traefikAPI, "IngressRoute", "ingressroutes", kube.Namespaced).Resource,
 	Describe: describing(describeIngressRoute),
 	Install: controller.Hint{
-		Cause: message.Textf("Traefik's CRDs are not installed, or only those of traefik.containo.us, from before version 2.10."),
-		Next:  message.Textf("Install Traefik with its CRDs of the group traefik.io, or check that this is the right cluster."),
+		Cause: message.Textf("Traefik's CRDs are not installed, or only those of traefik.containo.us, " +
+			"from before version 2.10."),
+		Next: message.Textf("Install Traefik with its CRDs of the group traefik.io, " +
+			"or check that this is the right cluster."),
 	},
 }
 
@@ -83,7 +85,10 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 	var routes []Route
 	for _, l := range entryPoints {
 		for _, rule := range rules {
-			rule.Frontend, rule.Listener, rule.URL.Scheme, rule.URL.Port = frontend, l.Name, l.Scheme, l.Port
+			rule.Frontend = frontend
+			rule.Listener = l.Name
+			rule.URL.Scheme = l.Scheme
+			rule.URL.Port = l.Port
 			routes = append(routes, rule)
 		}
 	}
@@ -91,18 +96,25 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 	return Description{Routes: withPlainPorts(routes)}
 }
 
-// entryPoint knows the usual names. The port of another is found in Traefik's Service. The chart turns TLS on for websecure.
+// entryPoint knows the usual names. The port of another is found in Traefik's Service.
+// The chart turns TLS on for websecure.
 func entryPoint(name string, tls bool) Listener {
-	l := Listener{Name: name, Scheme: "http", Port: map[string]int{"web": 80, "http": 80, "websecure": 443, "https": 443}[name]}
+	l := Listener{
+		Name:   name,
+		Scheme: "http",
+		Port:   map[string]int{"web": 80, "http": 80, "websecure": 443, "https": 443}[name],
+	}
 	if tls || l.Port == 443 {
 		l.Scheme = "https"
 	}
 	return l
 }
 
-// entryPoints puts first the one that suits tls, since without it only the chart's setting has websecure serve the route.
+// entryPoints puts first the one that suits tls,
+// since without it only the chart's setting has websecure serve the route.
 func (t *traefikRoute) entryPoints() []Listener {
-	names, tls := t.Spec.EntryPoints, t.Spec.TLS != nil
+	names := t.Spec.EntryPoints
+	tls := t.Spec.TLS != nil
 	switch {
 	case len(names) > 0:
 	case tls:
@@ -138,8 +150,13 @@ func (t *traefikRoute) rules(reader kube.Reader) (rules []Route, problem *endpoi
 		to := traefikBackends{reader: reader}
 		to.add(t.Namespace, written.Services...)
 		for _, rule := range parsed {
-			rule.Answer, rule.Certificate, rule.Backends, rule.Blockers = FromOwnRoute, certificate, to.backends, to.blockers
-			rule.WhyNoRoute = func(reader kube.Reader, _ *corev1.Service) *controller.Hint { return t.whyNoRoute(reader, written) }
+			rule.Answer = FromOwnRoute
+			rule.Certificate = certificate
+			rule.Backends = to.backends
+			rule.Blockers = to.blockers
+			rule.WhyNoRoute = func(reader kube.Reader, _ *corev1.Service) *controller.Hint {
+				return t.whyNoRoute(reader, written)
+			}
 			if len(rule.Backends) == 0 {
 				rule.Action = controller.Serve
 			}
@@ -184,13 +201,16 @@ func (t *traefikRoute) whyNoRoute(reader kube.Reader, rule traefikRule) *control
 		if name.Namespace != t.Namespace {
 			return &controller.Hint{
 				Cause: message.Textf("The rule refers to %s in another namespace, so Traefik probably drops it.", name),
-				Next:  message.Textf("Turn on Traefik's providers.kubernetesCRD.allowCrossNamespace, or move that object." + ownPage),
+				Next: message.Textf("Turn on Traefik's providers.kubernetesCRD.allowCrossNamespace, or move that object." +
+					ownPage),
 			}
 		}
 	}
 	return &controller.Hint{
-		Cause: message.Textf("Either the application has no page at this path, or Traefik has not loaded the rule. It skips one with an " +
-			"unknown entry point, another class or the other version's syntax, and one without tls is not served over HTTPS by default."),
+		Cause: message.Textf("Either the application has no page at this path, or Traefik has not loaded the rule. " +
+			"It skips one with an " +
+			"unknown entry point, another class or the other version's syntax, " +
+			"and one without tls is not served over HTTPS by default."),
 		Next: message.Textf("Search Traefik's log for %s."+ownPage, t.Name),
 	}
 }

@@ -23,7 +23,8 @@ func ingressRules(ingress *networkingv1.Ingress, profile *controller.Profile) []
 
 	var routes, pathless []Route
 	for _, rule := range written {
-		host, served := rule.Host, true
+		host := rule.Host
+		served := true
 		if profile.Host != nil {
 			host, served = profile.Host(ingress, host)
 		}
@@ -33,7 +34,8 @@ func ingressRules(ingress *networkingv1.Ingress, profile *controller.Profile) []
 		route := Route{Host: host, OneLabel: true, URL: endpoint.URL{Host: host}, Answer: FromPort}
 		pathless = append(pathless, route.withPath("/", ""))
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{Paths: fallback}).Paths {
-			routes = append(routes, route.withIngressBackend(ingress, path.Backend, profile).withIngressPath(ingress, path, profile))
+			routes = append(routes, route.withIngressBackend(ingress, path.Backend, profile).withIngressPath(ingress, path,
+				profile))
 		}
 	}
 	if len(routes) == 0 {
@@ -43,7 +45,9 @@ func ingressRules(ingress *networkingv1.Ingress, profile *controller.Profile) []
 	return routes
 }
 
-func (r Route) withIngressBackend(ingress *networkingv1.Ingress, backend networkingv1.IngressBackend, profile *controller.Profile) Route {
+func (r Route) withIngressBackend(
+	ingress *networkingv1.Ingress, backend networkingv1.IngressBackend, profile *controller.Profile,
+) Route {
 	var rule controller.Rule
 	switch {
 	case backend.Service == nil:
@@ -55,7 +59,9 @@ func (r Route) withIngressBackend(ingress *networkingv1.Ingress, backend network
 		rule.Services = []networkingv1.IngressServiceBackend{*backend.Service}
 	}
 
-	r.Answer, r.Action, r.Match = FromOwnRoute, rule.Action, Match{Query: rule.Query, Inexact: rule.Inexact}
+	r.Answer = FromOwnRoute
+	r.Action = rule.Action
+	r.Match = Match{Query: rule.Query, Inexact: rule.Inexact}
 	for name, value := range rule.Headers {
 		r.Match.needHeader(name, value, true)
 	}
@@ -69,7 +75,9 @@ func (r Route) withIngressBackend(ingress *networkingv1.Ingress, backend network
 	return r
 }
 
-func (r Route) withIngressPath(ingress *networkingv1.Ingress, path networkingv1.HTTPIngressPath, profile *controller.Profile) Route {
+func (r Route) withIngressPath(
+	ingress *networkingv1.Ingress, path networkingv1.HTTPIngressPath, profile *controller.Profile,
+) Route {
 	pattern := ""
 	if profile.Pattern != nil {
 		pattern = profile.Pattern(ingress, path)

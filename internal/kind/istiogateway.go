@@ -17,7 +17,8 @@ import (
 
 const istioAPI = "networking.istio.io/v1"
 
-var istioGateways = kube.Define[istioGateway](istioAPI, "Gateway", "gateways", kube.Namespaced).Or("v1beta1", "v1alpha3")
+var istioGateways = kube.Define[istioGateway](istioAPI, "Gateway", "gateways", kube.Namespaced).Or("v1beta1",
+	"v1alpha3")
 
 // istioGateway is Istio's own Gateway, which configures pods that exist already and has no address.
 type istioGateway struct {
@@ -51,8 +52,19 @@ func istioGatewayName(written, namespace string) endpoint.ObjectName {
 }
 
 func (s istioServer) listener() Listener {
-	schemes := map[string]string{"HTTP": "http", "HTTP2": "http", "GRPC-WEB": "http", "GRPC": "grpc", "HTTPS": "https", "TLS": "tls"}
-	return Listener{Name: s.Port.Name, Scheme: cmp.Or(schemes[strings.ToUpper(s.Port.Protocol)], "tcp"), Port: s.Port.Number}
+	schemes := map[string]string{
+		"HTTP":     "http",
+		"HTTP2":    "http",
+		"GRPC-WEB": "http",
+		"GRPC":     "grpc",
+		"HTTPS":    "https",
+		"TLS":      "tls",
+	}
+	return Listener{
+		Name:   s.Port.Name,
+		Scheme: cmp.Or(schemes[strings.ToUpper(s.Port.Protocol)], "tcp"),
+		Port:   s.Port.Number,
+	}
 }
 
 // passesTLSOn is also true without a mode, as PASSTHROUGH is the default.
@@ -77,7 +89,10 @@ func (g *istioGateway) hostsFor(server istioServer, namespace string) []string {
 
 func (g *istioGateway) frontend(reader kube.Reader) *Frontend {
 	frontend := &Frontend{
-		Parent: g, Subject: message.Textf("the Istio Gateway %s", kube.NameOf(g)), ServiceOnly: true, Profile: controller.Istio,
+		Parent:      g,
+		Subject:     message.Textf("the Istio Gateway %s", kube.NameOf(g)),
+		ServiceOnly: true,
+		Profile:     controller.Istio,
 		FindService: func() controller.Search { return g.findService(reader) },
 	}
 	for _, server := range g.Spec.Servers {
@@ -116,7 +131,8 @@ func (g *istioGateway) findService(reader kube.Reader) controller.Search {
 		}
 	}
 	return controller.Only(services, err,
-		message.Textf("no Service leads to pods with the labels %s, which the Istio Gateway %s selects", selector.String(), kube.NameOf(g)))
+		message.Textf("no Service leads to pods with the labels %s, which the Istio Gateway %s selects",
+			selector.String(), kube.NameOf(g)))
 }
 
 func servicesOfPods(reader kube.Reader, selector labels.Set) ([]*corev1.Service, *kube.Error) {

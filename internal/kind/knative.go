@@ -27,16 +27,24 @@ func describeKnativeService(reader kube.Reader, service *kube.KnativeService) De
 	blocker, certificate := knativeConditions(service)
 	url, host := knativeURL(service.Status.URL)
 	if url.IsZero() {
-		return Description{Unpublished: true, Problem: cmp.Or(blocker, endpoint.Problemf(endpoint.NoStatus, "the KnativeService has no URL yet"))}
+		return Description{
+			Unpublished: true,
+			Problem:     cmp.Or(blocker, endpoint.Problemf(endpoint.NoStatus, "the KnativeService has no URL yet")),
+		}
 	}
 	// Inside the cluster Knative routes by another name, through another gateway.
 	inside, _ := knativeURL(service.Status.Address.URL)
 	frontend := &Frontend{
-		Subject: message.Textf("Knative's gateway"), Listeners: webListeners, Profile: controller.Unknown, DialsOwnHost: true, Inside: &inside,
-		FindService: func() controller.Search { return findKnativeGateway(reader, service) },
+		Subject:      message.Textf("Knative's gateway"),
+		Listeners:    webListeners,
+		Profile:      controller.Unknown,
+		DialsOwnHost: true,
+		Inside:       &inside,
+		FindService:  func() controller.Search { return findKnativeGateway(reader, service) },
 	}
 	if host.InClusterDomain("cluster.local") || strings.HasPrefix(url.Host, service.Name+"."+service.Namespace+".svc.") {
-		frontend.NoOutside, inside = knativeClusterLocal(service, host), cmp.Or(inside, url)
+		frontend.NoOutside = knativeClusterLocal(service, host)
+		inside = cmp.Or(inside, url)
 	}
 	private := endpoint.ObjectName{Namespace: service.Namespace, Name: service.Status.LatestReadyRevisionName + "-private"}
 	return Description{Routes: Route{
@@ -53,7 +61,8 @@ func knativeURL(text string) (endpoint.URL, endpoint.Address) {
 	if !ok || !host.Dialable() || (url.Scheme != "http" && url.Scheme != "https") || url.Port > 65535 {
 		return endpoint.URL{}, endpoint.Address{}
 	}
-	url.Host, url.Path = host.String(), endpoint.EncodePath(url.Path)
+	url.Host = host.String()
+	url.Path = endpoint.EncodePath(url.Path)
 	return url, host
 }
 
@@ -61,7 +70,8 @@ const knativeForPods = `If the URL is for pods, set {from="cluster"}, and outsid
 
 func knativeClusterLocal(service *kube.KnativeService, host endpoint.Address) *endpoint.Problem {
 	if service.Labels["networking.knative.dev/visibility"] == "cluster-local" {
-		return endpoint.Problemf(endpoint.NoSuchURL, "the KnativeService is labelled cluster-local, so it has no URL outside the cluster").
+		return endpoint.Problemf(endpoint.NoSuchURL,
+			"the KnativeService is labelled cluster-local, so it has no URL outside the cluster").
 			Advise(knativeForPods + " Otherwise remove the label networking.knative.dev/visibility.")
 	}
 	return endpoint.Problemf(endpoint.NoUsableAddress,
@@ -77,7 +87,8 @@ func knativeConditions(service *kube.KnativeService) (*endpoint.Problem, control
 	case ready == nil:
 		blocker = endpoint.Problemf(endpoint.NotAccepted, "Knative has not set Ready on the KnativeService yet")
 	case status.ObservedGeneration != service.Generation:
-		blocker = endpoint.Problemf(endpoint.NotAccepted, "the KnativeService is at generation %d, but its status is about generation %d",
+		blocker = endpoint.Problemf(endpoint.NotAccepted,
+			"the KnativeService is at generation %d, but its status is about generation %d",
 			service.Generation, status.ObservedGeneration)
 	case ready.Reason == "CertificateNotReady" && meta.IsStatusConditionTrue(status.Conditions, "ConfigurationsReady"):
 		return nil, controller.CertificateMissing
@@ -87,7 +98,8 @@ func knativeConditions(service *kube.KnativeService) (*endpoint.Problem, control
 	return blocker, controller.CertificateNotManaged
 }
 
-// findKnativeGateway finds the Service of the networking layer in use. A cluster may run several, so the configured class comes first.
+// findKnativeGateway finds the Service of the networking layer in use.
+// A cluster may run several, so the configured class comes first.
 func findKnativeGateway(reader kube.Reader, service *kube.KnativeService) controller.Search {
 	const prefix = "networking.knative.dev/"
 	class := cmp.Or(service.Annotations[prefix+"ingress-class"], service.Annotations[prefix+"ingress.class"])
@@ -116,7 +128,8 @@ func findKnativeGateway(reader kube.Reader, service *kube.KnativeService) contro
 		if err.UnlessForbidden() != nil {
 			return controller.Search{Err: err}
 		}
-		found, refused = append(found, services...), cmp.Or(refused, err)
+		found = append(found, services...)
+		refused = cmp.Or(refused, err)
 	}
 	return controller.Only(found, refused, message.Textf("no networking layer's gateway is in its usual place"))
 }

@@ -83,20 +83,29 @@ func describeOpenShiftRoute(_ kube.Reader, object *routerRoute) Description {
 	case rejected != nil:
 		return Description{Problem: rejected}
 	}
-	return Description{Unpublished: true, Problem: endpoint.Problemf(endpoint.NoStatus, "no router has admitted the Route yet").
-		Advise("Check that a router runs, and that the routeSelector and namespaceSelector of its IngressController select this Route.")}
+	return Description{
+		Unpublished: true,
+		Problem: endpoint.Problemf(endpoint.NoStatus, "no router has admitted the Route yet").
+			Advise("Check that a router runs, and that the routeSelector and namespaceSelector of its IngressController " +
+				"select this Route."),
+	}
 }
 
 func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 	profile := controller.OpenShift
-	base := Route{OneLabel: true, Answer: FromOwnRoute, Certificate: profile.CertificateOf(o.Annotations), Frontend: &Frontend{
-		Subject: message.Textf("the router %s", router.RouterName), Published: []string{router.CanonicalHostname},
-		Listeners: webListeners, Profile: profile, DialsOwnHost: true,
-		// A project's users may not read the router's namespace, and the status makes that needless.
-		FindService: func() controller.Search {
-			return controller.Search{Missing: message.Textf("a router's is not looked for")}
+	base := Route{
+		OneLabel:    true,
+		Answer:      FromOwnRoute,
+		Certificate: profile.CertificateOf(o.Annotations),
+		Frontend: &Frontend{
+			Subject: message.Textf("the router %s", router.RouterName), Published: []string{router.CanonicalHostname},
+			Listeners: webListeners, Profile: profile, DialsOwnHost: true,
+			// A project's users may not read the router's namespace, and the status makes that needless.
+			FindService: func() controller.Search {
+				return controller.Search{Missing: message.Textf("a router's is not looked for")}
+			},
 		},
-	}}
+	}
 	for _, to := range append([]routerBackend{o.Spec.To}, o.Spec.AlternateBackends...) {
 		if ptr.Deref(to.Weight, 100) > 0 {
 			// A name is that of the Service's port. A number is the pods' own, which the Service may know only by name.
@@ -111,9 +120,14 @@ func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 	var routes []Route
 	for _, host := range hosts {
 		base.Host = host
-		secure, plain := base.withPath(o.Spec.Path, ""), base.withPath(o.Spec.Path, "")
-		secure.URL.Scheme, secure.URL.Host, secure.URL.Port = "https", host, 443
-		plain.URL.Scheme, plain.URL.Host, plain.URL.Port = "http", host, 80
+		secure := base.withPath(o.Spec.Path, "")
+		plain := base.withPath(o.Spec.Path, "")
+		secure.URL.Scheme = "https"
+		secure.URL.Host = host
+		secure.URL.Port = 443
+		plain.URL.Scheme = "http"
+		plain.URL.Host = host
+		plain.URL.Port = 80
 		switch tls := o.Spec.TLS; {
 		case tls == nil:
 			routes = append(routes, plain)

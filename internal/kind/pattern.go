@@ -14,14 +14,16 @@ func literalPrefix(pattern string) string {
 	var prefix strings.Builder
 	for pattern != "" {
 		char, size := utf8.DecodeRuneInString(pattern)
-		literal, rest := pattern[:size], pattern[size:]
+		literal := pattern[:size]
+		rest := pattern[size:]
 		switch {
 		case char == '\\':
 			char, size = utf8.DecodeRuneInString(rest)
 			if size == 0 || unicode.IsLetter(char) || unicode.IsDigit(char) {
 				return prefix.String()
 			}
-			literal, rest = rest[:size], rest[size:]
+			literal = rest[:size]
+			rest = rest[size:]
 		case strings.ContainsRune("()[]{}|*+?^$", char):
 			return prefix.String()
 		case char == '.' && rest != "" && strings.ContainsRune("*+{", rune(rest[0])):

@@ -52,7 +52,8 @@ type Route struct {
 	URL endpoint.URL
 	// PlainPort serves the same rule over HTTP.
 	PlainPort int
-	// OnlyFor, unless nil, lists the hosts for which the route is known to be served. For others, url_scheme must ask for it.
+	// OnlyFor, unless nil, lists the hosts for which the route is known to be served.
+	// For others, url_scheme must ask for it.
 	OnlyFor []string
 	// Listener is the name of its listener, and Port its port of a Service.
 	// If the URL of a listener has no port, it is the one of that name in the controller's Service.
@@ -68,7 +69,8 @@ type Route struct {
 	// Blockers are the conditions that do not hold. Entries may be nil.
 	Blockers []*endpoint.Problem
 	Frontend *Frontend
-	// WhyNoRoute explains a controller that does not serve it, given that controller's Service if it is known. It may return nil.
+	// WhyNoRoute explains a controller that does not serve it, given that controller's Service if it is known.
+	// It may return nil.
 	WhyNoRoute func(kube.Reader, *corev1.Service) *controller.Hint
 	// Verify, unless it is nil, proves the route in place of probes.
 	Verify Verify
@@ -115,7 +117,8 @@ func matchRank(r Route) int {
 }
 
 func (m *Match) needHeader(name, value string, exact bool) {
-	m.Headers = m.need(m.Headers, name, value, exact && httpguts.ValidHeaderFieldName(name) && httpguts.ValidHeaderFieldValue(value))
+	m.Headers = m.need(m.Headers, name, value, exact && httpguts.ValidHeaderFieldName(name) &&
+		httpguts.ValidHeaderFieldValue(value))
 }
 
 func (m *Match) needQuery(name, value string, exact bool) {
@@ -214,7 +217,8 @@ var webListeners = []Listener{{Scheme: "http", Port: 80}, {Scheme: "https", Port
 // withOtherScheme returns a route, and the same on the other of the webListeners for a url_scheme that asks for that.
 func (r Route) withOtherScheme() []Route {
 	other := r
-	other.OnlyFor, other.URL.Scheme = []string{}, map[string]string{"http": "https", "https": "http"}[r.URL.Scheme]
+	other.OnlyFor = []string{}
+	other.URL.Scheme = map[string]string{"http": "https", "https": "http"}[r.URL.Scheme]
 	if r.URL.Port == endpoint.DefaultPort(r.URL.Scheme) {
 		other.URL.Port = endpoint.DefaultPort(other.URL.Scheme)
 	}
@@ -226,9 +230,12 @@ func ruleKey(host, path string) string { return host + cmp.Or(path, "/") }
 
 // withPath gives a route the path of its rule, which may stand for a pattern.
 func (r Route) withPath(path, pattern string) Route {
-	r.Path, r.Key, r.URL.Path = path, ruleKey(r.Host, path), endpoint.EncodePath(path)
+	r.Path = path
+	r.Key = ruleKey(r.Host, path)
+	r.URL.Path = endpoint.EncodePath(path)
 	if prefix := literalPrefix(pattern); prefix != pattern {
-		r.Pattern, r.URL.Path = pattern, endpoint.EncodePath(prefix)
+		r.Pattern = pattern
+		r.URL.Path = endpoint.EncodePath(prefix)
 	}
 	return r
 }

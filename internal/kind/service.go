@@ -18,7 +18,8 @@ var service = &Kind{
 	Resource: kube.Services.Resource, Describe: describing(describeService),
 }
 
-// describeService gives a route for each port. ExternalName and headless Services need not list theirs, and then have one with port 0.
+// describeService gives a route for each port.
+// ExternalName and headless Services need not list theirs, and then have one with port 0.
 func describeService(_ kube.Reader, service *corev1.Service) Description {
 	frontend := &Frontend{Service: service, Settings: controller.ServiceSettings(service), Profile: controller.Unknown}
 	var routes []Route
@@ -42,7 +43,10 @@ func describeService(_ kube.Reader, service *corev1.Service) Description {
 // PortRoute returns the route of one of a Service's ports.
 func PortRoute(frontend *Frontend, port corev1.ServicePort) Route {
 	return Route{
-		Key: kube.PortKey(port), Port: port, URL: endpoint.URL{Scheme: portScheme(port), Port: int(port.Port)}, Frontend: frontend,
+		Key:      kube.PortKey(port),
+		Port:     port,
+		URL:      endpoint.URL{Scheme: portScheme(port), Port: int(port.Port)},
+		Frontend: frontend,
 		Backends: []Backend{{ObjectName: kube.NameOf(frontend.Service), Port: kube.PortKey(port)}},
 	}
 }

@@ -18,9 +18,11 @@ func describeTCPRoute(reader kube.Reader, route *gatewayv1.TCPRoute) Description
 		Object: route, kind: "TCPRoute", parents: route.Spec.ParentRefs, status: route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.TCPProtocolType, gatewayv1.TLSProtocolType},
 		rules: func(base Route) []Route {
-			base.Key, base.Answer = base.Listener, FromOwnRoute
+			base.Key = base.Listener
+			base.Answer = FromOwnRoute
 			if IsWildcard(base.Host) {
-				base.Host, base.URL.Host = "", ""
+				base.Host = ""
+				base.URL.Host = ""
 			}
 			for _, rule := range route.Spec.Rules {
 				for _, ref := range rule.BackendRefs {

@@ -15,7 +15,11 @@ var tlsRoute = &Kind{
 
 func describeTLSRoute(reader kube.Reader, route *gatewayv1.TLSRoute) Description {
 	return gatewayRoute{
-		Object: route, kind: "TLSRoute", parents: route.Spec.ParentRefs, hostnames: route.Spec.Hostnames, status: route.Status.RouteStatus,
+		Object:    route,
+		kind:      "TLSRoute",
+		parents:   route.Spec.ParentRefs,
+		hostnames: route.Spec.Hostnames,
+		status:    route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.TLSProtocolType},
 		rules: func(base Route) []Route {
 			base.Answer = FromOwnRoute

@@ -179,7 +179,10 @@ func urlMatcher(name, value string) (matcher, error) {
 		return hostMatcher(value)
 	case "hostregexp":
 		expression, err := regexp.Compile(cmp.Or(templateRegex(value, `[^.]+`, "$"), value))
-		return matcher{open: true, admits: func(host, _ string) bool { return host != "" && expression.MatchString(host) }}, err
+		return matcher{
+			open:   true,
+			admits: func(host, _ string) bool { return host != "" && expression.MatchString(host) },
+		}, err
 	case "pathregexp":
 		return pathPatternMatcher(value)
 	case "path", "pathprefix":
@@ -209,7 +212,10 @@ func hostMatcher(value string) (matcher, error) {
 	if isWildcard {
 		written = "*." + written
 	}
-	return matcher{host: written, admits: func(host, _ string) bool { return Route{OneLabel: true}.Covers(written, host) }}, nil
+	return matcher{
+		host:   written,
+		admits: func(host, _ string) bool { return Route{OneLabel: true}.Covers(written, host) },
+	}, nil
 }
 
 func pathPatternMatcher(pattern string) (matcher, error) {
@@ -253,12 +259,15 @@ func routeMatching(rule string, matchers []matcher) (Route, bool) {
 	}
 	route.URL.Host = route.Host
 	admits := func(host, path string) bool {
-		return !slices.ContainsFunc(matchers, func(m matcher) bool { return m.admits != nil && !m.admits(host, cmp.Or(path, "/")) })
+		return !slices.ContainsFunc(matchers, func(m matcher) bool {
+			return m.admits != nil && !m.admits(host, cmp.Or(path, "/"))
+		})
 	}
 	if !slices.ContainsFunc(matchers, func(m matcher) bool { return m.open }) {
 		return route.withPath(route.Path, ""), admits(route.Host, route.Path)
 	}
-	route.Expression, route.Admits = rule, func(host, encoded string) bool {
+	route.Expression = rule
+	route.Admits = func(host, encoded string) bool {
 		path, _ := url.PathUnescape(encoded)
 		return admits(host, path)
 	}

@@ -101,8 +101,10 @@ func describeVirtualService(reader kube.Reader, object *istioRoute) Description 
 		parents = append(parents, Parent{Names: []endpoint.ObjectName{name}, Description: under})
 	}
 	if len(parents) == 0 {
-		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "the VirtualService names no Gateway, so it is mesh-only").
-			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. For a delegate, wait for the one that delegates.")}
+		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL,
+			"the VirtualService names no Gateway, so it is mesh-only").
+			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. " +
+				"For a delegate, wait for the one that delegates.")}
 	}
 	return Description{Parents: parents}
 }
@@ -113,7 +115,8 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 		return Description{Problem: endpoint.Problemf(endpoint.ParentMissing, "the Istio Gateway %s does not exist", name).
 			Advise(`Create it, or correct spec.gateways. One in another namespace is written "namespace/name".`)}
 	}
-	frontend, shared := gateway.frontend(reader), false
+	frontend := gateway.frontend(reader)
+	shared := false
 	var routes []Route
 	var offered []string
 	for _, server := range gateway.Spec.Servers {
@@ -133,12 +136,17 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 		sortBy(routes, matchRank)
 		return Description{Routes: withPlainPorts(routes)}
 	case shared:
-		return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NoSuchRule, "none of its rules applies to a server of %s: %s",
-			frontend.Subject, message.List(frontend.Listeners)).
-			Advise("Check the port and gateways of each match. A server that passes TLS on takes tls rules, and a TCP server tcp rules.")}
+		return Description{
+			Parent: gateway,
+			Problem: endpoint.Problemf(endpoint.NoSuchRule, "none of its rules applies to a server of %s: %s",
+				frontend.Subject, message.List(frontend.Listeners)).
+				Advise("Check the port and gateways of each match. A server that passes TLS on takes tls rules, " +
+					"and a TCP server tcp rules."),
+		}
 	}
 	return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NotAccepted,
-		"no server of %s shares a host with the VirtualService; they have %s", frontend.Subject, message.List(slices.Compact(offered))).
+		"no server of %s shares a host with the VirtualService; they have %s",
+		frontend.Subject, message.List(slices.Compact(offered))).
 		Advise(`Change the hosts of either. A wildcard does not cover its bare domain, and "./" or "namespace/" admits only that namespace.`)}
 }
 
@@ -170,7 +178,9 @@ func (v *istioRoute) onServer(reader kube.Reader, server istioServer, base Route
 	case server.passesTLSOn():
 		rules = v.Spec.TLS
 	case scheme == "tcp":
-		rules, base.Host, base.URL.Host = v.Spec.TCP, "", ""
+		rules = v.Spec.TCP
+		base.Host = ""
+		base.URL.Host = ""
 	case scheme == "tls":
 		rules = v.Spec.TCP
 	}
@@ -183,7 +193,8 @@ func (v *istioRoute) onServer(reader kube.Reader, server istioServer, base Route
 	}
 	for i, route := range routes {
 		if server.TLS.HTTPSRedirect && route.URL.Scheme == "http" {
-			routes[i].Action, routes[i].Backends = controller.RedirectToHTTPS, nil
+			routes[i].Action = controller.RedirectToHTTPS
+			routes[i].Backends = nil
 		}
 		if route.URL.Scheme == "tcp" {
 			routes[i].Key = route.Listener
@@ -201,7 +212,8 @@ func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
 		!match.Scheme.matches(base.URL.Scheme) {
 		return nil
 	}
-	base.Match.Headers, base.Match.Query = maps.Clone(base.Match.Headers), maps.Clone(base.Match.Query)
+	base.Match.Headers = maps.Clone(base.Match.Headers)
+	base.Match.Query = maps.Clone(base.Match.Query)
 	base.Match.Inexact = base.Match.Inexact || !match.Method.matches("GET") || len(match.SourceLabels) > 0
 	for name, value := range match.Headers {
 		base.Match.needHeader(name, cmp.Or(value.Exact, value.Prefix, "1"), value.Regex == "")
@@ -209,14 +221,18 @@ func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
 	for name, value := range match.QueryParams {
 		base.Match.needQuery(name, cmp.Or(value.Exact, value.Prefix), value.Regex == "")
 	}
-	path, pattern := cmp.Or(base.Path, "/"), base.Pattern
+	path := cmp.Or(base.Path, "/")
+	pattern := base.Pattern
 	if uri := match.URI; uri != (istioString{}) {
-		path, pattern, base.Pattern = cmp.Or(uri.Exact, uri.Prefix, uri.Regex), uri.Regex, ""
+		path = cmp.Or(uri.Exact, uri.Prefix, uri.Regex)
+		pattern = uri.Regex
+		base.Pattern = ""
 	}
 	authority, _, _ := strings.Cut(match.Authority.Exact, ":")
 	for _, host := range sharedIstioHosts([]string{base.Host}, orElse(match.SNIHosts, authority)) {
 		route := base
-		route.Host, route.URL.Host = host, host
+		route.Host = host
+		route.URL.Host = host
 		route.Match.Inexact = route.Match.Inexact || (authority == "" && !match.Authority.matches(host))
 		routes = append(routes, route.withPath(path, pattern))
 	}
@@ -286,7 +302,8 @@ func (v *istioRoute) whyNoRoute(_ kube.Reader, gateway *corev1.Service) *control
 		return nil
 	}
 	return &controller.Hint{
-		Cause: message.Textf("spec.exportTo hides the VirtualService from the gateway's pods, which run in the namespace %s.", gateway.Namespace),
-		Next:  message.Textf("Add that namespace to spec.exportTo."),
+		Cause: message.Textf("spec.exportTo hides the VirtualService from the gateway's pods, which run in the namespace %s.",
+			gateway.Namespace),
+		Next: message.Textf("Add that namespace to spec.exportTo."),
 	}
 }

@@ -25,8 +25,14 @@ var (
 )
 
 func webhookKind(name string) *Kind {
-	resource := kube.Define[webhookConfiguration]("admissionregistration.k8s.io/v1", name, kube.Plural(name), kube.ClusterScoped)
-	return &Kind{Name: endpoint.Kind(name), Traits: Named | Backends, Resource: resource.Resource, Describe: describing(describeWebhooks)}
+	resource := kube.Define[webhookConfiguration]("admissionregistration.k8s.io/v1", name, kube.Plural(name),
+		kube.ClusterScoped)
+	return &Kind{
+		Name:     endpoint.Kind(name),
+		Traits:   Named | Backends,
+		Resource: resource.Resource,
+		Describe: describing(describeWebhooks),
+	}
 }
 
 // webhookConfiguration holds what the validating and the mutating kind have in common.
@@ -52,7 +58,10 @@ func (w webhook) port() int { return cmp.Or(w.ClientConfig.Service.Port, 443) }
 
 func (w webhook) backend() Backend {
 	service := w.ClientConfig.Service
-	return Backend{ObjectName: endpoint.ObjectName{Namespace: service.Namespace, Name: service.Name}, Port: strconv.Itoa(w.port())}
+	return Backend{
+		ObjectName: endpoint.ObjectName{Namespace: service.Namespace, Name: service.Name},
+		Port:       strconv.Itoa(w.port()),
+	}
 }
 
 // describeWebhooks gives one route, with the first webhook's URL and the backends of all.
@@ -63,7 +72,8 @@ func describeWebhooks(reader kube.Reader, configuration *webhookConfiguration) D
 		return Description{Problem: endpoint.Problemf(endpoint.NoStatus, "it has no webhook yet").
 			Advise("Some controllers add theirs once they run. Check that controller's pods.")}
 	case len(webhooks) == 0:
-		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "none of its webhooks is a Service of this cluster").
+		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL,
+			"none of its webhooks is a Service of this cluster").
 			Advise("A webhook with a url runs elsewhere; wait for whatever serves that URL.")}
 	}
 	var route Route
@@ -76,11 +86,13 @@ func describeWebhooks(reader kube.Reader, configuration *webhookConfiguration) D
 		if !slices.Contains(route.Backends, w.backend()) {
 			route.Backends = append(route.Backends, w.backend())
 		}
-		first, route.Blockers = cmp.Or(first, service), append(route.Blockers, w.unusableBundle())
+		first = cmp.Or(first, service)
+		route.Blockers = append(route.Blockers, w.unusableBundle())
 	}
 
 	route = route.withPath(webhooks[0].ClientConfig.Service.Path, "")
-	route.URL.Scheme, route.URL.Port = "https", webhooks[0].port()
+	route.URL.Scheme = "https"
+	route.URL.Port = webhooks[0].port()
 	route.Frontend = &Frontend{
 		Profile: controller.Unknown, Subject: message.Textf("the webhook"), OnlyInside: true,
 		FindService: func() controller.Search { return controller.Search{Service: first} },
@@ -124,7 +136,9 @@ func (w webhook) unusableBundle() *endpoint.Problem {
 		"Check that this runs, and that its certificate is issued.")
 }
 
-func verifyWebhooks(ctx context.Context, api API, webhooks []webhook) (unproved []*endpoint.Problem, _ *endpoint.Problem) {
+func verifyWebhooks(
+	ctx context.Context, api API, webhooks []webhook,
+) (unproved []*endpoint.Problem, _ *endpoint.Problem) {
 	verified := map[string]bool{}
 	for _, w := range webhooks {
 		key := fmt.Sprint(w.backend(), w.port(), string(w.ClientConfig.CABundle))
@@ -154,32 +168,46 @@ func (w webhook) checkCertificate(ctx context.Context, api API) *endpoint.Proble
 	if !problem.Is(endpoint.BadCertificate) {
 		return problem
 	}
-	return endpoint.Problemf(endpoint.NoCABundle, "the caBundle of webhook %s does not verify its pod: %s", w.Name, problem.Text).
-		Advise("The caBundle or the pod may still have the previous certificate. If that lasts, check what issues it, and restart the pod.")
+	return endpoint.Problemf(endpoint.NoCABundle, "the caBundle of webhook %s does not verify its pod: %s",
+		w.Name, problem.Text).
+		Advise("The caBundle or the pod may still have the previous certificate. " +
+			"If that lasts, check what issues it, and restart the pod.")
 }
 
-// checkNetwork has the API server dial a pod. Any reply of the pod's own will do, and so will its demand for a client certificate.
+// checkNetwork has the API server dial a pod.
+// Any reply of the pod's own will do, and so will its demand for a client certificate.
 func (w webhook) checkNetwork(ctx context.Context, api API) *endpoint.Problem {
 	backend := w.backend()
-	reply, err := api.Get(ctx, fmt.Sprintf("/api/v1/namespaces/%s/services/https:%s:%s/proxy/", backend.Namespace, backend.Name, backend.Port))
+	reply, err := api.Get(ctx, fmt.Sprintf("/api/v1/namespaces/%s/services/https:%s:%s/proxy/",
+		backend.Namespace, backend.Name, backend.Port))
 	why := message.Textf("%s", cmp.Or(reply.Message, http.StatusText(reply.Status)))
 	// A pod that is built like an API server answers with a Status too, so only the code and the words tell whose it is.
-	notPassedOn := []int{http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout}
-	failed := slices.Contains(notPassedOn, reply.Status) || (reply.Kind == "Status" && reply.Status >= http.StatusInternalServerError)
+	notPassedOn := []int{
+		http.StatusTooManyRequests,
+		http.StatusBadGateway,
+		http.StatusServiceUnavailable,
+		http.StatusGatewayTimeout,
+	}
+	failed := slices.Contains(notPassedOn, reply.Status) ||
+		(reply.Kind == "Status" && reply.Status >= http.StatusInternalServerError)
 	switch {
 	case err.Has(endpoint.APIUnavailable) && reply.TimedOut:
 		why = message.Textf("its Service proxy got no answer")
 	case err != nil:
 		return &endpoint.Problem{Code: err.Code, Text: err.Detail, Advice: err.Advice}
 	case reply.Status == http.StatusForbidden && strings.Contains(reply.Message, "services/proxy"):
-		return endpoint.Problemf(endpoint.Forbidden, "RBAC does not allow this user to get services/proxy in namespace %s", backend.Namespace)
+		return endpoint.Problemf(endpoint.Forbidden, "RBAC does not allow this user to get services/proxy in namespace %s",
+			backend.Namespace)
 	case strings.HasSuffix(reply.Message, strconv.Quote(backend.Name)+" not found"), strings.Contains(reply.Message, "no endpoints available"):
-		return endpoint.Problemf(endpoint.Starting, "the API server's Service proxy has not seen the pods of %s yet", backend).
+		return endpoint.Problemf(endpoint.Starting, "the API server's Service proxy has not seen the pods of %s yet",
+			backend).
 			Advise(`It reads the Service's Endpoints object. If nothing writes that in this cluster, set {until="backends"}.`)
 	case !failed || strings.Contains(reply.Message, "remote error: tls:"):
 		return nil
 	}
-	return endpoint.Problemf(endpoint.NoPathFromAPI, "the API server cannot reach the pods of %s for webhook %s: %s", backend, w.Name, why).
+	return endpoint.Problemf(endpoint.NoPathFromAPI, "the API server cannot reach the pods of %s for webhook %s: %s",
+		backend, w.Name, why).
 		Advise("Allow traffic from the control plane to the pods' port, which is the Service's targetPort. " +
-			"The default firewalls of private clusters, as on GKE and EKS, often let only 443 and 10250 through. Check NetworkPolicies too.")
+			"The default firewalls of private clusters, as on GKE and EKS, often let only 443 and 10250 through. " +
+			"Check NetworkPolicies too.")
 }
