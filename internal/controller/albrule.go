@@ -48,7 +48,8 @@ type albCondition struct {
 	HTTPRequestMethodConfig struct{ Values []string }
 }
 
-// albRule reads the annotations that are named after a backend. It skips broken ones, which the controller reports in an event.
+// albRule reads the annotations that are named after a backend.
+// It skips broken ones, which the controller reports in an event.
 func albRule(ingress *networkingv1.Ingress, backend networkingv1.IngressServiceBackend) Rule {
 	var rule Rule
 	if backend.Port.Name == useAnnotation {

@@ -10,8 +10,11 @@ var alibabaALB = &Profile{
 	Name:        "Alibaba Cloud ALB",
 	Source:      Source{SourceRead, "kubernetes/cloud-provider-alibaba-cloud `pkg/controller/ingress`"},
 	Summary:     "`listen-ports`; else any host in `spec.tls` moves every rule to HTTPS.",
-	Controllers: []string{"ingress.k8s.alibabacloud/alb"}, Domains: []string{".alb.aliyuncs.com", ".alb.aliyuncsslb.com"}, NoService: true,
-	Listeners: alibabaListeners, Rule: annotatedAction,
+	Controllers: []string{"ingress.k8s.alibabacloud/alb"},
+	Domains:     []string{".alb.aliyuncs.com", ".alb.aliyuncsslb.com"},
+	NoService:   true,
+	Listeners:   alibabaListeners,
+	Rule:        annotatedAction,
 }
 
 func alibabaListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {

@@ -21,7 +21,11 @@ var awsALB = &Profile{
 	Controllers: []string{"ingress.k8s.aws/alb", "gateway.k8s.aws/"}, Classes: []string{"alb"},
 	// Charts often carry lesser annotations, such as a health check's path, whatever the controller.
 	AnnotationPrefixes: []string{
-		albPrefix + "listen-ports", albPrefix + "certificate-arn", albPrefix + "scheme", albPrefix + "actions.", albPrefix + "use-regex",
+		albPrefix + "listen-ports",
+		albPrefix + "certificate-arn",
+		albPrefix + "scheme",
+		albPrefix + "actions.",
+		albPrefix + "use-regex",
 	},
 	Finalizer: "ingress.k8s.aws/",
 	FixedName: true, PrefersClassAnnotation: true, NoService: true, ListensOnlyWithRoutes: true,
@@ -55,7 +59,8 @@ func albListeners(ingress *networkingv1.Ingress, _ Listeners) (Listeners, *endpo
 	return Listeners{HTTP: 80, Unsure: statusHasPort(ingress, 443)}, nil
 }
 
-// listenPorts reads the annotation that AWS and Alibaba share. Of several ports it takes 80 and the preferred one, else the first.
+// listenPorts reads the annotation that AWS and Alibaba share.
+// Of several ports it takes 80 and the preferred one, else the first.
 func listenPorts(annotations map[string]string, preferredHTTPS int) (Listeners, *endpoint.Problem) {
 	text := annotations[albPrefix+"listen-ports"]
 	var entries []struct{ HTTP, HTTPS uint16 }
@@ -70,7 +75,8 @@ func listenPorts(annotations map[string]string, preferredHTTPS int) (Listeners, 
 		}
 	}
 	if err != nil || listeners.HTTP+listeners.HTTPS == 0 {
-		return listeners, endpoint.Problemf(endpoint.NoSuchURL, "the annotation %slisten-ports names no port: %s", albPrefix, text).
+		return listeners, endpoint.Problemf(endpoint.NoSuchURL, "the annotation %slisten-ports names no port: %s",
+			albPrefix, text).
 			Advise(`Write it as JSON, such as [{"HTTP":80},{"HTTPS":443}].`)
 	}
 	return listeners, nil

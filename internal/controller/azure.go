@@ -12,12 +12,18 @@ import (
 const appGatewayPrefix = "appgw.ingress.kubernetes.io/"
 
 var azureApplicationGateway = &Profile{
-	Name:        "Azure Application Gateway",
-	Source:      Source{SourceRead, "Azure/application-gateway-kubernetes-ingress `pkg/appgw`; its 404 page from users' reports"},
-	Summary:     "HTTPS with `appgw-ssl-certificate`, or a Secret for the very host. `override-frontend-port` moves the port.",
-	Controllers: []string{"azure/application-gateway"},
-	Classes:     []string{"azure/application-gateway", "azure-application-gateway"}, AnnotationPrefixes: []string{appGatewayPrefix},
-	NoService: true, Listeners: appGatewayListeners,
+	Name: "Azure Application Gateway",
+	Source: Source{
+		SourceRead,
+		"Azure/application-gateway-kubernetes-ingress `pkg/appgw`; its 404 page from users' reports",
+	},
+	Summary: "HTTPS with `appgw-ssl-certificate`, or a Secret for the very host. " +
+		"`override-frontend-port` moves the port.",
+	Controllers:        []string{"azure/application-gateway"},
+	Classes:            []string{"azure/application-gateway", "azure-application-gateway"},
+	AnnotationPrefixes: []string{appGatewayPrefix},
+	NoService:          true,
+	Listeners:          appGatewayListeners,
 	NoRoute: func(page Page) bool {
 		return strings.Contains(page.Body, "<center>Microsoft-Azure-Application-Gateway")
 	},
@@ -32,7 +38,8 @@ func appGatewayListeners(ingress *networkingv1.Ingress, _ Listeners) (Listeners,
 	l := implied(kube.Filter(ingress.Spec.TLS, func(tls networkingv1.IngressTLS) bool { return tls.SecretName != "" }))
 	l.ExactHosts = true
 	if port := portNumber(ingress.Annotations[appGatewayPrefix+"override-frontend-port"]); port > 0 && port < 65000 {
-		l.HTTP, l.HTTPS = port, port
+		l.HTTP = port
+		l.HTTPS = port
 	}
 	if ingress.Annotations[appGatewayPrefix+"appgw-ssl-certificate"] != "" {
 		l.AllHosts = true
@@ -53,7 +60,12 @@ var azureAppRouting = &Profile{
 	Listeners: httpsIf(func(annotations map[string]string) bool {
 		// The operator adds spec.tls itself, a moment after the Ingress is made.
 		const vault = "kubernetes.azure.com/tls-cert-keyvault-"
-		return nginxWantsHTTPS(annotations) || (annotations[vault+"uri"] != "" && strings.EqualFold(annotations[vault+"managed"], "true"))
+		return nginxWantsHTTPS(annotations) ||
+			(annotations[vault+"uri"] != "" && strings.EqualFold(annotations[vault+"managed"], "true"))
 	}),
-	Pattern: nginxPattern, Rule: redirectIf(nginxRedirects), NoRoute: isNginxPage, HealthPath: "/healthz", Placeholder: fakeCertificate,
+	Pattern:     nginxPattern,
+	Rule:        redirectIf(nginxRedirects),
+	NoRoute:     isNginxPage,
+	HealthPath:  "/healthz",
+	Placeholder: fakeCertificate,
 }

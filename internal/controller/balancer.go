@@ -11,7 +11,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
-// Cloud describes the controller that makes a cloud's balancers for Services. The settings that ask for an exposure are in exposureRules.
+// Cloud describes the controller that makes a cloud's balancers for Services.
+// The settings that ask for an exposure are in exposureRules.
 type Cloud struct {
 	Name   string
 	Source Source
@@ -20,7 +21,8 @@ type Cloud struct {
 
 	// tls is nil where the balancer only passes connections on.
 	tls func(annotations map[string]string, port corev1.ServicePort) balancerTLS
-	// proxyProtocol are the annotations for the PROXY protocol whose key does not name it, with the part of the value that asks for it.
+	// proxyProtocol are the annotations for the PROXY protocol whose key does not name it,
+	// with the part of the value that asks for it.
 	proxyProtocol []Setting
 	// hostnames are annotations whose value replaces the address in the status.
 	hostnames []string

@@ -14,16 +14,23 @@ import (
 const ciliumPrefix = "ingress.cilium.io/"
 
 var ciliumIngress = &Profile{
-	Name:        "Cilium",
-	Source:      Source{SourceRead, "cilium/cilium `operator/pkg/ingress`, `install/kubernetes`, and its Ingress documentation"},
-	Summary:     "HTTPS with `tls-passthrough`. The Service is the Ingress's own, or the shared one.",
-	Controllers: []string{"cilium.io/ingress-controller"}, Classes: []string{"cilium"}, AnnotationPrefixes: []string{ciliumPrefix},
-	IngressService: ciliumService,
+	Name: "Cilium",
+	Source: Source{
+		SourceRead,
+		"cilium/cilium `operator/pkg/ingress`, `install/kubernetes`, and its Ingress documentation",
+	},
+	Summary:            "HTTPS with `tls-passthrough`. The Service is the Ingress's own, or the shared one.",
+	Controllers:        []string{"cilium.io/ingress-controller"},
+	Classes:            []string{"cilium"},
+	AnnotationPrefixes: []string{ciliumPrefix},
+	IngressService:     ciliumService,
 	Listeners: httpsIf(func(annotations map[string]string) bool {
 		value := annotations[ciliumPrefix+"tls-passthrough"]
 		return value == "enabled" || isTrue(value)
 	}),
-	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+	NoRoute:        isEnvoyPage,
+	NoBackend:      envoyNoBackend,
+	UpstreamHeader: envoyUpstreamHeader,
 }
 
 // ciliumService takes the shared Service only on evidence, because it also exists while an Ingress's own is being made.
@@ -35,10 +42,12 @@ func ciliumService(reader kube.Reader, ingress *networkingv1.Ingress, status []e
 	}
 	shared, err := kube.Services.List(reader, "", "cilium.io/ingress=true")
 	shared = kube.Filter(shared, func(service *corev1.Service) bool {
-		asked := ingress.Annotations[ciliumPrefix+"loadbalancer-mode"] == "shared" && !strings.HasPrefix(service.Name, ownPrefix)
+		asked := ingress.Annotations[ciliumPrefix+"loadbalancer-mode"] == "shared" &&
+			!strings.HasPrefix(service.Name, ownPrefix)
 		return asked || hasAddress(service, status)
 	})
-	return Only(shared, err, message.Textf("there is no Service %s%s, and no sign that the shared one is used", ownPrefix, ingress.Name))
+	return Only(shared, err, message.Textf("there is no Service %s%s, and no sign that the shared one is used",
+		ownPrefix, ingress.Name))
 }
 
 var ciliumGateway = &Profile{

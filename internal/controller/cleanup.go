@@ -31,7 +31,8 @@ func ClassByFinalizer(finalizers []string) string {
 	return ""
 }
 
-// BalancerClassOf returns the class that a Service has by its spec, by annotation or by default. It is "" for the cloud's own.
+// BalancerClassOf returns the class that a Service has by its spec, by annotation or by default.
+// It is "" for the cloud's own.
 func BalancerClassOf(service *corev1.Service) string {
 	if service.Spec.LoadBalancerClass != nil {
 		return *service.Spec.LoadBalancerClass

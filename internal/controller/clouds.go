@@ -28,13 +28,20 @@ const (
 var Clouds = []Cloud{
 	{
 		Name: "AWS",
-		Source: Source{SourceRead, "kubernetes/cloud-provider-aws; kubernetes-sigs/aws-load-balancer-controller `pkg/service`; " +
-			"for EKS Auto Mode, only its user guide"},
+		Source: Source{
+			SourceRead,
+			"kubernetes/cloud-provider-aws; kubernetes-sigs/aws-load-balancer-controller `pkg/service`; " +
+				"for EKS Auto Mode, only its user guide",
+		},
 		Summary: "TLS with `ssl-cert`, on `ssl-ports` or else on all.", tls: awsTLS,
 		proxyProtocol: []Setting{{Key: awsBalancer + "target-group-attributes", Value: "proxy_protocol_v2.enabled=true"}},
 	},
 	{Name: "Google Cloud", Source: Source{SourceRead, "kubernetes/ingress-gce"}, Summary: noTermination},
-	{Name: "Azure", Source: Source{SourceRead, "kubernetes-sigs/cloud-provider-azure `pkg/consts`"}, Summary: noTermination},
+	{
+		Name:    "Azure",
+		Source:  Source{SourceRead, "kubernetes-sigs/cloud-provider-azure `pkg/consts`"},
+		Summary: noTermination,
+	},
 	{
 		Name: "Oracle Cloud", Source: Source{SourceRead, "oracle/oci-cloud-controller-manager `pkg/cloudprovider`"},
 		Summary: "TLS with `tls-secret` on `ssl-ports`, but not at a network balancer.", tls: ociTLS,
@@ -55,7 +62,11 @@ var Clouds = []Cloud{
 		Name: "Hetzner", Source: Source{SourceRead, "hetznercloud/hcloud-cloud-controller-manager `internal`"},
 		Summary: "HTTPS on every port with `protocol: https`.",
 		tls: func(annotations map[string]string, _ corev1.ServicePort) balancerTLS {
-			return balancerTLS{on: strings.EqualFold(annotations[hetznerBalancer+"protocol"], "https"), http: true, blanket: true}
+			return balancerTLS{
+				on:      strings.EqualFold(annotations[hetznerBalancer+"protocol"], "https"),
+				http:    true,
+				blanket: true,
+			}
 		},
 		hostnames: []string{hetznerBalancer + "hostname"},
 	},
@@ -68,8 +79,13 @@ var Clouds = []Cloud{
 		hostnames: []string{openStackBalancer + "hostname"},
 	},
 	{
-		Name: "IBM Cloud", Source: Source{SourceRead, "IBM-Cloud/cloud-provider-ibm `pkg/vpcctl`, as of 2024"}, Summary: noTermination,
-		proxyProtocol: []Setting{{Key: "service.kubernetes.io/ibm-load-balancer-cloud-provider-enable-features", Value: "proxy-protocol"}},
+		Name:    "IBM Cloud",
+		Source:  Source{SourceRead, "IBM-Cloud/cloud-provider-ibm `pkg/vpcctl`, as of 2024"},
+		Summary: noTermination,
+		proxyProtocol: []Setting{{
+			Key:   "service.kubernetes.io/ibm-load-balancer-cloud-provider-enable-features",
+			Value: "proxy-protocol",
+		}},
 	},
 	{
 		Name: "Scaleway", Source: Source{SourceRead, "scaleway/scaleway-cloud-controller-manager `scaleway`"},

@@ -19,12 +19,15 @@ func isEnvoyPage(page Page) bool {
 }
 
 var contour = &Profile{
-	Name:        "Contour",
-	Source:      Source{SourceRead, "projectcontour/contour `internal/annotation`, `internal/dag`; bitnami/charts"},
-	Summary:     "HTTPS with `force-ssl-redirect`, or with `allow-http: \"false\"`.",
-	Controllers: []string{"projectcontour.io/"}, Classes: []string{"contour"}, AnnotationPrefixes: []string{"projectcontour.io/"},
-	ServiceLabels: "app.kubernetes.io/name=contour,app.kubernetes.io/component=envoy",
-	KnativeLayer:  "contour", KnativeGateways: []endpoint.ObjectName{{Namespace: "contour-external", Name: "envoy"}},
+	Name:               "Contour",
+	Source:             Source{SourceRead, "projectcontour/contour `internal/annotation`, `internal/dag`; bitnami/charts"},
+	Summary:            "HTTPS with `force-ssl-redirect`, or with `allow-http: \"false\"`.",
+	Controllers:        []string{"projectcontour.io/"},
+	Classes:            []string{"contour"},
+	AnnotationPrefixes: []string{"projectcontour.io/"},
+	ServiceLabels:      "app.kubernetes.io/name=contour,app.kubernetes.io/component=envoy",
+	KnativeLayer:       "contour",
+	KnativeGateways:    []endpoint.ObjectName{{Namespace: "contour-external", Name: "envoy"}},
 	Listeners: func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
 		if ingress.Annotations[sharedPrefix+"force-ssl-redirect"] == "true" {
 			l.AllHosts = true
@@ -33,7 +36,9 @@ var contour = &Profile{
 		}
 		return l, nil
 	},
-	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+	NoRoute:        isEnvoyPage,
+	NoBackend:      envoyNoBackend,
+	UpstreamHeader: envoyUpstreamHeader,
 }
 
 const envoyOwner = "gateway.envoyproxy.io/owning-"
@@ -45,7 +50,9 @@ var envoyGateway = &Profile{
 	Summary:     "Each Gateway has its own Service, in any namespace, or shares its class's with `mergeGateways`.",
 	Controllers: []string{"gateway.envoyproxy.io/"},
 	GatewayService: func(gateway endpoint.ObjectName) kube.Ref {
-		return kube.Ref{Labels: envoyOwner + "gateway-name=" + gateway.Name + "," + envoyOwner + "gateway-namespace=" + gateway.Namespace}
+		return kube.Ref{
+			Labels: envoyOwner + "gateway-name=" + gateway.Name + "," + envoyOwner + "gateway-namespace=" + gateway.Namespace,
+		}
 	},
 	ClassLabels: func(class string) string { return envoyOwner + "gatewayclass=" + class },
 	NoBackend:   envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
@@ -53,13 +60,17 @@ var envoyGateway = &Profile{
 
 // Istio also serves VirtualServices.
 var Istio = &Profile{
-	Name:        "Istio",
-	Source:      Source{SourceRead, "istio/istio `pilot/pkg/config/kube/ingress`, `manifests/charts`"},
-	Summary:     "The Service is that of the default ingress gateway.",
-	Controllers: []string{"istio.io/ingress-controller"}, Classes: []string{"istio"},
-	ServiceLabels: "istio=ingressgateway",
-	KnativeLayer:  "istio", KnativeGateways: []endpoint.ObjectName{{Namespace: "istio-system", Name: "istio-ingressgateway"}},
-	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+	Name:            "Istio",
+	Source:          Source{SourceRead, "istio/istio `pilot/pkg/config/kube/ingress`, `manifests/charts`"},
+	Summary:         "The Service is that of the default ingress gateway.",
+	Controllers:     []string{"istio.io/ingress-controller"},
+	Classes:         []string{"istio"},
+	ServiceLabels:   "istio=ingressgateway",
+	KnativeLayer:    "istio",
+	KnativeGateways: []endpoint.ObjectName{{Namespace: "istio-system", Name: "istio-ingressgateway"}},
+	NoRoute:         isEnvoyPage,
+	NoBackend:       envoyNoBackend,
+	UpstreamHeader:  envoyUpstreamHeader,
 }
 
 // istioGateway is apart from Istio so that the ingress gateway is never taken for a Gateway's own Service.

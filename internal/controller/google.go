@@ -28,12 +28,14 @@ var gkeIngress = &Profile{
 		if isFalse(ingress.Annotations[allowHTTP]) {
 			l.HTTP = 0
 		}
-		l.AllHosts = l.AllHosts || hasAny(ingress.Annotations, gkeManagedCertificates, "ingress.gcp.kubernetes.io/pre-shared-cert")
+		l.AllHosts = l.AllHosts ||
+			hasAny(ingress.Annotations, gkeManagedCertificates, "ingress.gcp.kubernetes.io/pre-shared-cert")
 		return l, nil
 	},
 	Certificate: managedWith(CertificateManagedByCloud, gkeManagedCertificates),
 	NoRoute: func(page Page) bool {
-		fromDefaultBackend := strings.HasPrefix(page.Body, "response 404 (backend NotFound)") || page.Body == "default backend - 404"
+		fromDefaultBackend := strings.HasPrefix(page.Body, "response 404 (backend NotFound)") ||
+			page.Body == "default backend - 404"
 		// A balancer that is still starting answers with Google's own page.
 		return fromDefaultBackend || strings.Contains(page.Body, "Error 404 (Not Found)!!1")
 	},

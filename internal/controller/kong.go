@@ -13,9 +13,10 @@ import (
 const kongPrefix = "konghq.com/"
 
 var kong = &Profile{
-	Name:        "Kong",
-	Source:      Source{SourceRead, "Kong/kubernetes-ingress-controller `internal`; Kong/charts"},
-	Summary:     "HTTPS if `protocols` has only `https` or `grpcs`. A path after `/~`, or after `regex-prefix`, is a regex.",
+	Name:   "Kong",
+	Source: Source{SourceRead, "Kong/kubernetes-ingress-controller `internal`; Kong/charts"},
+	Summary: "HTTPS if `protocols` has only `https` or `grpcs`. " +
+		"A path after `/~`, or after `regex-prefix`, is a regex.",
 	Controllers: []string{"ingress-controllers.konghq.com/kong", "konghq.com/kic-gateway-controller"},
 	Classes:     []string{"kong"}, AnnotationPrefixes: []string{kongPrefix},
 	ServiceLabels:  "app.kubernetes.io/name in (kong,gateway)",

@@ -38,7 +38,8 @@ func (l Listeners) HTTPSHosts(ruleHost string) []string {
 // ListenersOf returns the ports on which the controller serves an Ingress.
 func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {
 	listeners, problem := p.configured(ingress)
-	// The status decides between the two usual ports, and says nothing against others, or if it lists a common stand-in for one.
+	// The status decides between the two usual ports, and says nothing against others,
+	// or if it lists a common stand-in for one.
 	usual := (listeners.HTTP == 0 || listeners.HTTP == 80) && (listeners.HTTPS == 0 || listeners.HTTPS == 443)
 	switch {
 	case problem != nil || listeners.Explicit || !usual:
@@ -76,15 +77,18 @@ func (p *Profile) changesListeners(ingress *networkingv1.Ingress) bool {
 
 // statusHasPort counts a port with an error too: one that is failing must not make the other the URL's.
 func statusHasPort(ingress *networkingv1.Ingress, ports ...int32) bool {
-	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(entry networkingv1.IngressLoadBalancerIngress) bool {
-		return slices.ContainsFunc(entry.Ports, func(status networkingv1.IngressPortStatus) bool {
-			return slices.Contains(ports, status.Port) && kube.IsTCP(corev1.ServicePort{Protocol: status.Protocol})
+	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress,
+		func(entry networkingv1.IngressLoadBalancerIngress) bool {
+			return slices.ContainsFunc(entry.Ports, func(status networkingv1.IngressPortStatus) bool {
+				return slices.Contains(ports, status.Port) && kube.IsTCP(corev1.ServicePort{Protocol: status.Protocol})
+			})
 		})
-	})
 }
 
 // httpsIf makes a Profile.Listeners for annotations that have every host served over HTTPS.
-func httpsIf(asks func(annotations map[string]string) bool) func(*networkingv1.Ingress, Listeners) (Listeners, *endpoint.Problem) {
+func httpsIf(
+	asks func(annotations map[string]string) bool,
+) func(*networkingv1.Ingress, Listeners) (Listeners, *endpoint.Problem) {
 	return func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
 		l.AllHosts = l.AllHosts || asks(ingress.Annotations)
 		return l, nil

@@ -19,7 +19,8 @@ const (
 var ingressNginx = &Profile{
 	Name:   "ingress-nginx",
 	Source: Source{SourceRead, "kubernetes/ingress-nginx `internal/ingress`, `rootfs/etc/nginx`, `charts`"},
-	Summary: "HTTPS with `ssl-passthrough` or `force-ssl-redirect`. Paths are regexes with `use-regex` or `rewrite-target`. " +
+	Summary: "HTTPS with `ssl-passthrough` or `force-ssl-redirect`. " +
+		"Paths are regexes with `use-regex` or `rewrite-target`. " +
 		"`permanent-redirect` and `temporal-redirect` need no backend.",
 	Controllers: []string{"k8s.io/ingress-nginx"}, Classes: []string{"nginx"}, AnnotationPrefixes: []string{nginxPrefix},
 	ServiceLabels: "app.kubernetes.io/name=ingress-nginx",
@@ -44,15 +45,18 @@ func nginxPattern(ingress *networkingv1.Ingress, path networkingv1.HTTPIngressPa
 	return ""
 }
 
-// isNginxPage leaves out the page with a version number: F5's controller sends it, but so does every stock nginx behind a proxy.
+// isNginxPage leaves out the page with a version number:
+// F5's controller sends it, but so does every stock nginx behind a proxy.
 func isNginxPage(page Page) bool { return strings.Contains(page.Body, "<hr><center>nginx</center>") }
 
 var f5Nginx = &Profile{
-	Name:        "F5 NGINX Ingress Controller",
-	Source:      Source{SourceRead, "nginx/kubernetes-ingress `internal/configs`, `internal/k8s`, `charts`"},
-	Summary:     "`listen-ports` and `listen-ports-ssl` move the ports. Paths are regexes with `path-regex`.",
-	Controllers: []string{"nginx.org/ingress-controller"}, Classes: []string{"nginx"}, AnnotationPrefixes: []string{f5Prefix},
-	ServiceLabels: "app.kubernetes.io/name=nginx-ingress",
+	Name:               "F5 NGINX Ingress Controller",
+	Source:             Source{SourceRead, "nginx/kubernetes-ingress `internal/configs`, `internal/k8s`, `charts`"},
+	Summary:            "`listen-ports` and `listen-ports-ssl` move the ports. Paths are regexes with `path-regex`.",
+	Controllers:        []string{"nginx.org/ingress-controller"},
+	Classes:            []string{"nginx"},
+	AnnotationPrefixes: []string{f5Prefix},
+	ServiceLabels:      "app.kubernetes.io/name=nginx-ingress",
 	Listeners: func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
 		l.HTTP = usualOrFirst(ingress.Annotations[f5Prefix+"listen-ports"], l.HTTP)
 		l.HTTPS = usualOrFirst(ingress.Annotations[f5Prefix+"listen-ports-ssl"], l.HTTPS)

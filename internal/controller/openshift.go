@@ -15,9 +15,11 @@ var OpenShift = &Profile{
 	Name: "OpenShift",
 	Source: Source{SourceRead, "openshift/route-controller-manager `pkg/route/ingress`; openshift/router; " +
 		"openshift/cluster-ingress-operator"},
-	Summary:     "HTTPS with `route.openshift.io/termination`, an empty entry in `spec.tls`, or one that names the very host.",
-	Controllers: []string{"openshift.io/ingress-to-route"},
-	Classes:     []string{"openshift-default"}, AnnotationPrefixes: []string{"route.openshift.io/", "haproxy.router.openshift.io/"},
+	Summary: "HTTPS with `route.openshift.io/termination`, an empty entry in `spec.tls`, " +
+		"or one that names the very host.",
+	Controllers:        []string{"openshift.io/ingress-to-route"},
+	Classes:            []string{"openshift-default"},
+	AnnotationPrefixes: []string{"route.openshift.io/", "haproxy.router.openshift.io/"},
 	ClassLabels: func(class string) string {
 		router := cmp.Or(strings.TrimPrefix(class, "openshift-"), "default")
 		return "ingresscontroller.operator.openshift.io/owning-ingresscontroller=" + router
@@ -25,9 +27,11 @@ var OpenShift = &Profile{
 	// Every router has an internal Service, even one that clients reach on the nodes' own ports.
 	CarriesTraffic: func(name string) bool { return !strings.HasPrefix(name, "router-internal-") },
 	Listeners: func(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
-		terminated := slices.Contains([]string{"edge", "passthrough", "reencrypt"}, ingress.Annotations["route.openshift.io/termination"])
+		terminated := slices.Contains([]string{"edge", "passthrough", "reencrypt"},
+			ingress.Annotations["route.openshift.io/termination"])
 		isEmpty := func(tls networkingv1.IngressTLS) bool { return len(tls.Hosts) == 0 && tls.SecretName == "" }
-		l.AllHosts, l.ExactHosts = terminated || slices.ContainsFunc(ingress.Spec.TLS, isEmpty), true
+		l.AllHosts = terminated || slices.ContainsFunc(ingress.Spec.TLS, isEmpty)
+		l.ExactHosts = true
 		return l, nil
 	},
 	NoBackend: []string{"Application is not available"},

@@ -9,7 +9,9 @@ import (
 
 // IsFromBackend reports whether a proxy says that the page came from behind it.
 func (page Page) IsFromBackend() bool {
-	return find(func(p *Profile) bool { return p.UpstreamHeader != "" && page.Header.Get(p.UpstreamHeader) != "" }) != Unknown
+	return find(func(p *Profile) bool {
+		return p.UpstreamHeader != "" && page.Header.Get(p.UpstreamHeader) != ""
+	}) != Unknown
 }
 
 // IsNoRoute reports whether a 404 is a known controller's own.

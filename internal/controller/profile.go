@@ -162,7 +162,9 @@ func (p *Profile) CertificateOf(annotations map[string]string) Certificate {
 }
 
 // redirectIf makes a Profile.Rule for annotations that have every rule redirect.
-func redirectIf(asks func(annotations map[string]string) bool) func(*networkingv1.Ingress, networkingv1.IngressServiceBackend) Rule {
+func redirectIf(
+	asks func(annotations map[string]string) bool,
+) func(*networkingv1.Ingress, networkingv1.IngressServiceBackend) Rule {
 	return func(ingress *networkingv1.Ingress, backend networkingv1.IngressServiceBackend) Rule {
 		if asks(ingress.Annotations) {
 			return Rule{Action: Redirect, Services: []networkingv1.IngressServiceBackend{backend}}

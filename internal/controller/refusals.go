@@ -16,8 +16,9 @@ var plainAtTLSPort = []string{
 
 // unreadableRequest starts the pages of proxies that could not parse a request.
 var unreadableRequest = []string{
-	"<html>\r\n<head><title>400 Bad Request</title></head>\r\n<body>\r\n<center><h1>400 Bad Request</h1></center>", // nginx
-	"<html><body><h1>400 Bad request</h1>\nYour browser sent an invalid request.",                                  // HAProxy
+	"<html>\r\n<head><title>400 Bad Request</title></head>\r\n<body>\r\n<center><h1>400 Bad " +
+		"Request</h1></center>", // nginx
+	"<html><body><h1>400 Bad request</h1>\nYour browser sent an invalid request.", // HAProxy
 	"400 Bad Request", // Go
 }
 

@@ -11,12 +11,34 @@ import (
 
 // Profiles is the registry. Where the signs fit several, the first stands.
 var Profiles = []*Profile{
-	Traefik, ingressNginx, f5Nginx, nginxGatewayFabric, haproxyTech, haproxyIngress, kong, contour, envoyGateway,
-	Istio, istioGateway, ciliumIngress, ciliumGateway, kourier, OpenShift,
-	awsALB, eksAutoMode, gkeIngress, gkeGateway, azureApplicationGateway, azureAppRouting, alibabaALB, tailscale, cloudflareTunnel,
+	Traefik,
+	ingressNginx,
+	f5Nginx,
+	nginxGatewayFabric,
+	haproxyTech,
+	haproxyIngress,
+	kong,
+	contour,
+	envoyGateway,
+	Istio,
+	istioGateway,
+	ciliumIngress,
+	ciliumGateway,
+	kourier,
+	OpenShift,
+	awsALB,
+	eksAutoMode,
+	gkeIngress,
+	gkeGateway,
+	azureApplicationGateway,
+	azureAppRouting,
+	alibabaALB,
+	tailscale,
+	cloudflareTunnel,
 }
 
-// Unknown stands for a controller that has no profile. It knows the spellings in a rule that only one controller gives a meaning.
+// Unknown stands for a controller that has no profile.
+// It knows the spellings in a rule that only one controller gives a meaning.
 var Unknown = &Profile{Rule: annotatedAction, Pattern: kongPattern}
 
 // Named returns the profile of a class's controller.
@@ -27,7 +49,9 @@ func Named(controller string) *Profile {
 // WithFinalizer returns the profile of the controller that has put one of the finalizers on an Ingress.
 func WithFinalizer(finalizers []string) *Profile {
 	return find(func(p *Profile) bool {
-		return p.Finalizer != "" && slices.ContainsFunc(finalizers, func(name string) bool { return strings.Contains(name, p.Finalizer) })
+		return p.Finalizer != "" && slices.ContainsFunc(finalizers, func(name string) bool {
+			return strings.Contains(name, p.Finalizer)
+		})
 	})
 }
 
@@ -38,7 +62,9 @@ func Guess(class string, annotations map[string]string) *Profile {
 
 // OfIngress returns the profile of the controller that serves an Ingress, and whether that is more than a guess.
 // name is the class that the Ingress names; class is that one or the default, and nil if it cannot be read.
-func OfIngress(ingress *networkingv1.Ingress, name string, class *networkingv1.IngressClass) (_ *Profile, certain bool) {
+func OfIngress(
+	ingress *networkingv1.Ingress, name string, class *networkingv1.IngressClass,
+) (_ *Profile, certain bool) {
 	candidates := Profiles
 	if class != nil {
 		claimant := find(func(p *Profile) bool { return p.ServesClassless && p.changesListeners(ingress) })
@@ -71,9 +97,10 @@ func suggested(profiles []*Profile, class string, annotations map[string]string)
 }
 
 func (p *Profile) publishes(ingress *networkingv1.Ingress) bool {
-	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress, func(entry networkingv1.IngressLoadBalancerIngress) bool {
-		return slices.ContainsFunc(p.Domains, func(domain string) bool { return strings.HasSuffix(entry.Hostname, domain) })
-	})
+	return slices.ContainsFunc(ingress.Status.LoadBalancer.Ingress,
+		func(entry networkingv1.IngressLoadBalancerIngress) bool {
+			return slices.ContainsFunc(p.Domains, func(domain string) bool { return strings.HasSuffix(entry.Hostname, domain) })
+		})
 }
 
 func (p *Profile) readsPatternIn(ingress *networkingv1.Ingress) bool {

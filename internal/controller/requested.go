@@ -9,7 +9,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
-// AddressRequest is a setting by which an object asks its balancer for particular IP addresses. It is zero if there is none.
+// AddressRequest is a setting by which an object asks its balancer for particular IP addresses.
+// It is zero if there is none.
 type AddressRequest struct {
 	// Field is the field or the annotation that asks.
 	Field string

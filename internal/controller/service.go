@@ -38,18 +38,22 @@ func Only(services []*corev1.Service, err *kube.Error, ifNone message.Text) Sear
 
 // sideServices end the names of a chart's Services that carry no user traffic.
 var sideServices = []string{
-	"-admission", "-metrics", "-webhook", "-admin", "-manager", "-dashboard", "-stats", "-default-backend", "-defaultbackend",
+	"-admission", "-metrics", "-webhook", "-admin", "-manager", "-dashboard", "-stats", "-default-backend",
+	"-defaultbackend",
 }
 
 // FindIngressService is FindService for a controller that may make a Service for each Ingress.
-func (p *Profile) FindIngressService(reader kube.Reader, ingress *networkingv1.Ingress, class kube.Object, published []string) Search {
+func (p *Profile) FindIngressService(
+	reader kube.Reader, ingress *networkingv1.Ingress, class kube.Object, published []string,
+) Search {
 	if p.IngressService != nil {
 		return p.IngressService(reader, ingress, endpoint.ParseAddresses(published...))
 	}
 	return p.FindService(reader, class, published)
 }
 
-// FindService finds the Service that the controller's chart installs. class may be nil; published are the addresses in a status.
+// FindService finds the Service that the controller's chart installs.
+// class may be nil; published are the addresses in a status.
 func (p *Profile) FindService(reader kube.Reader, class kube.Object, published []string) Search {
 	labels := p.labelsFor(class)
 	if labels == "" {
@@ -57,7 +61,8 @@ func (p *Profile) FindService(reader kube.Reader, class kube.Object, published [
 	}
 	services, err := kube.Services.List(reader, "", labels)
 	services = kube.Filter(services, func(service *corev1.Service) bool {
-		return carriesWebTraffic(service) && (p.CarriesTraffic == nil || p.CarriesTraffic(service.Name)) && sameRelease(class, service)
+		return carriesWebTraffic(service) && (p.CarriesTraffic == nil || p.CarriesTraffic(service.Name)) &&
+			sameRelease(class, service)
 	})
 	services = namedAfter(class, services)
 	status := endpoint.ParseAddresses(published...)
@@ -131,7 +136,9 @@ func PortFor(service *corev1.Service, listener endpoint.URL) (corev1.ServicePort
 	for _, p := range Profiles {
 		names = append(names, p.PortNames[listener.Port]...)
 	}
-	ports := kube.Filter(service.Spec.Ports, func(port corev1.ServicePort) bool { return kube.IsTCP(port) == (listener.Scheme != "udp") })
+	ports := kube.Filter(service.Spec.Ports, func(port corev1.ServicePort) bool {
+		return kube.IsTCP(port) == (listener.Scheme != "udp")
+	})
 	for _, leadsThere := range []func(corev1.ServicePort) bool{
 		func(port corev1.ServicePort) bool { return int(port.Port) == listener.Port },
 		func(port corev1.ServicePort) bool {

@@ -148,10 +148,12 @@ func (s Settings) Remarks() []message.Text {
 	}
 	if s[awsType] == "nlb-ip" {
 		remarks = append(remarks, message.Textf(
-			`%s is deprecated; use "external" with aws-load-balancer-nlb-target-type: ip.`, Setting{Key: awsType, Value: "nlb-ip"}))
+			`%s is deprecated; use "external" with aws-load-balancer-nlb-target-type: ip.`,
+			Setting{Key: awsType, Value: "nlb-ip"}))
 	}
 	if _, ok := s[awsScheme]; ok && s[ClassKey] == "" && !s.usesAWSController() && !s.leftToNoController() {
-		remarks = append(remarks, message.Textf("Without a loadBalancerClass, AWS's in-tree controller handles the Service and ignores "+
+		remarks = append(remarks, message.Textf("Without a loadBalancerClass, AWS's in-tree controller handles the "+
+			"Service and ignores "+
 			`aws-load-balancer-scheme; it reads aws-load-balancer-internal: "true".`))
 	}
 	return remarks
