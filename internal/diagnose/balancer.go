@@ -52,7 +52,8 @@ func pendingBalancer(d *diagnosis) *finding {
 	}
 
 	// A changed annotation is what makes the service controller look again.
-	nudge := d.kubectl(service.Namespace, "annotate", "--overwrite", "service", service.Name) + ` k8sreach/nudge="$(date +%s)"`
+	nudge := d.kubectl(service.Namespace, "annotate", "--overwrite", "service", service.Name) +
+		` k8sreach/nudge="$(date +%s)"`
 	class := ptr.Deref(service.Spec.LoadBalancerClass, "")
 	hint := controller.ServiceSettings(service).WhyPending()
 	switch {
@@ -80,7 +81,8 @@ func pendingBalancer(d *diagnosis) *finding {
 		return &finding{
 			cause: say("No controller has reacted. The Service has the loadBalancerClass %q, "+
 				"which the default controller ignores; probably none is installed for that class.", class),
-			next: say("Install that controller, or re-create the Service with the right class or none. The field cannot be changed."),
+			next: say("Install that controller, or re-create the Service with the right class or none. " +
+				"The field cannot be changed."),
 		}
 	}
 	return &finding{

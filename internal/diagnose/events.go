@@ -20,16 +20,21 @@ const shownEvents = 3
 // events returns an object's events, newest first. Selecting by UID leaves out
 // those of an earlier object of the same name. It is false if they cannot be read.
 func (d *diagnosis) events(object kube.Object) ([]*corev1.Event, bool) {
-	events, err := kube.Events.Select(d, kube.Ref{Namespace: object.GetNamespace(), Fields: "involvedObject.uid=" + string(object.GetUID())})
+	events, err := kube.Events.Select(d, kube.Ref{
+		Namespace: object.GetNamespace(),
+		Fields:    "involvedObject.uid=" + string(object.GetUID()),
+	})
 	events = slices.DeleteFunc(events, isRoutine)
 	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return lastSeen(b).Compare(lastSeen(a)) })
 	return events, err == nil
 }
 
-// isRoutine is true for what mends itself: write conflicts, and the API server's repairs of a new Service's allocations.
+// isRoutine is true for what mends itself:
+// write conflicts, and the API server's repairs of a new Service's allocations.
 func isRoutine(event *corev1.Event) bool {
 	return strings.Contains(event.Message, "the object has been modified") ||
-		slices.Contains([]string{"ClusterIPNotAllocated", "PortNotAllocated"}, event.Reason) || controller.IsReminderEvent(event.Reason)
+		slices.Contains([]string{"ClusterIPNotAllocated", "PortNotAllocated"}, event.Reason) ||
+		controller.IsReminderEvent(event.Reason)
 }
 
 func lastSeen(event *corev1.Event) time.Time {

@@ -15,7 +15,8 @@ func wrongExposure(d *diagnosis) *finding {
 	}
 	if d.Expect == "" {
 		return &finding{
-			cause: say("The balancer has not followed that setting. Its controller may not read it, or not for a balancer that exists."),
+			cause: say("The balancer has not followed that setting. " +
+				"Its controller may not read it, or not for a balancer that exists."),
 			next: say("Check that the setting is the one for your cloud's controller, then re-create the object. " +
 				`If the address is meant to be public, set {expect_exposure="public"}.`),
 		}
@@ -40,7 +41,8 @@ func wrongExposure(d *diagnosis) *finding {
 	}
 	if len(d.Groups) > 0 && d.Groups[0].Via != endpoint.ViaLoadBalancer {
 		return &finding{
-			next: say("The address comes by way of %s. Set {address_scope} to pick other addresses, or change {expect_exposure}.", d.Groups[0].Via),
+			next: say("The address comes by way of %s. Set {address_scope} to pick other addresses, "+
+				"or change {expect_exposure}.", d.Groups[0].Via),
 		}
 	}
 	if d.Controller.Service != nil {
@@ -48,8 +50,9 @@ func wrongExposure(d *diagnosis) *finding {
 		setting, asks = controller.ServiceSettings(d.Controller.Service).Requested()
 	}
 	found := &finding{
-		cause: say("No annotation on %s asks for a balancer that is %s, so the controller's default probably applied.", asker, d.Expect),
-		next:  say("Set your cloud's annotation for that, or change {expect_exposure}."),
+		cause: say("No annotation on %s asks for a balancer that is %s, so the controller's default probably applied.",
+			asker, d.Expect),
+		next: say("Set your cloud's annotation for that, or change {expect_exposure}."),
 	}
 	if asks && setting.Asks == d.Exposure {
 		found.cause = say("%s on %s asks for a balancer that is %s.", setting, asker, d.Exposure)
@@ -69,7 +72,8 @@ func (d *diagnosis) misplacedRequest() message.Text {
 		setting, ok := controller.Settings(object.GetAnnotations()).Requested()
 		ok = ok && setting.Asks == endpoint.Internal
 		if ok {
-			places, misplaced = append(places, place), setting
+			places = append(places, place)
+			misplaced = setting
 		}
 		return ok
 	}

@@ -32,8 +32,9 @@ func gatewayWithoutController(d *diagnosis) *finding {
 		}
 	case class != nil && !meta.IsStatusConditionTrue(class.Status.Conditions, "Accepted"):
 		return &finding{
-			cause: say("The GatewayClass %s has not been accepted, so its controller %s is probably not running.", name, class.Spec.ControllerName),
-			next:  say("Install that controller, or read its log."),
+			cause: say("The GatewayClass %s has not been accepted, so its controller %s is probably not running.",
+				name, class.Spec.ControllerName),
+			next: say("Install that controller, or read its log."),
 		}
 	case controllerError(events) != nil:
 		return controllerError(events)
@@ -44,7 +45,8 @@ func gatewayWithoutController(d *diagnosis) *finding {
 		}
 	}
 	found := &finding{
-		cause: say("The controller has published no address. It may still be making a balancer, or not be set up to publish one."),
+		cause: say("The controller has published no address. " +
+			"It may still be making a balancer, or not be set up to publish one."),
 		next: say(`Raise {timeout} for a cloud's balancer. ` +
 			`Otherwise set {ingress_controller} to the "namespace/name" of the Gateway's Service, or {external_address}.`),
 	}
@@ -64,8 +66,9 @@ var remedies = map[string]finding{
 		next:  say("Widen allowedRoutes on a listener whose protocol suits the route's kind, or move the route."),
 	},
 	"NoMatchingListenerHostname": {
-		cause: say("None of the route's hostnames falls under a listener's hostname. A wildcard does not cover its bare domain."),
-		next:  say("Change the route's hostnames or the listener's."),
+		cause: say("None of the route's hostnames falls under a listener's hostname. " +
+			"A wildcard does not cover its bare domain."),
+		next: say("Change the route's hostnames or the listener's."),
 	},
 	"NoMatchingParent": {
 		cause: say("The parentRef names a listener that the Gateway does not have."),

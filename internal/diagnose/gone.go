@@ -33,7 +33,8 @@ func (e GoneEvidence) SeemsGone() bool {
 	return e.NoCluster || (e.is(endpoint.APIUnavailable) && !e.Answered)
 }
 
-// OthersDeleting writes the warning for balancers that the scope may have been meant to match. It is nil if there is none.
+// OthersDeleting writes the warning for balancers that the scope may have been meant to match.
+// It is nil if there is none.
 func OthersDeleting(e GoneEvidence) *Report {
 	if len(e.Others) == 0 {
 		return nil
@@ -60,7 +61,8 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 		opening = say("Could not wait for %s to go.", e.scope()).String()
 	}
 	if couldNotList(e.Problem) {
-		summary, opening = "Cannot tell whether load balancers are left", opening+"\nLast observation: "+e.Observation()
+		summary = "Cannot tell whether load balancers are left"
+		opening = opening + "\nLast observation: " + e.Observation()
 	}
 	if e.Ending == Interrupted {
 		summary += ", when interrupted"
@@ -69,8 +71,10 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 	listed := d.leftovers(e.Left)
 	advice := e.finding(d).lines(e.Words)
 	if !e.SeemsGone() {
-		advice = append(advice, say("Note: To drop this resource while the applications keep running, use \"terraform state rm\", "+
-			"or a removed block with destroy = false. A new {timeout} or {on_failure} counts only once it is applied.").In(e.Words))
+		advice = append(advice, say("Note: To drop this resource while the applications keep running, "+
+			"use \"terraform state rm\", "+
+			"or a removed block with destroy = false. "+
+			"A new {timeout} or {on_failure} counts only once it is applied.").In(e.Words))
 	}
 	if len(d.hidden) > 0 {
 		advice = append(advice, say("Note: Some evidence is missing, as RBAC does not allow: %s.", message.List(d.hidden)).String())
@@ -120,13 +124,15 @@ func (e GoneEvidence) finding(d *diagnosis) finding {
 		return finding{
 			cause: say("Nobody is deleting %s. Its application probably lacks depends_on with this resource, "+
 				"or is not destroyed with it.", e.Left[0]),
-			next: say("Add that, or delete the object. If it is meant to stay, as the controller's own Service is, narrow {namespace}, " +
+			next: say("Add that, or delete the object. If it is meant to stay, as the controller's own Service is, " +
+				"narrow {namespace}, " +
 				"{selector} or {class}. If its deletion is only slow to begin, set {timeout}."),
 		}
 	case e.is(endpoint.Deleting):
 		first := e.Left[0]
 		return finding{
-			cause: say("The controller that owns a finalizer has not finished. It may be failing, or have lost its pods or its cloud rights."),
+			cause: say("The controller that owns a finalizer has not finished. " +
+				"It may be failing, or have lost its pods or its cloud rights."),
 			next: say("Read its log and destroy again, since removing a finalizer by hand leaves the balancer behind. " +
 				"This resource should depend on all that the controller needs."),
 			command: d.kubectl(first.GetNamespace(), "describe", strings.ToLower(first.Kind), first.GetName()),
@@ -157,7 +163,8 @@ func (d *diagnosis) leftovers(left []resolve.Leftover) []string {
 		}
 	}
 	if len(left) > shownLeftovers {
-		lines = append(lines, "  "+message.Printable(say("and %s", message.List(left[shownLeftovers:])).String(), 2*listedWidth))
+		lines = append(lines, "  "+
+			message.Printable(say("and %s", message.List(left[shownLeftovers:])).String(), 2*listedWidth))
 	}
 	return lines
 }

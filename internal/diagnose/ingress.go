@@ -33,15 +33,18 @@ func ingressWithoutController(d *diagnosis) *finding {
 		return nil
 	case d.Controller.Service != nil:
 		return &finding{
-			cause: say("The controller publishes no usable status, and its Service %s, of type %s, has no address outside the cluster.",
+			cause: say("The controller publishes no usable status, and its Service %s, of type %s, "+
+				"has no address outside the cluster.",
 				kube.NameOf(d.Controller.Service), d.Controller.Service.Spec.Type),
-			next: say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. %s`, resolve.InClusterAdvice(d.Query, d.Site)),
+			next: say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. %s`,
+				resolve.InClusterAdvice(d.Query, d.Site)),
 		}
 	case noticed:
 		return &finding{
 			cause: say("A controller has seen the Ingress but published no status. " +
 				"It may still be making a balancer, or not be set up to publish one."),
-			next: say("Raise {timeout} for a cloud's balancer. Otherwise turn on the controller's status publishing, or " + elsewhere),
+			next: say("Raise {timeout} for a cloud's balancer. Otherwise turn on the controller's status publishing, or " +
+				elsewhere),
 		}
 	case class == nil:
 		return &finding{
@@ -71,7 +74,8 @@ func (d *diagnosis) missingIngressClass(ingress *networkingv1.Ingress) *finding 
 		next:  say("Set spec.ingressClassName to a class that exists, or install a controller."),
 	}
 	if name == "" {
-		found.cause = say("The Ingress names no class and there is no default class, so probably no controller serves it.%s", there)
+		found.cause = say("The Ingress names no class and there is no default class, so probably no controller serves it.%s",
+			there)
 	}
 	return found
 }

@@ -88,7 +88,8 @@ func (d *diagnosis) staleRevision(service *kube.KnativeService, revision *kube.R
 		cause: cause,
 		next:  say("Make a new revision while the node is there:"),
 		command: d.kubectl(service.Namespace, "patch", "ksvc", service.Name, "--type=merge", "-p",
-			fmt.Sprintf(`{"spec":{"template":{"metadata":{"name":null,"annotations":{"k8sreach/retry":"%d"}}}}}`, service.Generation)),
+			fmt.Sprintf(`{"spec":{"template":{"metadata":{"name":null,"annotations":{"k8sreach/retry":"%d"}}}}}`,
+				service.Generation)),
 	}
 }
 

@@ -27,7 +27,8 @@ func missingObject(d *diagnosis) *finding {
 	if !d.is(endpoint.ObjectMissing) {
 		return nil
 	}
-	query, resource := d.Query, kind.Find(d.Query.Kind).Resource
+	query := d.Query
+	resource := kind.Find(d.Query.Kind).Resource
 	found := &finding{
 		cause: say("It has not been created yet, or has another name."),
 		next:  say("Check {kind}, {name} and {namespace}, and whatever should create it."),
@@ -43,7 +44,8 @@ func missingObject(d *diagnosis) *finding {
 		}
 	}
 	if namespace, err := kube.Namespaces.Get(d, "", query.Namespace); namespace == nil && err == nil && resource.Namespaced {
-		found.cause, found.command = say("The namespace %s does not exist.", query.Namespace), ""
+		found.cause = say("The namespace %s does not exist.", query.Namespace)
+		found.command = ""
 		found.next = say("Check namespace, and that this is the right cluster.")
 		all, _ := d.Read(kube.Ref{Resource: kube.Namespaces.Resource, Sample: true})
 		found.cause = say("%s%s", found.cause, offer("Similar namespaces", similar(query.Namespace, all)))
@@ -51,14 +53,17 @@ func missingObject(d *diagnosis) *finding {
 
 	if query.Name == "" {
 		matching, _ := d.Read(kube.Ref{Resource: resource, Labels: query.Selector, Sample: true})
-		matching = slices.DeleteFunc(slices.Clone(matching), func(o kube.Object) bool { return o.GetNamespace() == query.Namespace })
+		matching = slices.DeleteFunc(slices.Clone(matching), func(o kube.Object) bool {
+			return o.GetNamespace() == query.Namespace
+		})
 		found.cause = say("%s%s", found.cause, offer("Matches in other namespaces", matching))
 		return found
 	}
 	// Samples keep this cheap in a large cluster, where the exact name is still found in any namespace.
 	var nearby []kube.Object
 	for _, ref := range []kube.Ref{{Fields: "metadata.name=" + query.Name}, {Namespace: query.Namespace}, {}} {
-		ref.Resource, ref.Sample = resource, true
+		ref.Resource = resource
+		ref.Sample = true
 		objects, _ := d.Read(ref)
 		nearby = append(nearby, objects...)
 	}
@@ -73,7 +78,8 @@ func (d *diagnosis) otherKinds() message.Text {
 	var refs []kube.Ref
 	for _, other := range slices.Backward(kind.All) {
 		if other.Name != d.Query.Kind && d.Query.Name != "" && other.Has(kind.Named|kind.Addressed) {
-			others, refs = append(others, other), append(refs, kube.Ref{Resource: other.Resource, Namespace: d.Query.Namespace, Key: d.Query.Name})
+			others = append(others, other)
+			refs = append(refs, kube.Ref{Resource: other.Resource, Namespace: d.Query.Namespace, Key: d.Query.Name})
 		}
 	}
 	d.Prefetch(refs...)
@@ -90,7 +96,8 @@ func (d *diagnosis) otherKinds() message.Text {
 func similar(name string, objects []kube.Object) []kube.Object {
 	seen := map[endpoint.ObjectName]bool{}
 	return slices.DeleteFunc(closestFirst(name, objects), func(object kube.Object) bool {
-		other, repeated := object.GetName(), seen[kube.NameOf(object)]
+		other := object.GetName()
+		repeated := seen[kube.NameOf(object)]
 		seen[kube.NameOf(object)] = true
 		// Helm puts the release's name before a chart's, and operators add suffixes.
 		contains := min(len(name), len(other)) >= 3 && (strings.Contains(other, name) || strings.Contains(name, other))
@@ -122,7 +129,10 @@ func beingDeleted(d *diagnosis) *finding {
 	if !d.is(endpoint.Deleting) {
 		return nil
 	}
-	found := &finding{cause: say("It was deleted and has not been created again."), next: say("Create it again once it is gone.")}
+	found := &finding{
+		cause: say("It was deleted and has not been created again."),
+		next:  say("Create it again once it is gone."),
+	}
 	if finalizers := d.Object.GetFinalizers(); len(finalizers) > 0 {
 		found.cause = say("It was deleted, and stays until these finalizers are done: %s.", message.List(finalizers))
 		found.next = say("%s If it never goes, read the log of the controller that owns the finalizer.", found.next)
@@ -137,7 +147,8 @@ func missingBackend(d *diagnosis) *finding {
 	}
 	nearby, _ := d.Read(kube.Ref{Resource: kube.Services.Resource, Namespace: backend.Namespace, Sample: true})
 	return &finding{
-		cause: say("The backend has not been created yet, or has another name.%s", offer("Similar names", similar(backend.Name, nearby))),
-		next:  say("Create the Service, or correct the rule's backend."),
+		cause: say("The backend has not been created yet, or has another name.%s",
+			offer("Similar names", similar(backend.Name, nearby))),
+		next: say("Create the Service, or correct the rule's backend."),
 	}
 }

@@ -30,16 +30,21 @@ func silentNetwork(d *diagnosis) *finding {
 		len(d.Groups) == 0 || d.Query.ThroughAPI || d.Route.Verify != nil {
 		return nil
 	}
-	group, service := d.Groups[0], d.balancer()
+	group := d.Groups[0]
+	service := d.balancer()
 	unreached := d.is(endpoint.Unroutable, endpoint.TimedOut)
 	switch {
 	case len(d.OpenPorts) > 0:
 		return &finding{
-			cause: say("Port %d was chosen by default and may be the wrong one. These do answer: %s.", group.URL.Port, message.List(d.OpenPorts)),
-			next:  say("Set {service_port}."),
+			cause: say("Port %d was chosen by default and may be the wrong one. These do answer: %s.",
+				group.URL.Port, message.List(d.OpenPorts)),
+			next: say("Set {service_port}."),
 		}
 	case group.Via == endpoint.ViaCluster && !d.Site.InCluster && (unreached || d.is(endpoint.NameNotFound, endpoint.LookupFailed)):
-		return &finding{cause: say("That is an in-cluster address, and this wait does not run in a pod of this cluster."), next: d.skipProbes()}
+		return &finding{
+			cause: say("That is an in-cluster address, and this wait does not run in a pod of this cluster."),
+			next:  d.skipProbes(),
+		}
 	case d.is(endpoint.NameNotFound):
 		return d.unresolvedName(group)
 	case unreached && service != nil && len(service.Spec.LoadBalancerSourceRanges) > 0:
@@ -49,7 +54,10 @@ func silentNetwork(d *diagnosis) *finding {
 			next: say(`Add this machine's outgoing address to them, or set {until="backends"}.`),
 		}
 	case unreached && d.Exposure == endpoint.Internal:
-		return &finding{cause: say("That is a private address, and this machine probably has no route to it."), next: d.skipProbes()}
+		return &finding{
+			cause: say("That is a private address, and this machine probably has no route to it."),
+			next:  d.skipProbes(),
+		}
 	case unreached:
 		return &finding{
 			cause: say("A firewall or security group probably drops the traffic, or a new balancer is not serving yet."),
@@ -66,13 +74,18 @@ func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
 		return &finding{
 			cause: say("%s puts that name into the status in place of the balancer's address. "+
 				"The name waits for its DNS record, and the record waits for this address.", setting),
-			next: say("Remove the annotation until the record exists, or create the record from the cloud's own balancer resource."),
+			next: say("Remove the annotation until the record exists, " +
+				"or create the record from the cloud's own balancer resource."),
 		}
 	case d.Stage == endpoint.StageReachable && group.Via == endpoint.ViaCluster:
-		return &finding{cause: say("The cluster's domain may not be %s.", d.Site.ClusterDomain), next: say("Set {provider.cluster_domain}.")}
+		return &finding{
+			cause: say("The cluster's domain may not be %s.", d.Site.ClusterDomain),
+			next:  say("Set {provider.cluster_domain}."),
+		}
 	case d.Stage == endpoint.StageReachable:
 		return &finding{
-			cause: say("The endpoint answers, but its DNS record does not exist yet, or this machine's resolver still remembers that it did not."),
+			cause: say("The endpoint answers, but its DNS record does not exist yet, " +
+				"or this machine's resolver still remembers that it did not."),
 			next: say(`Create the record before this wait starts. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the ` +
 				`resolver's cache.`),
 		}
@@ -88,7 +101,8 @@ func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
 	}
 }
 
-// proxyProtocol explains a server that hangs up on, or cannot read, a probe that came without the balancer's PROXY header.
+// proxyProtocol explains a server that hangs up on, or cannot read,
+// a probe that came without the balancer's PROXY header.
 func proxyProtocol(d *diagnosis) *finding {
 	setting, asks := d.balancerSettings().ProxyProtocol()
 	if !asks || !d.is(endpoint.Closed, endpoint.NoReply, endpoint.WrongProtocol, endpoint.TLSFailed) || len(d.Groups) == 0 {
@@ -96,7 +110,8 @@ func proxyProtocol(d *diagnosis) *finding {
 	}
 	if d.Groups[0].Via == endpoint.ViaLoadBalancer && !d.Query.ThroughAPI && !d.Site.InCluster {
 		return &finding{
-			cause: say("%s has the balancer send the PROXY protocol. Either the pods do not expect it, or the balancer has no healthy target yet.",
+			cause: say("%s has the balancer send the PROXY protocol. "+
+				"Either the pods do not expect it, or the balancer has no healthy target yet.",
 				setting),
 			next: say("Check that the balancer and the pods agree on the PROXY protocol, then the balancer's target health."),
 		}
@@ -108,13 +123,16 @@ func proxyProtocol(d *diagnosis) *finding {
 	}
 }
 
-var noRoute = finding{cause: say("Either the controller has not loaded the route, or the application has no page at this path.")}
+var noRoute = finding{
+	cause: say("Either the controller has not loaded the route, or the application has no page at this path."),
+}
 
 // plainCauses need no evidence beyond the observation.
 var plainCauses = map[endpoint.Code]finding{
 	endpoint.Refused: {
-		cause: say("Nothing listens there yet. The balancer may still be starting, or the pods may listen on another port or only on localhost."),
-		next:  say("Compare the Service's targetPort with what the application listens on."),
+		cause: say("Nothing listens there yet. The balancer may still be starting, " +
+			"or the pods may listen on another port or only on localhost."),
+		next: say("Compare the Service's targetPort with what the application listens on."),
 	},
 	endpoint.Closed: {
 		cause: say("A balancer or proxy probably has no healthy target behind this port yet."),
@@ -126,13 +144,15 @@ var plainCauses = map[endpoint.Code]finding{
 	},
 	endpoint.NameElsewhere: {
 		cause: say("The DNS record probably has an old value, or a resolver still holds one."),
-		next:  say("Correct the record, or raise {timeout} above its TTL. If a CDN stands in front, set {probe.behind_cdn=true}."),
+		next: say("Correct the record, or raise {timeout} above its TTL. " +
+			"If a CDN stands in front, set {probe.behind_cdn=true}."),
 	},
 	endpoint.NoRoute:       noRoute,
 	endpoint.StockNotFound: noRoute,
 	endpoint.NotYetStable: {
-		cause: say("It has not passed for long enough. If the timeline shows failures in between, one of several replicas may be failing."),
-		next:  say("Raise {timeout}, or ask for less in {retry.successes} and {retry.stable_for}."),
+		cause: say("It has not passed for long enough. If the timeline shows failures in between, " +
+			"one of several replicas may be failing."),
+		next: say("Raise {timeout}, or ask for less in {retry.successes} and {retry.stable_for}."),
 	},
 }
 
@@ -140,7 +160,8 @@ func plainCause(d *diagnosis) *finding {
 	if d.is(endpoint.Refused, endpoint.Closed) && (d.Query.ThroughAPI || d.Route.Verify != nil) {
 		return &finding{
 			cause: say("Nothing serves that port at 127.0.0.1 in the pod, which is where a port-forward arrives."),
-			next:  say("Compare the Service's targetPort with what the application listens on. It must not bind only the pod's address."),
+			next: say("Compare the Service's targetPort with what the application listens on. " +
+				"It must not bind only the pod's address."),
 		}
 	}
 	if found, ok := plainCauses[d.Problem.Code]; ok {

@@ -49,7 +49,8 @@ func Cleartext(site endpoint.Site) message.Text {
 }
 
 func (e Evidence) position() message.Text {
-	stage, stuck := min(e.Stage+1, e.Until), message.Rounded(e.Stuck)
+	stage := min(e.Stage+1, e.Until)
+	stuck := message.Rounded(e.Stuck)
 	switch {
 	case e.is(endpoint.Moved):
 		return say("Cluster %s.", e.Site.Cluster())
@@ -91,7 +92,9 @@ func (e Evidence) repeat() []string {
 	if len(e.Problem.Repeat) == 0 {
 		return nil
 	}
-	return []string{"To repeat the request, less any headers, query or keys of yours:", "  " + message.Command(e.Problem.Repeat...)}
+	return []string{
+		"To repeat the request, less any headers, query or keys of yours:", "  " + message.Command(e.Problem.Repeat...),
+	}
 }
 
 func (f finding) lines(words message.Words) []string {
@@ -115,7 +118,8 @@ func (e Evidence) timeline() []string {
 	}
 	lines := []string{"Timeline:"}
 	for _, moment := range e.Timeline {
-		lines = append(lines, fmt.Sprintf("  %6s  %s", message.Rounded(moment.After), message.Printable(moment.Text.In(e.Words), listedWidth)))
+		lines = append(lines, fmt.Sprintf("  %6s  %s",
+			message.Rounded(moment.After), message.Printable(moment.Text.In(e.Words), listedWidth)))
 	}
 	return lines
 }
@@ -131,20 +135,24 @@ func (d *diagnosis) notes() []string {
 	switch {
 	case d.Ending != GaveUp:
 	case d.is(endpoint.ObjectMissing, endpoint.KindMissing):
-		notes = append(notes, say("Data sources and ephemerals hold up plans, so they give up on a missing object after a minute "+
+		notes = append(notes, say("Data sources and ephemerals hold up plans, "+
+			"so they give up on a missing object after a minute "+
 			"unless {timeout} is set. If this same apply creates the object, use the resource k8sreach_wait."))
 	case d.is(endpoint.NoSuchRule) && d.DuringPlan:
-		notes = append(notes, say("If this same apply adds the rule, use the resource k8sreach_wait, which waits for it when {timeout} is set."))
+		notes = append(notes, say("If this same apply adds the rule, use the resource k8sreach_wait, "+
+			"which waits for it when {timeout} is set."))
 	case d.is(endpoint.NoSuchRule):
 		notes = append(notes, say("If the rule is still to be added, set {timeout}, and it is waited for."))
 	}
 	if len(d.OtherParents) > 0 && !d.hasWrongExposure() {
-		notes = append(notes, say("The route's other parents have other addresses, so they are not used in place of the first. "+
+		notes = append(notes, say("The route's other parents have other addresses, "+
+			"so they are not used in place of the first. "+
 			"To use one, set {gateway=%q}.", d.OtherParents[0]))
 	}
 	if d.IgnoredProxyVariable != "" && !d.Query.ThroughAPI &&
 		d.is(endpoint.TimedOut, endpoint.Unroutable, endpoint.Refused, endpoint.NameNotFound, endpoint.LookupFailed) {
-		notes = append(notes, say("%s is set, but probes ignore it. To use a proxy, set {provider.probe_proxy_url}.", d.IgnoredProxyVariable))
+		notes = append(notes, say("%s is set, but probes ignore it. To use a proxy, set {provider.probe_proxy_url}.",
+			d.IgnoredProxyVariable))
 	}
 	if d.Site.Cleartext {
 		notes = append(notes, Cleartext(d.Site))
@@ -155,7 +163,8 @@ func (d *diagnosis) notes() []string {
 	}
 	slices.Sort(hidden)
 	if len(hidden) > 0 {
-		notes = append(notes, say("Some evidence is missing, as RBAC does not allow: %s.", message.List(slices.Compact(hidden))))
+		notes = append(notes, say("Some evidence is missing, as RBAC does not allow: %s.",
+			message.List(slices.Compact(hidden))))
 	}
 
 	var lines []string

@@ -11,12 +11,26 @@ import (
 
 // rules are tried in order, and the first finding stands. Each returns nil where it does not apply.
 var rules = []func(*diagnosis) *finding{
-	missingKind, missingObject, beingDeleted,
-	wrongExposure, pendingBalancer,
-	ingressWithoutController, missingBackend,
-	knativeRevision, knativeNetwork, gatewayWithoutController, gatewayWithoutRoutes, rejectedRoute, unservedRoute, conditionalRule,
-	unfinishedRollout, unreadyBackends,
-	proxyProtocol, silentNetwork, connectionWithoutRoute, plainCause,
+	missingKind,
+	missingObject,
+	beingDeleted,
+	wrongExposure,
+	pendingBalancer,
+	ingressWithoutController,
+	missingBackend,
+	knativeRevision,
+	knativeNetwork,
+	gatewayWithoutController,
+	gatewayWithoutRoutes,
+	rejectedRoute,
+	unservedRoute,
+	conditionalRule,
+	unfinishedRollout,
+	unreadyBackends,
+	proxyProtocol,
+	silentNetwork,
+	connectionWithoutRoute,
+	plainCause,
 }
 
 // finding is a rule's conclusion.

@@ -48,10 +48,13 @@ func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 		lines := []string{sentence(heading)}
 		if i < explainedGroups {
 			found := (&diagnosis{Evidence: example, reader: reader}).conclude()
-			lines = slices.Concat(lines, []string{fmt.Sprintf("For %s, %s.", example.Query.Name, example.Problem.Text.In(example.Words))},
+			lines = slices.Concat(lines, []string{
+				fmt.Sprintf("For %s, %s.", example.Query.Name, example.Problem.Text.In(example.Words)),
+			},
 				example.answer(), found.lines(example.Words))
 		}
-		paragraphs, reasons = append(paragraphs, strings.Join(lines, "\n")), append(reasons, heading)
+		paragraphs = append(paragraphs, strings.Join(lines, "\n"))
+		reasons = append(reasons, heading)
 	}
 	membership.Problem = nil
 	where := ""
@@ -72,7 +75,8 @@ func byCode(members []Evidence) [][]Evidence {
 	for _, member := range members {
 		i := slices.IndexFunc(groups, func(group []Evidence) bool { return group[0].Problem.Code == member.Problem.Code })
 		if i < 0 {
-			i, groups = len(groups), append(groups, nil)
+			i = len(groups)
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], member)
 	}
