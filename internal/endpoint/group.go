@@ -35,14 +35,18 @@ type Group struct {
 
 // WithAddresses returns the group at other addresses.
 func (g Group) WithAddresses(via Via, addresses []Address) Group {
-	g.Via, g.Addresses = via, addresses
+	g.Via = via
+	g.Addresses = addresses
 	return g
 }
 
-// Map rewrites the group's URLs and ports, and drops those that mapping rejects. It is false if the main URL is rejected.
+// Map rewrites the group's URLs and ports, and drops those that mapping rejects.
+// It is false if the main URL is rejected.
 func (g Group) Map(mapping func(URL) (URL, bool)) (Group, bool) {
 	mapped := g
-	mapped.URLs, mapped.Ports, mapped.PlainPort = make(map[string]URL, len(g.URLs)), map[int]int{}, 0
+	mapped.URLs = make(map[string]URL, len(g.URLs))
+	mapped.Ports = map[int]int{}
+	mapped.PlainPort = 0
 	for key, url := range g.URLs {
 		if url, ok := mapping(url); ok {
 			mapped.URLs[key] = url

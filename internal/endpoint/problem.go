@@ -6,7 +6,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// Code classifies a problem. It alone steers retries and diagnosis. Its value reads as a heading in a list of a set's members.
+// Code classifies a problem. It alone steers retries and diagnosis.
+// Its value reads as a heading in a list of a set's members.
 type Code string
 
 // Codes of problems that the API shows.

@@ -40,11 +40,17 @@ func (e Endpoint) Records() (Records, bool) {
 
 	switch {
 	case len(records.A) > 0:
-		records.Type, records.Values, records.RData = "A", records.A, records.A
+		records.Type = "A"
+		records.Values = records.A
+		records.RData = records.A
 	case len(records.AAAA) > 0:
-		records.Type, records.Values, records.RData = "AAAA", records.AAAA, records.AAAA
+		records.Type = "AAAA"
+		records.Values = records.AAAA
+		records.RData = records.AAAA
 	case records.CNAME != "":
-		records.Type, records.Values, records.RData = "CNAME", []string{records.CNAME}, []string{records.CNAME + "."}
+		records.Type = "CNAME"
+		records.Values = []string{records.CNAME}
+		records.RData = []string{records.CNAME + "."}
 	}
 	return records, records.Type != ""
 }

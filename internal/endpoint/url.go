@@ -99,7 +99,12 @@ func ParseURL(text string) URL {
 		return URL{}
 	}
 	port, _ := strconv.Atoi(parsed.Port())
-	return URL{Scheme: parsed.Scheme, Host: parsed.Hostname(), Port: cmp.Or(port, DefaultPort(parsed.Scheme)), Path: parsed.EscapedPath()}
+	return URL{
+		Scheme: parsed.Scheme,
+		Host:   parsed.Hostname(),
+		Port:   cmp.Or(port, DefaultPort(parsed.Scheme)),
+		Path:   parsed.EscapedPath(),
+	}
 }
 
 // Secured returns the scheme that runs the same protocol over TLS.
