@@ -40,7 +40,9 @@ func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoi
 	listeners, problem := p.configured(ingress)
 	// The status decides between the two usual ports, and says nothing against others,
 	// or if it lists a common stand-in for one.
-	usual := (listeners.HTTP == 0 || listeners.HTTP == 80) && (listeners.HTTPS == 0 || listeners.HTTPS == 443)
+	usualHTTP := listeners.HTTP == 0 || listeners.HTTP == 80
+	usualHTTPS := listeners.HTTPS == 0 || listeners.HTTPS == 443
+	usual := usualHTTP && usualHTTPS
 	switch {
 	case problem != nil || listeners.Explicit || !usual:
 	case statusHasPort(ingress, 443) && !statusHasPort(ingress, 80, 8000, 8080):
@@ -72,7 +74,8 @@ func implied(entries []networkingv1.IngressTLS) Listeners {
 func (p *Profile) changesListeners(ingress *networkingv1.Ingress) bool {
 	usual := implied(ingress.Spec.TLS)
 	own, problem := p.configured(ingress)
-	return problem != nil || own.HTTP != usual.HTTP || own.HTTPS != usual.HTTPS || own.AllHosts != usual.AllHosts
+	hasOtherPorts := own.HTTP != usual.HTTP || own.HTTPS != usual.HTTPS
+	return problem != nil || hasOtherPorts || own.AllHosts != usual.AllHosts
 }
 
 // statusHasPort counts a port with an error too: one that is failing must not make the other the URL's.

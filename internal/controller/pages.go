@@ -1,7 +1,6 @@
 package controller
 
 import (
-	"slices"
 	"strings"
 )
 
@@ -18,7 +17,10 @@ func (page Page) IsFromBackend() bool {
 func (page Page) IsNoRoute() bool {
 	bare := page.Body == "" && page.Header.Get("Server") == ""
 	known := find(func(p *Profile) bool { return p.NoRoute != nil && p.NoRoute(page) }) != Unknown
-	return !page.IsFromBackend() && (bare || known || page.StockNotFoundOf() != Unknown)
+	if page.IsFromBackend() {
+		return false
+	}
+	return bare || known || page.StockNotFoundOf() != Unknown
 }
 
 // StockNotFoundOf returns the controller whose 404 this is, if applications send the same.
@@ -29,8 +31,10 @@ func (page Page) StockNotFoundOf() *Profile {
 // NoBackendPhrase returns the words by which a known proxy says that it has no backend, if the page has them.
 func (page Page) NoBackendPhrase() string {
 	for _, p := range Profiles {
-		if i := slices.IndexFunc(p.NoBackend, func(phrase string) bool { return strings.Contains(page.Body, phrase) }); i >= 0 {
-			return p.NoBackend[i]
+		for _, phrase := range p.NoBackend {
+			if strings.Contains(page.Body, phrase) {
+				return phrase
+			}
 		}
 	}
 	return ""

@@ -90,7 +90,8 @@ func OfIngress(
 
 func suggested(profiles []*Profile, class string, annotations map[string]string) []*Profile {
 	annotates := func(p *Profile) bool { return hasKeyWithPrefix(annotations, p.AnnotationPrefixes...) }
-	if byName := kube.Filter(profiles, func(p *Profile) bool { return slices.Contains(p.Classes, class) }); len(byName) > 0 {
+	byName := kube.Filter(profiles, func(p *Profile) bool { return slices.Contains(p.Classes, class) })
+	if len(byName) > 0 {
 		return preferring(byName, annotates)
 	}
 	return kube.Filter(profiles, annotates)

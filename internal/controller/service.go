@@ -61,8 +61,8 @@ func (p *Profile) FindService(reader kube.Reader, class kube.Object, published [
 	}
 	services, err := kube.Services.List(reader, "", labels)
 	services = kube.Filter(services, func(service *corev1.Service) bool {
-		return carriesWebTraffic(service) && (p.CarriesTraffic == nil || p.CarriesTraffic(service.Name)) &&
-			sameRelease(class, service)
+		fitsProfile := p.CarriesTraffic == nil || p.CarriesTraffic(service.Name)
+		return fitsProfile && carriesWebTraffic(service) && sameRelease(class, service)
 	})
 	services = namedAfter(class, services)
 	status := endpoint.ParseAddresses(published...)
@@ -118,7 +118,8 @@ func hasAddress(service *corev1.Service, addresses []endpoint.Address) bool {
 func carriesWebTraffic(service *corev1.Service) bool {
 	_, hasHTTP := PortFor(service, endpoint.URL{Port: 80})
 	_, hasHTTPS := PortFor(service, endpoint.URL{Port: 443})
-	return (hasHTTP || hasHTTPS) && service.DeletionTimestamp == nil &&
+	hasWebPort := hasHTTP || hasHTTPS
+	return hasWebPort && service.DeletionTimestamp == nil &&
 		!slices.ContainsFunc(sideServices, func(suffix string) bool { return strings.HasSuffix(service.Name, suffix) })
 }
 

@@ -110,7 +110,9 @@ func (s Settings) Requested() (Setting, bool) {
 	decided := map[string]bool{}
 	for _, rule := range exposureRules {
 		value, present := s[rule.key]
-		if cloud := cloudOf(rule.key); present && !decided[cloud] && (rule.applies == nil || rule.applies(s)) {
+		cloud := cloudOf(rule.key)
+		applies := present && (rule.applies == nil || rule.applies(s))
+		if applies && !decided[cloud] {
 			decided[cloud] = true
 			found = append(found, Setting{Key: rule.key, Value: value, Asks: rule.read(value)})
 		}
@@ -151,9 +153,10 @@ func (s Settings) Remarks() []message.Text {
 			`%s is deprecated; use "external" with aws-load-balancer-nlb-target-type: ip.`,
 			Setting{Key: awsType, Value: "nlb-ip"}))
 	}
-	if _, ok := s[awsScheme]; ok && s[ClassKey] == "" && !s.usesAWSController() && !s.leftToNoController() {
-		remarks = append(remarks, message.Textf("Without a loadBalancerClass, AWS's in-tree controller handles the "+
-			"Service and ignores "+
+	isInTree := s[ClassKey] == "" && !s.usesAWSController() && !s.leftToNoController()
+	if _, hasScheme := s[awsScheme]; hasScheme && isInTree {
+		remarks = append(remarks, message.Textf("Without a loadBalancerClass, "+
+			"AWS's in-tree controller handles the Service and ignores "+
 			`aws-load-balancer-scheme; it reads aws-load-balancer-internal: "true".`))
 	}
 	return remarks
@@ -179,7 +182,8 @@ func (s Settings) leftToNoController() bool {
 
 func (s Settings) usesAWSController() bool {
 	hasTargetType := s[awsTargetType] == "ip" || s[awsTargetType] == "instance"
-	return s[ClassKey] == "service.k8s.aws/nlb" || s[awsType] == "nlb-ip" || (s[awsType] == "external" && hasTargetType)
+	isExternal := s[awsType] == "external" && hasTargetType
+	return s[ClassKey] == "service.k8s.aws/nlb" || s[awsType] == "nlb-ip" || isExternal
 }
 
 func isOCINetworkBalancer(s Settings) bool {

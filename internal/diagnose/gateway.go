@@ -102,7 +102,8 @@ var remedies = map[string]finding{
 
 func gatewayWithoutRoutes(d *diagnosis) *finding {
 	gateway, ok := d.Object.(*gatewayv1.Gateway)
-	if !ok || !d.is(endpoint.Refused, endpoint.TimedOut, endpoint.Closed) || !d.Route.Frontend.Profile.ListensOnlyWithRoutes {
+	isUnanswered := d.is(endpoint.Refused, endpoint.TimedOut, endpoint.Closed)
+	if !ok || !isUnanswered || !d.Route.Frontend.Profile.ListensOnlyWithRoutes {
 		return nil
 	}
 	for _, listener := range gateway.Status.Listeners {
@@ -124,12 +125,14 @@ func conditionalRule(d *diagnosis) *finding {
 	if scheme := d.Route.URL.Scheme; scheme == "grpc" || scheme == "grpcs" {
 		return &finding{
 			cause: say("The rule matches only calls whose header or method fits a regex, which the probe's may not."),
-			next:  say(`Send the header with {probe.headers}, add a match for the service grpc.health.v1.Health, or set {until="backends"}.`),
+			next: say(`Send the header with {probe.headers}, add a match for the service grpc.health.v1.Health, ` +
+				`or set {until="backends"}.`),
 		}
 	}
 	return &finding{
 		cause: say("The rule matches only requests with a certain header, query or method, which the probe may lack."),
-		next:  say(`Send the header with {probe.headers} or the query with {probe.path}. For a method other than GET, set {until="backends"}.`),
+		next: say(`Send the header with {probe.headers} or the query with {probe.path}. ` +
+			`For a method other than GET, set {until="backends"}.`),
 	}
 }
 

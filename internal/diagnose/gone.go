@@ -77,7 +77,8 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 			"A new {timeout} or {on_failure} counts only once it is applied.").In(e.Words))
 	}
 	if len(d.hidden) > 0 {
-		advice = append(advice, say("Note: Some evidence is missing, as RBAC does not allow: %s.", message.List(d.hidden)).String())
+		note := say("Note: Some evidence is missing, as RBAC does not allow: %s.", message.List(d.hidden))
+		advice = append(advice, note.String())
 	}
 	paragraphs := slices.DeleteFunc([]string{opening, strings.Join(listed, "\n"), strings.Join(advice, "\n")},
 		func(paragraph string) bool { return paragraph == "" })
@@ -125,8 +126,7 @@ func (e GoneEvidence) finding(d *diagnosis) finding {
 			cause: say("Nobody is deleting %s. Its application probably lacks depends_on with this resource, "+
 				"or is not destroyed with it.", e.Left[0]),
 			next: say("Add that, or delete the object. If it is meant to stay, as the controller's own Service is, " +
-				"narrow {namespace}, " +
-				"{selector} or {class}. If its deletion is only slow to begin, set {timeout}."),
+				"narrow {namespace}, {selector} or {class}. If its deletion is only slow to begin, set {timeout}."),
 		}
 	case e.is(endpoint.Deleting):
 		first := e.Left[0]

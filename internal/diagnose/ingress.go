@@ -21,11 +21,13 @@ func ingressWithoutController(d *diagnosis) *finding {
 	}
 	class, err := kind.IngressClassOf(d, ingress)
 	noticed := len(events) > 0 || len(ingress.Finalizers) > 0
-	if class == nil && err == nil && !noticed && d.StatusEmpty {
+	lacksClass := class == nil && err == nil
+	if lacksClass && !noticed && d.StatusEmpty {
 		return d.missingIngressClass(ingress)
 	}
 
-	const elsewhere = `set {ingress_controller} to the "namespace/name" of a Service that exposes the controller, or {external_address}.`
+	const elsewhere = `set {ingress_controller} to the "namespace/name" of a Service that exposes the controller, ` +
+		`or {external_address}.`
 	switch whyNoRoute := d.Route.Frontend.Profile.WhyNoRoute; {
 	case d.lacksRoute() && whyNoRoute != nil:
 		return findingOf(whyNoRoute(ingress, d.Groups[0].URL))

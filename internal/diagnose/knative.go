@@ -25,7 +25,8 @@ func knativeRevision(d *diagnosis) *finding {
 			command: d.kubectl("knative-serving", "get", "pods"),
 		}
 	}
-	if d.Problem.Reason == "IngressNotConfigured" && meta.IsStatusConditionTrue(service.Status.Conditions, "ConfigurationsReady") {
+	revisionIsReady := meta.IsStatusConditionTrue(service.Status.Conditions, "ConfigurationsReady")
+	if d.Problem.Reason == "IngressNotConfigured" && revisionIsReady {
 		return &finding{
 			cause: say("The revision is ready, but no networking layer has taken up its route. " +
 				"Probably none is installed, or another one is configured."),
@@ -60,8 +61,7 @@ func knativeNetwork(d *diagnosis) *finding {
 			cause: say("Knative is probably holding the request while it starts a pod from zero."),
 			next:  say("Raise {probe.timeout} above the cold start's length, and {timeout} with it."),
 		}
-	case ok && d.is(endpoint.NameNotFound) && d.Stage < endpoint.StageReachable && len(d.Groups) > 0 &&
-		d.Groups[0].Via == endpoint.ViaObjectURL:
+	case ok && d.is(endpoint.NameNotFound) && d.dialsOwnHost():
 		return &finding{
 			cause: say("The URL's own host was dialled, because Knative's gateway was not found: %s.", d.Controller.Missing),
 			next:  say(`Set {ingress_controller} to the gateway's "namespace/name", or create the DNS record first.`),
@@ -73,12 +73,14 @@ func knativeNetwork(d *diagnosis) *finding {
 // staleRevision finds a revision that Knative has written off as unschedulable although its node came.
 func (d *diagnosis) staleRevision(service *kube.KnativeService, revision *kube.Revision, pods []*corev1.Pod) *finding {
 	running := slices.IndexFunc(pods, func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
-	if running < 0 || !slices.ContainsFunc(revision.Status.Conditions, func(c metav1.Condition) bool { return c.Reason == "Unschedulable" }) {
+	saysUnschedulable := func(c metav1.Condition) bool { return c.Reason == "Unschedulable" }
+	if running < 0 || !slices.ContainsFunc(revision.Status.Conditions, saysUnschedulable) {
 		return nil
 	}
 	cause := say("Pod %s is running, yet Revision %s still says Unschedulable", pods[running].Name, revision.Name)
 	autoscaler, _ := kube.PodAutoscalers.Get(d, revision.Namespace, revision.Name)
-	if autoscaler != nil && autoscaler.Spec.Reachability == "Unreachable" && ptr.Deref(autoscaler.Status.DesiredScale, 0) == 0 {
+	isUnreachable := autoscaler != nil && autoscaler.Spec.Reachability == "Unreachable"
+	if isUnreachable && ptr.Deref(autoscaler.Status.DesiredScale, 0) == 0 {
 		cause = say("%s, and its PodAutoscaler is Unreachable and wants 0 replicas. "+
 			"That state is stale, and will probably not mend itself.", cause)
 	} else {
@@ -119,4 +121,9 @@ func (d *diagnosis) revisionState(revision *kube.Revision) *finding {
 		found.next = say("Add a node that fits, or lower what the revision requests.")
 	}
 	return found
+}
+
+// dialsOwnHost reports whether the wait is still trying to reach the object at the host of its own URL.
+func (d *diagnosis) dialsOwnHost() bool {
+	return d.Stage < endpoint.StageReachable && len(d.Groups) > 0 && d.Groups[0].Via == endpoint.ViaObjectURL
 }

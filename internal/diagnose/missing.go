@@ -15,11 +15,13 @@ import (
 
 const shownNames = 4
 
+func (d *diagnosis) kind() *kind.Kind { return kind.Find(d.Query.Kind) }
+
 func missingKind(d *diagnosis) *finding {
 	if !d.is(endpoint.KindMissing) {
 		return nil
 	}
-	install := kind.Find(d.Query.Kind).Install
+	install := d.kind().Install
 	return &finding{cause: say("%s%s", install.Cause, d.otherKinds()), next: install.Next}
 }
 
@@ -28,7 +30,7 @@ func missingObject(d *diagnosis) *finding {
 		return nil
 	}
 	query := d.Query
-	resource := kind.Find(d.Query.Kind).Resource
+	resource := d.kind().Resource
 	found := &finding{
 		cause: say("It has not been created yet, or has another name."),
 		next:  say("Check {kind}, {name} and {namespace}, and whatever should create it."),
@@ -43,7 +45,8 @@ func missingObject(d *diagnosis) *finding {
 			command: d.kubectl(query.Namespace, "get", resource.String(), "--show-labels"),
 		}
 	}
-	if namespace, err := kube.Namespaces.Get(d, "", query.Namespace); namespace == nil && err == nil && resource.Namespaced {
+	namespace, err := kube.Namespaces.Get(d, "", query.Namespace)
+	if namespace == nil && err == nil && resource.Namespaced {
 		found.cause = say("The namespace %s does not exist.", query.Namespace)
 		found.command = ""
 		found.next = say("Check namespace, and that this is the right cluster.")

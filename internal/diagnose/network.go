@@ -17,22 +17,24 @@ func (d *diagnosis) skipProbes() message.Text {
 	case d.balancer() != nil:
 		return say(`Set {probe.through="api_server"} to probe its pods through the API server. ` + others)
 	case !d.Route.Frontend.Profile.IsCloudBalancer():
-		return say(`Set {probe.through="api_server"}, with {ingress_controller} as the "namespace/name" of the controller's Service, ` +
-			`to probe its pods through the API server. ` + others)
+		return say(`Set {probe.through="api_server"}, with {ingress_controller} as the "namespace/name" ` +
+			`of the controller's Service, to probe its pods through the API server. ` + others)
 	}
 	return say(others)
 }
 
 // silentNetwork explains an address from which no server spoke.
 func silentNetwork(d *diagnosis) *finding {
-	if !d.is(endpoint.NameNotFound, endpoint.LookupFailed, endpoint.Unroutable, endpoint.TimedOut, endpoint.Refused, endpoint.Closed,
-		endpoint.NoReply) ||
-		len(d.Groups) == 0 || d.Query.ThroughAPI || d.Route.Verify != nil {
+	unresolved := d.is(endpoint.NameNotFound, endpoint.LookupFailed)
+	unreached := d.is(endpoint.Unroutable, endpoint.TimedOut)
+	isSilent := unresolved || unreached || d.is(endpoint.Refused, endpoint.Closed, endpoint.NoReply)
+	dialsAddress := len(d.Groups) > 0 && !d.Query.ThroughAPI && d.Route.Verify == nil
+	if !isSilent || !dialsAddress {
 		return nil
 	}
 	group := d.Groups[0]
 	service := d.balancer()
-	unreached := d.is(endpoint.Unroutable, endpoint.TimedOut)
+	isOnlyForPods := group.Via == endpoint.ViaCluster && !d.Site.InCluster
 	switch {
 	case len(d.OpenPorts) > 0:
 		return &finding{
@@ -40,7 +42,7 @@ func silentNetwork(d *diagnosis) *finding {
 				group.URL.Port, message.List(d.OpenPorts)),
 			next: say("Set {service_port}."),
 		}
-	case group.Via == endpoint.ViaCluster && !d.Site.InCluster && (unreached || d.is(endpoint.NameNotFound, endpoint.LookupFailed)):
+	case isOnlyForPods && (unreached || unresolved):
 		return &finding{
 			cause: say("That is an in-cluster address, and this wait does not run in a pod of this cluster."),
 			next:  d.skipProbes(),
@@ -61,7 +63,8 @@ func silentNetwork(d *diagnosis) *finding {
 	case unreached:
 		return &finding{
 			cause: say("A firewall or security group probably drops the traffic, or a new balancer is not serving yet."),
-			next:  say(`Allow this machine to reach the port, or raise {timeout}. If it is not meant to reach it, set {until="backends"}.`),
+			next: say(`Allow this machine to reach the port, or raise {timeout}. ` +
+				`If it is not meant to reach it, set {until="backends"}.`),
 		}
 	}
 	return nil
@@ -86,8 +89,8 @@ func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
 		return &finding{
 			cause: say("The endpoint answers, but its DNS record does not exist yet, " +
 				"or this machine's resolver still remembers that it did not."),
-			next: say(`Create the record before this wait starts. Set {provider.dns_lookup="authoritative"} to keep early lookups out of the ` +
-				`resolver's cache.`),
+			next: say(`Create the record before this wait starts. ` +
+				`Set {provider.dns_lookup="authoritative"} to keep early lookups out of the resolver's cache.`),
 		}
 	case controller.IsBalancerName(group.Addresses[0]):
 		return &finding{
@@ -105,7 +108,8 @@ func (d *diagnosis) unresolvedName(group endpoint.Group) *finding {
 // a probe that came without the balancer's PROXY header.
 func proxyProtocol(d *diagnosis) *finding {
 	setting, asks := d.balancerSettings().ProxyProtocol()
-	if !asks || !d.is(endpoint.Closed, endpoint.NoReply, endpoint.WrongProtocol, endpoint.TLSFailed) || len(d.Groups) == 0 {
+	brokeOff := d.is(endpoint.Closed, endpoint.NoReply, endpoint.WrongProtocol, endpoint.TLSFailed)
+	if !asks || !brokeOff || len(d.Groups) == 0 {
 		return nil
 	}
 	if d.Groups[0].Via == endpoint.ViaLoadBalancer && !d.Query.ThroughAPI && !d.Site.InCluster {

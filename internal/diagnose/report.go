@@ -177,7 +177,8 @@ func (d *diagnosis) notes() []string {
 // sentence ends a clause with a full stop. Its first word is capitalised only if it is a plain word, not a name.
 func sentence(clause string) string {
 	first, _, _ := strings.Cut(clause, " ")
-	if first != "" && strings.IndexFunc(first, func(r rune) bool { return r < 'a' || r > 'z' }) < 0 && first != "localhost" {
+	isWord := first != "" && !strings.ContainsFunc(first, func(r rune) bool { return r < 'a' || r > 'z' })
+	if isWord && first != "localhost" {
 		clause = string(unicode.ToUpper(rune(clause[0]))) + clause[1:]
 	}
 	return strings.TrimSuffix(clause, ".") + "."

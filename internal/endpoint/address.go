@@ -107,7 +107,10 @@ var metadataAddresses = []netip.Addr{
 // Dialable is false for addresses that name no endpoint. Whoever can write an
 // object's status must not be able to aim probes at a cloud's metadata service.
 func (a Address) Dialable() bool {
-	return !a.IsIP() || a.ip.IsLoopback() || (a.ip.IsGlobalUnicast() && !slices.Contains(metadataAddresses, a.ip))
+	if !a.IsIP() || a.ip.IsLoopback() {
+		return true
+	}
+	return a.ip.IsGlobalUnicast() && !slices.Contains(metadataAddresses, a.ip)
 }
 
 // Compare orders IPv4 before IPv6 before hostnames, and public before internal.

@@ -84,7 +84,7 @@ const (
 
 // IsAccess reports a code that says nothing about the object, only that it could not be read.
 func (c Code) IsAccess() bool {
-	return c == BadConnection || c == APIUnavailable || c == Unauthorized || c == Forbidden
+	return slices.Contains([]Code{BadConnection, APIUnavailable, Unauthorized, Forbidden}, c)
 }
 
 // IsExposure reports a code that says that the endpoint is on the wrong side of the firewall.

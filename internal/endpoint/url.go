@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -31,7 +32,7 @@ func DefaultPort(scheme string) int {
 
 // UsesTLS reports whether a scheme starts with a TLS handshake.
 func UsesTLS(scheme string) bool {
-	return scheme == "https" || scheme == "wss" || scheme == "grpcs" || scheme == "tls"
+	return slices.Contains([]string{"https", "wss", "grpcs", "tls"}, scheme)
 }
 
 // IsZero reports whether no URL is set.
@@ -80,8 +81,13 @@ func EncodePath(path string) string {
 
 // isPathByte allows all that RFC 3986 does, since controllers match "(" but not "%28".
 func isPathByte(c byte) bool {
-	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' ||
-		strings.IndexByte("/-._~!$&'()*+,;=:@", c) >= 0
+	isLower := 'a' <= c && c <= 'z'
+	isUpper := 'A' <= c && c <= 'Z'
+	isDigit := '0' <= c && c <= '9'
+	if isLower || isUpper || isDigit {
+		return true
+	}
+	return strings.IndexByte("/-._~!$&'()*+,;=:@", c) >= 0
 }
 
 func startsEscape(text string) bool {

@@ -21,7 +21,8 @@ type conditions struct {
 
 // current returns a condition only if it speaks of the object as it is now.
 func (c conditions) current(conditionType string) *metav1.Condition {
-	if condition := meta.FindStatusCondition(c.list, conditionType); condition != nil && condition.ObservedGeneration == c.generation {
+	condition := meta.FindStatusCondition(c.list, conditionType)
+	if condition != nil && condition.ObservedGeneration == c.generation {
 		return condition
 	}
 	return nil
@@ -45,7 +46,8 @@ func (c conditions) require(types ...string) *endpoint.Problem {
 
 // forbid returns the condition as a problem if it currently has the given status, and none of the tolerated reasons.
 func (c conditions) forbid(conditionType string, status metav1.ConditionStatus, tolerated ...string) *endpoint.Problem {
-	if condition := c.current(conditionType); condition != nil && condition.Status == status && !slices.Contains(tolerated, condition.Reason) {
+	condition := c.current(conditionType)
+	if condition != nil && condition.Status == status && !slices.Contains(tolerated, condition.Reason) {
 		return c.problem(condition)
 	}
 	return nil

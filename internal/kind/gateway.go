@@ -51,7 +51,8 @@ func gatewayFrontend(reader kube.Reader, gateway *gatewayv1.Gateway) (*Frontend,
 		frontend.Settings[string(key)] = string(value)
 	}
 	for _, address := range gateway.Status.Addresses {
-		if kind := ptr.Deref(address.Type, gatewayv1.IPAddressType); kind == gatewayv1.IPAddressType || kind == gatewayv1.HostnameAddressType {
+		addressType := ptr.Deref(address.Type, gatewayv1.IPAddressType)
+		if addressType == gatewayv1.IPAddressType || addressType == gatewayv1.HostnameAddressType {
 			frontend.Published = append(frontend.Published, address.Value)
 		}
 	}

@@ -147,8 +147,9 @@ func (l listener) unmetCondition() *endpoint.Problem {
 	// A Gateway is marked down for any one bad listener. If ours is programmed, the fault is another's.
 	programmed := l.status.current("Programmed")
 	accepted := gateway.current("Accepted")
-	if own == nil && programmed != nil && programmed.Status == metav1.ConditionTrue &&
-		accepted != nil && accepted.Reason == string(gatewayv1.GatewayReasonListenersNotValid) {
+	isProgrammed := programmed != nil && programmed.Status == metav1.ConditionTrue
+	blamesListeners := accepted != nil && accepted.Reason == string(gatewayv1.GatewayReasonListenersNotValid)
+	if own == nil && isProgrammed && blamesListeners {
 		return nil
 	}
 	return cmp.Or(own, gateway.require("Accepted", "Programmed"))
@@ -171,8 +172,11 @@ func (l listener) routeBlocker() *endpoint.Problem {
 func withPlainPorts(routes []Route) []Route {
 	for i, route := range routes {
 		for _, plain := range slices.Backward(routes) {
-			if (plain.URL.Scheme == "http" || plain.URL.Scheme == "grpc") && plain.Frontend.Same(route.Frontend) && plain.Path == route.Path &&
-				(plain.Host == "" || plain.Covers(plain.Host, route.Host)) {
+			isPlain := plain.URL.Scheme == "http" || plain.URL.Scheme == "grpc"
+			if !isPlain || plain.Path != route.Path || !plain.Frontend.Same(route.Frontend) {
+				continue
+			}
+			if plain.Host == "" || plain.Covers(plain.Host, route.Host) {
 				routes[i].PlainPort = plain.URL.Port
 			}
 		}

@@ -126,7 +126,9 @@ func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listene
 		return problem
 	}
 	listeners := kube.Filter(all, func(l listener) bool {
-		return (ref.section == "" || ref.section == l.Name) && (ref.port == 0 || ref.port == l.Port)
+		fitsSection := ref.section == "" || ref.section == l.Name
+		fitsPort := ref.port == 0 || ref.port == l.Port
+		return fitsSection && fitsPort
 	})
 	if len(listeners) == 0 {
 		return nil, none(gatewayv1.RouteReasonNoMatchingParent,
@@ -152,7 +154,8 @@ func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listene
 func (g gatewayRoute) isAllowed(reader kube.Reader, l listener) bool {
 	allowed := ptr.Deref(l.AllowedRoutes, gatewayv1.AllowedRoutes{})
 	isOurs := func(kind gatewayv1.RouteGroupKind) bool { return kind.Kind == g.kind }
-	if !slices.Contains(g.protocols, l.Protocol) || (len(allowed.Kinds) > 0 && !slices.ContainsFunc(allowed.Kinds, isOurs)) {
+	allowsKind := len(allowed.Kinds) == 0 || slices.ContainsFunc(allowed.Kinds, isOurs)
+	if !allowsKind || !slices.Contains(g.protocols, l.Protocol) {
 		return false
 	}
 	namespaces := ptr.Deref(allowed.Namespaces, gatewayv1.RouteNamespaces{})
@@ -187,7 +190,8 @@ func (g gatewayRoute) conditionsUnder(ref parentRef, section gatewayv1.SectionNa
 	} {
 		for _, status := range g.status.Parents {
 			// A controller that no longer serves the parent may have left an entry behind.
-			if said := g.parentRef(status.ParentRef); said.parent == ref.parent && fits(said) && found.current("Accepted") == nil {
+			said := g.parentRef(status.ParentRef)
+			if said.parent == ref.parent && fits(said) && found.current("Accepted") == nil {
 				found.list = status.Conditions
 			}
 		}

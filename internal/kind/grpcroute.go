@@ -13,7 +13,8 @@ import (
 
 var grpcRoute = &Kind{
 	Name: "GRPCRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
-	Resource: kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).Or("v1alpha2").Resource,
+	Resource: kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).
+		Or("v1alpha2").Resource,
 	Describe: describing(describeGRPCRoute), Install: installGatewayRoute("GRPCRoute", "1.1"),
 }
 
@@ -62,7 +63,8 @@ func (r Route) matchingCall(match gatewayv1.GRPCRouteMatch) Route {
 		service = regexp.QuoteMeta(service)
 		method = regexp.QuoteMeta(method)
 	}
-	if nameMatching(service, "grpc.health.v1.Health") == "grpc.health.v1.Health" && nameMatching(method, "Check") == "Check" {
+	const health = "grpc.health.v1.Health"
+	if nameMatching(service, health) == health && nameMatching(method, "Check") == "Check" {
 		return r
 	}
 	service = nameMatching(service, "NoSuchService")

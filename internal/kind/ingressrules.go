@@ -82,7 +82,8 @@ func (r Route) withIngressPath(
 	if profile.Pattern != nil {
 		pattern = profile.Pattern(ingress, path)
 	}
-	if ptr.Deref(path.PathType, networkingv1.PathTypeImplementationSpecific) == networkingv1.PathTypeImplementationSpecific {
+	pathType := ptr.Deref(path.PathType, networkingv1.PathTypeImplementationSpecific)
+	if pathType == networkingv1.PathTypeImplementationSpecific {
 		pattern = cmp.Or(pattern, path.Path)
 	}
 	r = r.withPath(path.Path, pattern)

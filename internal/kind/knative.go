@@ -58,7 +58,9 @@ func describeKnativeService(reader kube.Reader, service *kube.KnativeService) De
 func knativeURL(text string) (endpoint.URL, endpoint.Address) {
 	url := endpoint.ParseURL(text)
 	host, ok := endpoint.ParseAddress(url.Host)
-	if !ok || !host.Dialable() || (url.Scheme != "http" && url.Scheme != "https") || url.Port > 65535 {
+	isWeb := url.Scheme == "http" || url.Scheme == "https"
+	isDialable := ok && host.Dialable() && url.Port <= 65535
+	if !isWeb || !isDialable {
 		return endpoint.URL{}, endpoint.Address{}
 	}
 	url.Host = host.String()

@@ -72,7 +72,8 @@ func describeOpenShiftRoute(_ kube.Reader, object *routerRoute) Description {
 		// There is no observedGeneration, so only the host shows an entry to be stale.
 		case admitted == nil, object.Spec.Host != "" && object.Spec.Host != router.Host:
 		case admitted.Status != metav1.ConditionTrue:
-			rejected = cmp.Or(rejected, conditions{subject: message.Textf("the Route under the router %s", router.RouterName)}.problem(admitted))
+			subject := message.Textf("the Route under the router %s", router.RouterName)
+			rejected = cmp.Or(rejected, conditions{subject: subject}.problem(admitted))
 		case isName:
 			routes = append(routes, object.routesUnder(router, host.String())...)
 		}

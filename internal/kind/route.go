@@ -198,7 +198,10 @@ type OtherController struct {
 
 // Same reports whether two frontends have the same addresses, as a Gateway and its ListenerSets do.
 func (f *Frontend) Same(other *Frontend) bool {
-	return f == other || (f.Parent != nil && other.Parent != nil && kube.NameOf(f.Parent) == kube.NameOf(other.Parent))
+	if f == other {
+		return true
+	}
+	return f.Parent != nil && other.Parent != nil && kube.NameOf(f.Parent) == kube.NameOf(other.Parent)
 }
 
 // Listener is a port of a Frontend.
@@ -245,9 +248,14 @@ func IsWildcard(host string) bool { return strings.HasPrefix(host, "*") }
 
 // Covers reports whether the route's host, or another as written, matches a concrete one.
 func (r Route) Covers(written, host string) bool {
+	if strings.EqualFold(written, host) {
+		return true
+	}
 	labels, under := strings.CutSuffix(host, strings.TrimPrefix(written, "*"))
-	return strings.EqualFold(written, host) ||
-		(IsWildcard(written) && under && labels != "" && (!r.OneLabel || !strings.Contains(labels, ".")))
+	if !IsWildcard(written) || !under || labels == "" {
+		return false
+	}
+	return !r.OneLabel || !strings.Contains(labels, ".")
 }
 
 // IsKnownFor reports whether the route is known to be served for a concrete host.

@@ -8,7 +8,8 @@ import (
 
 var tcpRoute = &Kind{
 	Name: "TCPRoute", Traits: Named | Addressed | Ports | Listeners | Parents | Controller | Backends,
-	Resource: kube.Define[gatewayv1.TCPRoute](gatewayv1.GroupName+"/v1", "TCPRoute", "tcproutes", kube.Namespaced).Or("v1alpha2").Resource,
+	Resource: kube.Define[gatewayv1.TCPRoute](gatewayv1.GroupName+"/v1", "TCPRoute", "tcproutes", kube.Namespaced).
+		Or("v1alpha2").Resource,
 	Describe: describing(describeTCPRoute), Install: installGatewayRoute("TCPRoute", "1.6"),
 }
 

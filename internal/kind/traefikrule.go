@@ -89,7 +89,11 @@ func expand(node ast.Expr, negated bool, depth int) (alternatives, error) {
 
 // join requires both sides, or either.
 func (a alternatives) join(b alternatives, both bool) (alternatives, error) {
-	if (both && len(a)*len(b) > maxAlternatives) || (!both && len(a)+len(b) > maxAlternatives) {
+	count := len(a) + len(b)
+	if both {
+		count = len(a) * len(b)
+	}
+	if count > maxAlternatives {
 		return nil, fmt.Errorf("it has more than %d alternatives", maxAlternatives)
 	}
 	if !both {

@@ -18,7 +18,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-var virtualServices = kube.Define[istioRoute](istioAPI, "VirtualService", "virtualservices", kube.Namespaced).Or("v1beta1", "v1alpha3")
+var virtualServices = kube.Define[istioRoute](istioAPI, "VirtualService", "virtualservices", kube.Namespaced).
+	Or("v1beta1", "v1alpha3")
 
 var virtualService = &Kind{
 	Name: "VirtualService", Aliases: []string{"vs"},
@@ -122,7 +123,8 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 	for _, server := range gateway.Spec.Servers {
 		l := server.listener()
 		offered = append(offered, server.Hosts...)
-		for _, host := range sharedIstioHosts(gateway.hostsFor(server, v.Namespace), kube.Filter(v.Spec.Hosts, isOutsideHost)) {
+		outsideHosts := kube.Filter(v.Spec.Hosts, isOutsideHost)
+		for _, host := range sharedIstioHosts(gateway.hostsFor(server, v.Namespace), outsideHosts) {
 			shared = true
 			routes = append(routes, v.onServer(reader, server, Route{
 				Host: host, Listener: l.Name, URL: endpoint.URL{Scheme: l.Scheme, Host: host, Port: l.Port},
@@ -147,7 +149,8 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 	return Description{Parent: gateway, Problem: endpoint.Problemf(endpoint.NotAccepted,
 		"no server of %s shares a host with the VirtualService; they have %s",
 		frontend.Subject, message.List(slices.Compact(offered))).
-		Advise(`Change the hosts of either. A wildcard does not cover its bare domain, and "./" or "namespace/" admits only that namespace.`)}
+		Advise(`Change the hosts of either. A wildcard does not cover its bare domain, ` +
+			`and "./" or "namespace/" admits only that namespace.`)}
 }
 
 // isOutsideHost is false for the name of a Service, which is listed for the mesh.
@@ -208,8 +211,9 @@ func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
 	isOurs := func(written string) bool {
 		return istioGatewayName(written, v.Namespace) == kube.NameOf(base.Frontend.Parent)
 	}
-	if cmp.Or(match.Port, base.URL.Port) != base.URL.Port || (len(match.Gateways) > 0 && !slices.ContainsFunc(match.Gateways, isOurs)) ||
-		!match.Scheme.matches(base.URL.Scheme) {
+	fitsPort := match.Port == 0 || match.Port == base.URL.Port
+	fitsGateway := len(match.Gateways) == 0 || slices.ContainsFunc(match.Gateways, isOurs)
+	if !fitsPort || !fitsGateway || !match.Scheme.matches(base.URL.Scheme) {
 		return nil
 	}
 	base.Match.Headers = maps.Clone(base.Match.Headers)
@@ -280,7 +284,9 @@ func (r Route) withIstioAction(namespace string, rule istioRule) Route {
 		if len(parts) == 1 {
 			parts = append(parts, namespace, "svc")
 		}
-		if len(parts) < 3 || parts[2] != "svc" || (to.Weight == 0 && len(rule.Route) > 1) {
+		isService := len(parts) >= 3 && parts[2] == "svc"
+		getsTraffic := to.Weight != 0 || len(rule.Route) == 1
+		if !isService || !getsTraffic {
 			continue
 		}
 		backend := Backend{ObjectName: endpoint.ObjectName{Namespace: parts[1], Name: parts[0]}}
@@ -296,7 +302,10 @@ func (r Route) withIstioAction(namespace string, rule istioRule) Route {
 
 func (v *istioRoute) whyNoRoute(_ kube.Reader, gateway *corev1.Service) *controller.Hint {
 	reaches := func(to string) bool {
-		return to == "*" || to == gateway.Namespace || (to == "." && v.Namespace == gateway.Namespace)
+		if to == "." {
+			to = v.Namespace
+		}
+		return to == "*" || to == gateway.Namespace
 	}
 	if gateway == nil || len(v.Spec.ExportTo) == 0 || slices.ContainsFunc(v.Spec.ExportTo, reaches) {
 		return nil

@@ -198,7 +198,8 @@ func (w webhook) checkNetwork(ctx context.Context, api API) *endpoint.Problem {
 	case reply.Status == http.StatusForbidden && strings.Contains(reply.Message, "services/proxy"):
 		return endpoint.Problemf(endpoint.Forbidden, "RBAC does not allow this user to get services/proxy in namespace %s",
 			backend.Namespace)
-	case strings.HasSuffix(reply.Message, strconv.Quote(backend.Name)+" not found"), strings.Contains(reply.Message, "no endpoints available"):
+	case strings.HasSuffix(reply.Message, strconv.Quote(backend.Name)+" not found"),
+		strings.Contains(reply.Message, "no endpoints available"):
 		return endpoint.Problemf(endpoint.Starting, "the API server's Service proxy has not seen the pods of %s yet",
 			backend).
 			Advise(`It reads the Service's Endpoints object. If nothing writes that in this cluster, set {until="backends"}.`)

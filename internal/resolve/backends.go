@@ -37,7 +37,8 @@ func (in inputs) countBackends(route kind.Route) Gates {
 	complete := len(backends) > 0
 	for _, backend := range backends {
 		ready, countable, gate := in.endpointsOf(route, backend)
-		if backend.MayIdle && len(ready) == 0 && (gate.NotReady == nil || gate.NotReady.Is(endpoint.BackendMissing)) {
+		hasNoOtherFault := gate.NotReady == nil || gate.NotReady.Is(endpoint.BackendMissing)
+		if backend.MayIdle && len(ready) == 0 && hasNoOtherFault {
 			countable = false
 			gate.NotReady = nil
 		}
@@ -153,7 +154,8 @@ func (in inputs) readyEndpoints(p portOf) ([]readyEndpoint, *kube.Error) {
 		}
 		for _, one := range slice.Endpoints {
 			// publishNotReadyAddresses keeps even a terminating endpoint ready.
-			if !ptr.Deref(one.Conditions.Ready, true) || ptr.Deref(one.Conditions.Terminating, false) || len(one.Addresses) == 0 {
+			isReady := ptr.Deref(one.Conditions.Ready, true) && !ptr.Deref(one.Conditions.Terminating, false)
+			if !isReady || len(one.Addresses) == 0 {
 				continue
 			}
 			found := readyEndpoint{

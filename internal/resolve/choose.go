@@ -59,15 +59,18 @@ func (in inputs) wantsInside(outside []endpoint.Group, l location) bool {
 	}
 	loopbackFirst := len(outside) > 0 && outside[0].Addresses[0].IsLoopback()
 	neverOutside := l.nothingPublished && in.query.ExternalAddress.IsZero()
-	return (in.site.InCluster && (loopbackFirst || neverOutside)) ||
-		(in.query.ThroughAPI && neverOutside && len(outside) == 0)
+	if in.site.InCluster && (loopbackFirst || neverOutside) {
+		return true
+	}
+	return in.query.ThroughAPI && neverOutside && len(outside) == 0
 }
 
 // wants applies ip_family and address_scope. Hostnames stay until they are looked up.
 func (in inputs) wants(address endpoint.Address) bool {
 	exposure := address.Exposure()
-	return (!address.IsIP() || in.query.Family.Allows(address.IP())) &&
-		(in.query.Scope == "" || exposure == endpoint.UnknownExposure || exposure == in.query.Scope)
+	fitsFamily := !address.IsIP() || in.query.Family.Allows(address.IP())
+	fitsScope := in.query.Scope == "" || exposure == endpoint.UnknownExposure || exposure == in.query.Scope
+	return fitsFamily && fitsScope
 }
 
 // FilteredOut is the problem of an endpoint whose addresses the query rejects.

@@ -22,10 +22,10 @@ func (in inputs) findController(frontend *kind.Frontend) (controller.Search, *en
 	if name := in.query.Controller; name != (endpoint.ObjectName{}) {
 		service, err := kube.Services.Get(in.reader, name.Namespace, name.Name)
 		if service == nil {
-			return controller.Search{}, cmp.Or(err.Problem(),
-				endpoint.Problemf(endpoint.ControllerMissing, "the Service %s that {ingress_controller} names does not exist",
-					name).
-					Advise("Check {ingress_controller} against kubectl get services --all-namespaces."))
+			missing := endpoint.Problemf(endpoint.ControllerMissing,
+				"the Service %s that {ingress_controller} names does not exist", name).
+				Advise("Check {ingress_controller} against kubectl get services --all-namespaces.")
+			return controller.Search{}, cmp.Or(err.Problem(), missing)
 		}
 		return controller.Search{Service: service}, nil
 	}
@@ -84,7 +84,8 @@ func (in inputs) locateBehindController(s selection, search controller.Search) l
 		l = in.withEvidence(l, frontend, search)
 	}
 	noBetter := search.Service == nil || search.Service.Spec.Type == corev1.ServiceTypeClusterIP
-	if frontend.DialsOwnHost && frontend.NoOutside == nil && len(l.groups) == 0 && noBetter {
+	mayDialOwnHost := frontend.DialsOwnHost && frontend.NoOutside == nil
+	if mayDialOwnHost && len(l.groups) == 0 && noBetter {
 		l.groups = at(rules, endpoint.ViaObjectURL, in.published(rules.URL.Host))
 		l.nothingPublished = false
 		l.statusEmpty = false
@@ -107,8 +108,8 @@ func (in inputs) withEvidence(l location, frontend *kind.Frontend, search contro
 			problem.Text = message.Textf("%s; the controller's Service %s has no other address",
 				problem.Text, kube.NameOf(search.Service))
 		} else {
-			problem.Advice = message.Textf(`%s If a Service exposes the controller, set {ingress_controller} to its "namespace/name".`,
-				problem.Advice)
+			problem.Advice = message.Textf(
+				`%s If a Service exposes the controller, set {ingress_controller} to its "namespace/name".`, problem.Advice)
 		}
 		l.problem = &problem
 	}

@@ -33,7 +33,8 @@ func (in inputs) onNodes(port portOf, group endpoint.Group) outside {
 	}
 
 	var unwanted []endpoint.Address
-	for _, addressType := range []corev1.NodeAddressType{corev1.NodeExternalIP, corev1.NodeExternalDNS, corev1.NodeInternalIP} {
+	bestFirst := []corev1.NodeAddressType{corev1.NodeExternalIP, corev1.NodeExternalDNS, corev1.NodeInternalIP}
+	for _, addressType := range bestFirst {
 		addresses := kube.Filter(in.published(addressesOf(nodes, addressType)...), port.hasFamilyOf)
 		if groups := at(group, endpoint.ViaNodePort, in.someOf(addresses)); len(groups) > 0 {
 			return outside{groups: groups, dropped: unwanted[:min(len(unwanted), maxNodeAddresses)], unchecked: gate.Unchecked}

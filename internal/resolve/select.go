@@ -68,8 +68,8 @@ func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) 
 		}
 	}
 	if in.passesOverRoot(chosen, matching) {
-		s.warnings = append(s.warnings, message.Textf(`The URL has the path %s, because that rule comes first, although its host also has `+
-			`a rule for "/". Set {rule_path} to choose.`, chosen.URL.Path))
+		s.warnings = append(s.warnings, message.Textf(`The URL has the path %s, because that rule comes first, `+
+			`although its host also has a rule for "/". Set {rule_path} to choose.`, chosen.URL.Path))
 	}
 	return s, nil
 }
@@ -79,8 +79,8 @@ func ruleOf(route kind.Route, all []kind.Route) Rule {
 		Key: route.Key, Match: route.Match, Answer: route.Answer, Certificate: route.Certificate,
 		OnlyRedirects: route.Action == controller.Redirect || route.Action == controller.RedirectToHTTPS,
 		CatchAll: slices.ContainsFunc(all, func(r kind.Route) bool {
-			return r.Host == "" && r.URL.Path == "" && r.Match.IsZero() && r.Admits == nil &&
-				slices.Equal(r.Backends, route.Backends)
+			matchesAll := r.Host == "" && matchesEveryPath(r) && r.Admits == nil
+			return matchesAll && slices.Equal(r.Backends, route.Backends)
 		}),
 	}
 	if route.Host != "" || route.Admits != nil {
@@ -129,7 +129,7 @@ func (in inputs) withHosts(routes []kind.Route) []kind.Route {
 		switch {
 		case route.Host == "" || route.Covers(route.Host, in.query.RuleHost):
 			route.URL.Host = in.query.RuleHost
-		case onlyWildcards && in.query.RuleHost == "" && (route.Answer == kind.FromListener || route.Answer == kind.FromPort):
+		case onlyWildcards && in.query.RuleHost == "" && needsNoHost(route):
 			// There is no name to ask for, but the address is what a wildcard record needs.
 			route.URL.Host = ""
 			route.Answer = kind.FromPort
@@ -154,8 +154,24 @@ func suits(wanted, spoken string) bool {
 
 // canCarry knows that a controller serves other protocols on its web listeners.
 func canCarry(wanted, spoken string) bool {
-	return (endpoint.UsesTLS(wanted) && endpoint.UsesTLS(spoken) && (spoken != "tls" || wanted != "https")) ||
-		(wanted == "grpc" && spoken == "http") || (wanted == "http" && spoken == "grpc")
+	switch {
+	case endpoint.UsesTLS(wanted) && endpoint.UsesTLS(spoken):
+		return spoken != "tls" || wanted != "https"
+	case wanted == "grpc":
+		return spoken == "http"
+	case wanted == "http":
+		return spoken == "grpc"
+	}
+	return false
+}
+
+// needsNoHost reports whether a route can be probed without a name to ask for.
+func needsNoHost(route kind.Route) bool {
+	return route.Answer == kind.FromListener || route.Answer == kind.FromPort
+}
+
+func matchesEveryPath(route kind.Route) bool {
+	return route.URL.Path == "" && route.Match.IsZero()
 }
 
 func isUsable(route kind.Route) bool {
@@ -174,7 +190,8 @@ func (in inputs) best(routes []kind.Route) kind.Route {
 		first = slices.MinFunc(routes, func(a, b kind.Route) int { return cmp.Compare(hostRank(a.Host), hostRank(b.Host)) })
 	}
 	serving := slices.IndexFunc(routes, func(r kind.Route) bool {
-		return r.Host == first.Host && (len(r.Backends) > 0 || r.Action == controller.Serve) && !r.Match.Inexact
+		serves := len(r.Backends) > 0 || r.Action == controller.Serve
+		return r.Host == first.Host && serves && !r.Match.Inexact
 	})
 	if isLastResort(first) && serving >= 0 {
 		return routes[serving]
@@ -194,7 +211,7 @@ func hostRank(host string) int {
 
 func (in inputs) passesOverRoot(chosen kind.Route, matching []kind.Route) bool {
 	return in.query.RulePath == "" && chosen.URL.Path != "" && slices.ContainsFunc(matching, func(r kind.Route) bool {
-		return r.Host == chosen.Host && r.URL.Path == "" && r.Match.IsZero() && !isLastResort(r)
+		return r.Host == chosen.Host && matchesEveryPath(r) && !isLastResort(r)
 	})
 }
 
@@ -203,8 +220,10 @@ func (in inputs) overHTTPS(s selection) (selection, bool) {
 	q := in.query
 	route := s.route
 	secure := kube.Filter(route.Frontend.Listeners, func(l kind.Listener) bool { return l.Scheme == "https" })
-	if q.Scheme != "" || q.Listener != "" || q.ExternalPort != 0 || route.URL.Scheme != "http" || len(secure) == 0 ||
-		(route.Answer != kind.FromRoute && route.Answer != kind.FromOwnRoute) || s.rules[0].OnlyRedirects {
+	userHasChosen := q.Scheme != "" || q.Listener != "" || q.ExternalPort != 0
+	isRule := route.Answer == kind.FromRoute || route.Answer == kind.FromOwnRoute
+	servesHTTP := isRule && route.URL.Scheme == "http" && !s.rules[0].OnlyRedirects
+	if userHasChosen || !servesHTTP || len(secure) == 0 {
 		return selection{}, false
 	}
 	port := secure[max(0, slices.IndexFunc(secure, func(l kind.Listener) bool { return l.Port == 443 }))].Port
