@@ -69,7 +69,7 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 			Advise("Wait for that one instead.")}
 	}
 	frontend := &Frontend{
-		Subject: message.Textf("Traefik"), ServiceOnly: true, Profile: controller.Traefik,
+		Subject: message.Textf("Traefik"), Source: ServiceOnly, Profile: controller.Traefik,
 		Listeners:   []Listener{entryPoint("web", false), entryPoint("websecure", false)},
 		FindService: func() controller.Search { return findTraefik(reader, object) },
 	}

@@ -91,7 +91,7 @@ func (g *istioGateway) frontend(reader kube.Reader) *Frontend {
 	frontend := &Frontend{
 		Parent:      g,
 		Subject:     message.Textf("the Istio Gateway %s", kube.NameOf(g)),
-		ServiceOnly: true,
+		Source:      ServiceOnly,
 		Profile:     controller.Istio,
 		FindService: func() controller.Search { return g.findService(reader) },
 	}

@@ -35,12 +35,12 @@ func describeKnativeService(reader kube.Reader, service *kube.KnativeService) De
 	// Inside the cluster Knative routes by another name, through another gateway.
 	inside, _ := knativeURL(service.Status.Address.URL)
 	frontend := &Frontend{
-		Subject:      message.Textf("Knative's gateway"),
-		Listeners:    webListeners,
-		Profile:      controller.Unknown,
-		DialsOwnHost: true,
-		Inside:       &inside,
-		FindService:  func() controller.Search { return findKnativeGateway(reader, service) },
+		Subject:     message.Textf("Knative's gateway"),
+		Listeners:   webListeners,
+		Profile:     controller.Unknown,
+		Source:      OwnHostLast,
+		Inside:      &inside,
+		FindService: func() controller.Search { return findKnativeGateway(reader, service) },
 	}
 	if host.InClusterDomain("cluster.local") || strings.HasPrefix(url.Host, service.Name+"."+service.Namespace+".svc.") {
 		frontend.NoOutside = knativeClusterLocal(service, host)

@@ -100,7 +100,7 @@ func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 		Certificate: profile.CertificateOf(o.Annotations),
 		Frontend: &Frontend{
 			Subject: message.Textf("the router %s", router.RouterName), Published: []string{router.CanonicalHostname},
-			Listeners: webListeners, Profile: profile, DialsOwnHost: true,
+			Listeners: webListeners, Profile: profile, Source: OwnHostLast,
 			// A project's users may not read the router's namespace, and the status makes that needless.
 			FindService: func() controller.Search {
 				return controller.Search{Missing: message.Textf("a router's is not looked for")}

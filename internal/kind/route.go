@@ -169,8 +169,7 @@ type Frontend struct {
 	Requested controller.AddressRequest
 	// OtherControllers lists the controllers that may have written the status before this one. It may be nil.
 	OtherControllers func() []OtherController
-	// ServiceOnly is true where no status ever has an address, so that only the controller's Service gives one.
-	ServiceOnly bool
+
 	// Listeners are all of its ports, whether or not the route uses them.
 	Listeners []Listener
 	// Profile is never nil. Unprofiled is true if it is unknown, or only guessed, whether HTTP is served.
@@ -179,15 +178,28 @@ type Frontend struct {
 	// FindService looks for the Service in front of the controller.
 	FindService func() controller.Search
 
-	// DialsOwnHost is true if the URL's own host will do where neither a status nor that Service gives an address.
-	DialsOwnHost bool
-	// OnlyInside is true if its URL is the in-cluster one, wherever the wait runs.
-	OnlyInside bool
+	// Source is where its address comes from.
+	Source AddressSource
 	// NoOutside says why there is no URL outside the cluster, by design.
 	NoOutside *endpoint.Problem
 	// Inside is the object's own URL for pods, if they do not go through the controller's Service. It may still be zero.
 	Inside *endpoint.URL
 }
+
+// AddressSource says where a controller's Frontend gets its address from.
+type AddressSource int
+
+// The sources of addresses.
+const (
+	// StatusOrService is the status, and where that is of no use, the controller's Service.
+	StatusOrService AddressSource = iota
+	// ServiceOnly is for an object whose status never has an address.
+	ServiceOnly
+	// OwnHostLast is StatusOrService, and where neither gives an address, the URL's own host.
+	OwnHostLast
+	// InsideOnly is the in-cluster URL, wherever the wait runs.
+	InsideOnly
+)
 
 // OtherController is a controller that does not serve the object.
 type OtherController struct {

@@ -94,7 +94,7 @@ func describeWebhooks(reader kube.Reader, configuration *webhookConfiguration) D
 	route.URL.Scheme = "https"
 	route.URL.Port = webhooks[0].port()
 	route.Frontend = &Frontend{
-		Profile: controller.Unknown, Subject: message.Textf("the webhook"), OnlyInside: true,
+		Profile: controller.Unknown, Subject: message.Textf("the webhook"), Source: InsideOnly,
 		FindService: func() controller.Search { return controller.Search{Service: first} },
 	}
 	route.Verify = func(ctx context.Context, api API) ([]*endpoint.Problem, *endpoint.Problem) {

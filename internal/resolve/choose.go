@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -13,7 +14,7 @@ func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
 	target := Target{ClusterURL: l.inside.URL, Names: s.names, Rules: s.rules, Dropped: l.dropped}
 	groups := in.overridden(l)
 	problem := l.problem
-	inside := s.route.Frontend.OnlyInside || in.wantsInside(groups, l)
+	inside := s.route.Frontend.Source == kind.InsideOnly || in.wantsInside(groups, l)
 	// Only the user can know that a pod's own loopback leads somewhere, as with a port-forward.
 	if in.site.InPod && len(groups) > 0 && in.query.ExternalAddress.IsZero() {
 		groups, _ = keepAddresses(groups, func(a endpoint.Address) bool { return !a.IsLoopback() })

@@ -84,7 +84,7 @@ func (in inputs) locateBehindController(s selection, search controller.Search) l
 		l = in.withEvidence(l, frontend, search)
 	}
 	noBetter := search.Service == nil || search.Service.Spec.Type == corev1.ServiceTypeClusterIP
-	mayDialOwnHost := frontend.DialsOwnHost && frontend.NoOutside == nil
+	mayDialOwnHost := frontend.Source == kind.OwnHostLast && frontend.NoOutside == nil
 	if mayDialOwnHost && len(l.groups) == 0 && noBetter {
 		l.groups = at(rules, endpoint.ViaObjectURL, in.published(rules.URL.Host))
 		l.nothingPublished = false
@@ -131,7 +131,7 @@ func (in inputs) byStatus(frontend *kind.Frontend, rules endpoint.Group, search 
 	l := location{overridable: []endpoint.Group{rules}, statusEmpty: len(status) == 0}
 	l.groups = at(rules, endpoint.ViaLoadBalancer, status)
 	l.problem = in.unpublished(endpoint.NoStatus, frontend.Subject, frontend.Published)
-	if frontend.ServiceOnly {
+	if frontend.Source == kind.ServiceOnly {
 		l.problem = notExposed(search)
 	}
 	if len(status) > 0 && controller.Undialable(status[0]) != "" && in.query.Scheme == "" {
