@@ -184,7 +184,7 @@ linters:
             - &resolve github.com/k8sreach/terraform-provider-k8sreach/internal/resolve
         wait:
           list-mode: lax
-          files: ["**/internal/wait/*.go", "!$test"]
+          files: ["**/internal/waiter/*.go", "!$test"]
           deny: *module
           allow:
             - *controller
@@ -206,7 +206,7 @@ linters:
             - *message
             - *resolve
             - *spec
-            - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/wait
+            - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/waiter
             - *diagnose
         lifecycle:
           list-mode: lax

@@ -122,7 +122,7 @@ func TestCommandLineFails(t *testing.T) {
 	w.migrating("api")
 	w.Service("pending", corev1.ServiceTypeLoadBalancer)
 
-	stdout, stderr := sh.run(1, "kubectl reach wait svc/api --timeout 0s --probe-path \"/it's?token=SECRET\"")
+	stdout, stderr := sh.run(1, "kubectl reach wait svc/api --timeout 0s --url-scheme http --probe-path \"/it's?token=SECRET\"")
 	elsewhere.explainAgain(stderr.neverSays("SECRET").says("kubectl reach explain"), "/it's answered 503")
 	if stdout.text != "" {
 		t.Errorf("standard output is %q", stdout.text)

@@ -21,7 +21,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 func (w *world) providerAt(server, token string, more ...string) string {
@@ -233,21 +233,21 @@ func TestNothingOutlivesAWait(t *testing.T) {
 	}
 	socketsBefore := sockets()
 
-	waiter := &wait.Waiter{
+	engine := &waiter.Waiter{
 		Cluster: cluster.NewClient(cluster.Settings{Host: &proxy.URL, Token: testcluster.Token, CACertificate: w.CA.CertificatePEM}, "cluster.local", "test"),
 		Network: probe.New(nil, dns.Auto),
 	}
-	request := wait.Request{Wait: spec.Wait{
+	request := waiter.Request{Wait: spec.Wait{
 		Query: endpoint.Query{Kind: "Service", Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,
 		Retry: spec.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
 	}}
 	request.Query.Selector = "!absent"
-	if result := waiter.WaitForAll(t.Context(), request, wait.Quorum{MinCount: 1}); result.Failure == nil {
+	if result := engine.WaitForAll(t.Context(), request, waiter.Quorum{MinCount: 1}); result.Failure == nil {
 		t.Error("a set with a silent member passed")
 	}
 	for name, ready := range map[string]bool{"good": true, "silent": false, "missing": false} {
 		request.Query.Name, request.Query.Selector = name, ""
-		if result := waiter.Wait(t.Context(), request); (result.Found != nil) != ready {
+		if result := engine.Wait(t.Context(), request); (result.Found != nil) != ready {
 			t.Errorf("%s: %+v", name, result)
 		}
 	}

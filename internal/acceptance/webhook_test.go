@@ -22,7 +22,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // admission is a webhook for the ConfigMaps that have its name as a label. Its three parts arrive one by one.
@@ -93,7 +93,7 @@ func TestWebhooks(t *testing.T) {
 
 // raceWebhooks calls the engine itself, so that nothing comes between the wait's end and the create.
 func (w *world) raceWebhooks(runs int) {
-	waiter := &wait.Waiter{
+	engine := &waiter.Waiter{
 		Cluster: cluster.NewClient(cluster.Settings{ConfigPaths: []string{w.Kubeconfig}}, "cluster.local", "test"), Network: probe.New(nil, dns.System),
 	}
 	orders := [][3]int{{0, 1, 2}, {0, 2, 1}, {1, 0, 2}, {1, 2, 0}, {2, 0, 1}, {2, 1, 0}}
@@ -111,7 +111,7 @@ func (w *world) raceWebhooks(runs int) {
 			}
 		})
 		running.Go(func() {
-			if result := waiter.Wait(w.t.Context(), wait.Request{Wait: config.Wait}); result.Failure != nil || len(result.Warnings) > 0 {
+			if result := engine.Wait(w.t.Context(), waiter.Request{Wait: config.Wait}); result.Failure != nil || len(result.Warnings) > 0 {
 				w.t.Errorf("run %d: %+v %v", i, result.Failure, result.Warnings)
 			}
 			w.Apply(`{apiVersion: v1, kind: ConfigMap, metadata: {name: %s, labels: {webhook: %[1]s}}}`, a.name)

@@ -13,7 +13,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 func (a *app) explainCommand() *cobra.Command {
@@ -50,7 +50,7 @@ func (a *app) explain(ctx context.Context, all flags, args []string) error {
 	if err != nil {
 		return err
 	}
-	explanation := run.waiter.Explain(ctx, wait.Request{Wait: run.config.Wait})
+	explanation := run.waiter.Explain(ctx, waiter.Request{Wait: run.config.Wait})
 	if run.format == asJSON {
 		a.printJSON(explanationAsJSON(explanation, run.config.Query))
 	} else {
@@ -63,14 +63,14 @@ func (a *app) explain(ctx context.Context, all flags, args []string) error {
 }
 
 type jsonExplanation struct {
-	Outputs    spec.Values            `json:"outputs"`
-	Stages     []wait.StageReport     `json:"stages"`
-	Candidates []wait.CandidateReport `json:"candidates"`
-	Warnings   []string               `json:"warnings"`
-	Diagnosis  string                 `json:"diagnosis,omitempty"`
+	Outputs    spec.Values              `json:"outputs"`
+	Stages     []waiter.StageReport     `json:"stages"`
+	Candidates []waiter.CandidateReport `json:"candidates"`
+	Warnings   []string                 `json:"warnings"`
+	Diagnosis  string                   `json:"diagnosis,omitempty"`
 }
 
-func explanationAsJSON(e wait.Explanation, query endpoint.Query) jsonExplanation {
+func explanationAsJSON(e waiter.Explanation, query endpoint.Query) jsonExplanation {
 	result := jsonExplanation{
 		Outputs:    spec.WaitOutputs.Of(e.Outcome(query)),
 		Stages:     e.Stages,
@@ -84,13 +84,13 @@ func explanationAsJSON(e wait.Explanation, query endpoint.Query) jsonExplanation
 	return result
 }
 
-var stateColours = map[wait.State]colour{
-	wait.Passed:  green,
-	wait.Failed:  red,
-	wait.Skipped: faint,
-	wait.Chosen:  green,
-	wait.Dropped: red,
-	wait.Unused:  faint,
+var stateColours = map[waiter.State]colour{
+	waiter.Passed:  green,
+	waiter.Failed:  red,
+	waiter.Skipped: faint,
+	waiter.Chosen:  green,
+	waiter.Dropped: red,
+	waiter.Unused:  faint,
 }
 
 // These are widths in columns. On a terminal below the width narrow, evidence goes under its stage and not beside it.
@@ -100,7 +100,7 @@ const (
 	narrow        = 70
 )
 
-func (s *stream) state(state wait.State) string {
+func (s *stream) state(state waiter.State) string {
 	return "  " + s.paint(stateColours[state], fmt.Sprintf("%-*s", stateWidth, state))
 }
 
@@ -109,7 +109,7 @@ func (s *stream) indented(indent int, text string) string {
 	return strings.Repeat(" ", indent) + wrap(text, indent, s.width())
 }
 
-func printStage(out *stream, stage wait.StageReport) {
+func printStage(out *stream, stage waiter.StageReport) {
 	head := out.state(stage.State) + stage.Stage
 	evidence := stage.Evidence
 	indent := 4
@@ -126,7 +126,7 @@ func printStage(out *stream, stage wait.StageReport) {
 	}
 }
 
-func printExplanation(out *stream, e wait.Explanation) {
+func printExplanation(out *stream, e waiter.Explanation) {
 	out.line(out.paint(bold, e.Subject))
 	out.line("\n" + out.paint(bold, "Stages"))
 	for _, stage := range e.Stages {
@@ -156,7 +156,7 @@ func printExplanation(out *stream, e wait.Explanation) {
 	out.headed(green, "Ready.", "Cluster "+e.Cluster+".\nURL: "+e.Found.URL.String())
 }
 
-func candidateName(c wait.CandidateReport) string {
+func candidateName(c waiter.CandidateReport) string {
 	switch {
 	case c.URL == "":
 		return c.Address

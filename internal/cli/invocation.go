@@ -9,7 +9,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // format is how a result is printed.
@@ -31,7 +31,7 @@ type invocation[T any] struct {
 	config T
 	format format
 	client *cluster.Client
-	waiter *wait.Waiter
+	waiter *waiter.Waiter
 }
 
 // prepare checks the flags and finds the cluster, without sending anything. object has the arguments that KIND/NAME
@@ -64,7 +64,7 @@ func prepare[T any](a *app, table spec.Table[T], all flags, object spec.Values) 
 	if unconnected != nil {
 		return run, unconnected
 	}
-	waiter := wait.New(client, network)
+	waiter := waiter.New(client, network)
 	waiter.Words = spec.FlagWords
 	return invocation[T]{values: values, config: config, format: format, client: client, waiter: waiter}, nil
 }

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 const (
@@ -32,7 +32,7 @@ type progress struct {
 	running sync.WaitGroup
 
 	mu     sync.Mutex
-	latest *wait.Progress
+	latest *waiter.Progress
 	cause  string
 	// due is when the latest observation is next repeated with its cause, after a pause.
 	due   time.Time
@@ -69,7 +69,7 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-func (p *progress) update(latest wait.Progress) {
+func (p *progress) update(latest waiter.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ended() {

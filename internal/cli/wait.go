@@ -10,7 +10,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 var everyMatch = spec.Table[bool]{Arguments: []spec.Argument[bool]{{
@@ -108,14 +108,14 @@ func wantsSet(all flags, object spec.Values) (bool, error) {
 type waitResult struct {
 	outputs        spec.Values
 	urls, warnings []string
-	failure        *wait.Failure
+	failure        *waiter.Failure
 	// member is the one of a set to explain.
 	member string
 }
 
 func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) waitResult {
 	display := showProgress(ctx, a.stderr, false)
-	waited := run.waiter.Wait(ctx, wait.Request{Wait: run.config.Wait, OnProgress: display.update})
+	waited := run.waiter.Wait(ctx, waiter.Request{Wait: run.config.Wait, OnProgress: display.update})
 	display.end(waited.Failure == nil)
 	result := waitResult{
 		outputs:  spec.WaitOutputs.Of(waited.Outcome(run.config.Query)),
@@ -130,8 +130,8 @@ func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) waitR
 
 func (a *app) waitForAll(ctx context.Context, run invocation[spec.Config]) waitResult {
 	display := showProgress(ctx, a.stderr, true)
-	quorum := wait.Quorum{MinCount: run.config.MinCount, MinReady: run.config.MinReady}
-	request := wait.Request{Wait: run.config.Wait, OnProgress: display.update}
+	quorum := waiter.Quorum{MinCount: run.config.MinCount, MinReady: run.config.MinReady}
+	request := waiter.Request{Wait: run.config.Wait, OnProgress: display.update}
 	waited := run.waiter.WaitForAll(ctx, request, quorum)
 	display.end(waited.Failure == nil)
 	result := waitResult{

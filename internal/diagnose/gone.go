@@ -121,7 +121,7 @@ func (e GoneEvidence) finding(d *diagnosis) finding {
 		}
 		return finding{next: say("Grant that user list and watch on services, ingresses and gateways %s. "+
 			"With {class}, it may also need ingressclasses.", where)}
-	case e.is(resolve.NotDeleted):
+	case e.is(endpoint.NotDeleted):
 		return finding{
 			cause: say("Nobody is deleting %s. Its application probably lacks depends_on with this resource, "+
 				"or is not destroyed with it.", e.Left[0]),

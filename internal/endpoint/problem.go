@@ -19,6 +19,10 @@ const (
 	KindMissing    Code = "CRD not installed"
 	ObjectMissing  Code = "not found"
 	Deleting       Code = "being deleted"
+	// NotDeleted is an object that should go, and that nobody is deleting.
+	NotDeleted Code = "not being deleted"
+	// ClusterSilent is APIUnavailable where nothing has ever answered, so that the cluster may be gone.
+	ClusterSilent Code = "no cluster answers"
 	// NoSuchURL means that the object, as specified, has no URL that fits the query.
 	NoSuchURL Code = "no URL fits the arguments"
 	// NoSuchRule is NoSuchURL for a rule or listener, which another part of the apply may still add.

@@ -10,13 +10,13 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // scene is one resource, with a cluster in memory whose every address answers.
 type scene struct {
-	wait.Cluster
-	wait.Network
+	waiter.Cluster
+	waiter.Network
 	*kubetest.Objects
 	t     *testing.T
 	inPod bool
@@ -40,7 +40,7 @@ func (s *scene) Probe(_ context.Context, target probe.Target, _ probe.Options) p
 // apply refreshes, plans and applies. It checks the planned values and the new state, given as "name=text", where "?" is unknown.
 func (s *scene) apply(arguments, planned, applied string) (warnings []string) {
 	s.t.Helper()
-	s.tf.Waiter = &wait.Waiter{Cluster: s, Network: s}
+	s.tf.Waiter = &waiter.Waiter{Cluster: s, Network: s}
 	attributes := "namespace: shop, name: web, timeout: 0s, wait_for_rollout: false, " + arguments
 	config := written(s.t, attributes)
 	plan := written(s.t, attributes)

@@ -7,14 +7,14 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // EndpointWaiter is how k8sreach_wait reaches the cluster and the network.
 type EndpointWaiter interface {
 	// Wait reports its own warnings and failure to the user.
-	Wait(context.Context, wait.Request) wait.Result
-	Check(context.Context, endpoint.Query, wait.Found) wait.Drift
+	Wait(context.Context, waiter.Request) waiter.Result
+	Check(context.Context, endpoint.Query, waiter.Found) waiter.Drift
 }
 
 func (t endpointType) Wait(
@@ -39,21 +39,21 @@ func (t endpointType) Wait(
 	return outcome
 }
 
-func requestFor(arguments spec.ResourceArguments, plan Plan, state EndpointState) wait.Request {
-	request := wait.Request{Wait: arguments.Wait}
+func requestFor(arguments spec.ResourceArguments, plan Plan, state EndpointState) waiter.Request {
+	request := waiter.Request{Wait: arguments.Wait}
 	request.Query = stayingOutside(arguments.Query, state)
 	if state.Phase != NoResult {
 		request.Previous = new(lastFound(state))
 	}
 	if plan.Action == Confirm {
-		request.Planned = &wait.Found{Endpoint: spec.StoredEndpoint(plan.Outputs), Observed: state.Private.Observed}
+		request.Planned = &waiter.Found{Endpoint: spec.StoredEndpoint(plan.Outputs), Observed: state.Private.Observed}
 		// A write-only argument may have come or gone since, unseen by the plan.
 		request.Query.ProbeScheme = storedQuery(state).ProbeScheme
 	}
 	return request
 }
 
-func endingOf(failure *wait.Failure) Ending {
+func endingOf(failure *waiter.Failure) Ending {
 	switch {
 	case failure == nil:
 		return Passed
@@ -80,7 +80,7 @@ func (t endpointType) Check(ctx context.Context, state EndpointState) Drift {
 	return drift
 }
 
-func originOf(found wait.Found) Origin {
+func originOf(found waiter.Found) Origin {
 	return Origin{
 		UID:       found.UID,
 		Published: endpoint.Strings(found.Published),
@@ -90,9 +90,9 @@ func originOf(found wait.Found) Origin {
 }
 
 // lastFound returns the result of the last wait that passed, as the waiter gave it.
-func lastFound(state EndpointState) wait.Found {
+func lastFound(state EndpointState) waiter.Found {
 	origin := state.Private.Origin
-	found := wait.Found{
+	found := waiter.Found{
 		Endpoint:  spec.StoredEndpoint(state.lastOutputs()),
 		UID:       origin.UID,
 		Published: endpoint.ParseAddresses(origin.Published...),

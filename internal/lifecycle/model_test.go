@@ -14,7 +14,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // The model plays Terraform and a cluster against the resource's refresh, plan and apply, over the real waiter.
@@ -27,7 +27,7 @@ func TestLifecycleModel(t *testing.T) {
 				arguments: spec.Values{"name": spec.TextOf("web"), "timeout": spec.TextOf("0s"), "wait_for_rollout": spec.FlagOf(false)},
 			}
 			m.cloud.published = []string{pick(m, "203.0.113.1", balancerName)}
-			m.tf.Waiter = &wait.Waiter{Cluster: m.cloud, Network: m.cloud}
+			m.tf.Waiter = &waiter.Waiter{Cluster: m.cloud, Network: m.cloud}
 			for range 2 + m.random.IntN(6) {
 				m.anyStep(t)
 			}
@@ -41,8 +41,8 @@ func pick[T any](m *model, choices ...T) T { return choices[m.random.IntN(len(ch
 
 // cloud is one LoadBalancer Service, and the network in front of it.
 type cloud struct {
-	wait.Cluster
-	wait.Network
+	waiter.Cluster
+	waiter.Network
 	generation             int
 	published              []string
 	nameLeadsTo            string

@@ -9,7 +9,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 var block = regexp.MustCompile(`(retry|probe): (\{(?:[^{}]|\{[^{}]*\})*\})`)
@@ -26,7 +26,7 @@ func written(t *testing.T, attributes string) spec.Values {
 
 // terraform drives one k8sreach_wait over the real waiter. Between two steps it keeps only what Terraform does.
 type terraform struct {
-	*wait.Waiter
+	*waiter.Waiter
 	values  spec.Values
 	private []byte
 	// warnings are those of the last apply.
@@ -34,7 +34,7 @@ type terraform struct {
 }
 
 // Wait implements EndpointWaiter.
-func (tf *terraform) Wait(ctx context.Context, request wait.Request) wait.Result {
+func (tf *terraform) Wait(ctx context.Context, request waiter.Request) waiter.Result {
 	result := tf.Waiter.Wait(ctx, request)
 	tf.warnings = append(tf.warnings, result.Warnings...)
 	return result

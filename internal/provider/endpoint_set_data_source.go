@@ -11,7 +11,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 var _ datasource.DataSourceWithValidateConfig = (*setDataSource)(nil)
@@ -38,8 +38,8 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	if diags.HasError() {
 		return
 	}
-	request := logged(ctx, wait.Request{Wait: config.Wait, DuringPlan: true})
-	result := d.current().WaitForAll(ctx, request, wait.Quorum{MinCount: config.MinCount, MinReady: config.MinReady})
+	request := logged(ctx, waiter.Request{Wait: config.Wait, DuringPlan: true})
+	result := d.current().WaitForAll(ctx, request, waiter.Quorum{MinCount: config.MinCount, MinReady: config.MinReady})
 	report(d.withExplainLine(result.Failure, config.Wait, result.FirstNotReady()), config.OnlyWarn, diags)
 	if result.Failure == nil {
 		warnOfMembers(result.Members, diags)
@@ -48,7 +48,7 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 }
 
 // warnOfMembers gives each distinct warning once, with the members it concerns, and names those that min_ready left out.
-func warnOfMembers(members map[string]wait.Result, diags *diag.Diagnostics) {
+func warnOfMembers(members map[string]waiter.Result, diags *diag.Diagnostics) {
 	concerned := map[string][]string{}
 	var leftOut []string
 	for _, name := range slices.Sorted(maps.Keys(members)) {

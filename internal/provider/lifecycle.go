@@ -8,7 +8,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/lifecycle"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // reportingWaiter is a lifecycle.EndpointWaiter whose warnings and failures become diagnostics.
@@ -18,13 +18,13 @@ type reportingWaiter struct {
 	diags    *diag.Diagnostics
 }
 
-func (w reportingWaiter) Wait(ctx context.Context, request wait.Request) wait.Result {
+func (w reportingWaiter) Wait(ctx context.Context, request waiter.Request) waiter.Result {
 	return w.runner.wait(ctx, request, w.onlyWarn, w.diags)
 }
 
-func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored wait.Found) wait.Drift {
+func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored waiter.Found) waiter.Drift {
 	if w.runner.settingsUnknown() {
-		return wait.Drift{Outdated: "the provider's settings are not known until apply"}
+		return waiter.Drift{Outdated: "the provider's settings are not known until apply"}
 	}
 	return w.runner.current().Check(ctx, query, stored)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // connection has the arguments of the hashicorp/kubernetes provider. Their values are checked on first use,
@@ -99,7 +99,7 @@ func checkOneCluster(p *spec.Parser, s *cluster.Settings) {
 }
 
 // newWaiter checks the provider's configuration and builds what it describes.
-func newWaiter(config tftypes.Value, version string, diags *diag.Diagnostics) *wait.Waiter {
+func newWaiter(config tftypes.Value, version string, diags *diag.Diagnostics) *waiter.Waiter {
 	settings, network := parse(connection, config, diags), parse(spec.Network, config, diags)
-	return wait.New(cluster.NewClient(settings, network.ClusterDomain, "terraform-provider-k8sreach/"+version), network)
+	return waiter.New(cluster.NewClient(settings, network.ClusterDomain, "terraform-provider-k8sreach/"+version), network)
 }

@@ -11,19 +11,19 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // runner runs waits for every type, and reports how they end.
 type runner struct {
 	// waiter is nil while the provider's settings are unknown.
-	waiter atomic.Pointer[wait.Waiter]
+	waiter atomic.Pointer[waiter.Waiter]
 }
 
 func (r *runner) settingsUnknown() bool { return r.waiter.Load() == nil }
 
-func (r *runner) current() *wait.Waiter {
-	return cmp.Or(r.waiter.Load(), &wait.Waiter{Cluster: cluster.Unknown{}})
+func (r *runner) current() *waiter.Waiter {
+	return cmp.Or(r.waiter.Load(), &waiter.Waiter{Cluster: cluster.Unknown{}})
 }
 
 // read is the wait of a type that holds up a plan. It returns the outputs, or nil for a bad configuration.
@@ -32,12 +32,12 @@ func (r *runner) read(ctx context.Context, raw tftypes.Value, diags *diag.Diagno
 	if diags.HasError() {
 		return nil
 	}
-	result := r.wait(ctx, wait.Request{Wait: config.Wait, DuringPlan: true}, config.OnlyWarn, diags)
+	result := r.wait(ctx, waiter.Request{Wait: config.Wait, DuringPlan: true}, config.OnlyWarn, diags)
 	return spec.WaitOutputs.Of(result.Outcome(config.Query))
 }
 
 // wait runs a wait, and reports its warnings and its failure.
-func (r *runner) wait(ctx context.Context, request wait.Request, onlyWarn bool, diags *diag.Diagnostics) wait.Result {
+func (r *runner) wait(ctx context.Context, request waiter.Request, onlyWarn bool, diags *diag.Diagnostics) waiter.Result {
 	subject := request.Query.Subject()
 	result := r.current().Wait(ctx, logged(ctx, request))
 	if result.Found != nil {
@@ -52,9 +52,9 @@ func (r *runner) wait(ctx context.Context, request wait.Request, onlyWarn bool, 
 }
 
 // logged returns the request with its progress also going to Terraform's log.
-func logged(ctx context.Context, request wait.Request) wait.Request {
+func logged(ctx context.Context, request waiter.Request) waiter.Request {
 	onProgress := request.OnProgress
-	request.OnProgress = func(progress wait.Progress) {
+	request.OnProgress = func(progress waiter.Progress) {
 		tflog.Info(ctx, "Waiting: "+progress.Observation, map[string]any{"object": progress.Subject, "stage": progress.Stage.String()})
 		if onProgress != nil {
 			onProgress(progress)
@@ -64,7 +64,7 @@ func logged(ctx context.Context, request wait.Request) wait.Request {
 }
 
 // report keeps an interrupt an error even under on_failure = "warn": it says nothing about the endpoint.
-func report(failure *wait.Failure, onlyWarn bool, diags *diag.Diagnostics) {
+func report(failure *waiter.Failure, onlyWarn bool, diags *diag.Diagnostics) {
 	switch {
 	case failure == nil:
 	case onlyWarn && !failure.Interrupted:

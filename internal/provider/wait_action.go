@@ -14,7 +14,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // heartbeat is the longest silence between two progress lines.
@@ -69,7 +69,7 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 	}
 	say := func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
 	onProgress, stop := narrate(ctx, say)
-	result := a.wait(ctx, wait.Request{Wait: config.Wait, OnProgress: onProgress}, config.OnlyWarn, &resp.Diagnostics)
+	result := a.wait(ctx, waiter.Request{Wait: config.Wait, OnProgress: onProgress}, config.OnlyWarn, &resp.Diagnostics)
 	stop()
 	if result.Found != nil {
 		say(fmt.Sprintf("%s passed the stage %q: %s", config.Query.Subject(), result.Stage, result.Found.URL))
@@ -77,12 +77,12 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 }
 
 // narrate says each progress at once. In a long silence it repeats the latest, with its likely cause.
-func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progress), stop func()) {
+func narrate(ctx context.Context, say func(string)) (onProgress func(waiter.Progress), stop func()) {
 	started := time.Now()
-	line := func(p wait.Progress) string {
+	line := func(p waiter.Progress) string {
 		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.", p.Subject, message.Rounded(time.Since(started)), p.Stage, p.Observation)
 	}
-	var latest atomic.Pointer[wait.Progress]
+	var latest atomic.Pointer[waiter.Progress]
 	ticker := time.NewTicker(heartbeat)
 	ctx, cancel := context.WithCancel(ctx)
 	var beating sync.WaitGroup
@@ -101,7 +101,7 @@ func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progre
 			}
 		}
 	})
-	onProgress = func(progress wait.Progress) {
+	onProgress = func(progress waiter.Progress) {
 		latest.Store(&progress)
 		ticker.Reset(heartbeat)
 		say(line(progress))

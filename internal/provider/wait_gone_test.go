@@ -12,7 +12,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 func TestADestroySeesGatewaysOfAnOlderVersion(t *testing.T) {
@@ -29,7 +29,7 @@ func TestADestroySeesGatewaysOfAnOlderVersion(t *testing.T) {
 	}))
 	defer server.Close()
 
-	waiter := wait.Waiter{Cluster: cluster.NewClient(cluster.Settings{Host: &server.URL}, "cluster.local", "test")}
+	waiter := waiter.Waiter{Cluster: cluster.NewClient(cluster.Settings{Host: &server.URL}, "cluster.local", "test")}
 	failure := waiter.WaitUntilGone(t.Context(), spec.Gone{Class: "alb"}, func(string) {}).Failure
 	if failure == nil || !strings.Contains(failure.Detail, "Gateway shop/edge: not being deleted") {
 		t.Errorf("got %+v", failure)
@@ -85,7 +85,7 @@ func TestOnlyAClusterThatSeemsGoneLetsADestroyThrough(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			waiter := wait.Waiter{Cluster: cluster.NewClient(c.settings, "cluster.local", "test")}
+			waiter := waiter.Waiter{Cluster: cluster.NewClient(c.settings, "cluster.local", "test")}
 			result := waiter.WaitUntilGone(t.Context(), spec.Gone{Class: "alb", Timeout: time.Second}, func(string) {})
 			if result.Failure == nil || result.Unreachable != c.gone {
 				t.Errorf("goes on: %t, after %+v", result.Unreachable, result.Failure)

@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	// NotDeleted is the code of a leftover that nobody is deleting.
-	NotDeleted endpoint.Code = "not being deleted"
 	// PartlyListed is the code of a cluster that answers for some kinds only, and so is not gone.
 	PartlyListed endpoint.Code = "not every kind listed"
 )
@@ -103,7 +101,7 @@ func Leftovers(reader kube.Reader, scope Scope) Remains {
 	case refusal >= 0:
 		remains.Problem = failures[refusal].Problem()
 	case len(kept) > 0:
-		remains.Problem = endpoint.Problemf(NotDeleted, "nobody is deleting %s", message.List(kept))
+		remains.Problem = endpoint.Problemf(endpoint.NotDeleted, "nobody is deleting %s", message.List(kept))
 	case len(deleting) > 0:
 		remains.Problem = endpoint.Problemf(endpoint.Deleting, "deleted, but still there: %s", message.List(deleting))
 	case len(failures) > 0 && len(listed.kinds) > 0:

@@ -1,0 +1,75 @@
+package waiter
+
+import (
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// OldPodRunning is the code of a finished rollout whose old pod could still answer a probe.
+const OldPodRunning endpoint.Code = "old pod still running"
+
+const (
+	// proxyLag is how long proxies may go on using a pod that has begun to terminate.
+	proxyLag = 15 * time.Second
+	// clockSkew is how far this machine's clock may be ahead of the API server's.
+	clockSkew = 5 * time.Minute
+)
+
+// usedUntil returns when proxies have stopped using an old pod, by this machine's clock. It counts from when the pod was
+// first seen here, which needs no other clock. The API server's time only excuses a pod that is too old for any skew.
+func usedUntil(pod resolve.OldPod, firstSeen time.Time) time.Time {
+	latestStart := pod.TerminatingSince.Add(clockSkew)
+	if !pod.TerminatingSince.IsZero() && latestStart.Before(firstSeen) {
+		return latestStart.Add(proxyLag)
+	}
+	return firstSeen.Add(proxyLag)
+}
+
+// oldPodLog has when each old pod was first seen. Waits share it, so that a repeated wait does not start the time again.
+type oldPodLog struct {
+	mu        sync.Mutex
+	firstSeen map[oldPodKey]time.Time
+}
+
+type oldPodKey struct {
+	uid         types.UID
+	terminating bool
+}
+
+// check returns a problem while one of the pods may still answer, and the time at which that problem ends by itself.
+func (l *oldPodLog) check(pods []resolve.OldPod, now time.Time) (*endpoint.Problem, time.Time) {
+	var last resolve.OldPod
+	var until time.Time
+	for _, pod := range pods {
+		if end := usedUntil(pod, l.see(pod, now)); end.After(until) {
+			last = pod
+			until = end
+		}
+	}
+	if !until.After(now) {
+		return nil, time.Time{}
+	}
+	problem := endpoint.Problemf(OldPodRunning, "the old pod %s has not stopped yet, and a proxy may still send it requests",
+		last.ObjectName)
+	return problem.Advise("Raise {timeout}. The wait goes on when the pod has stopped, or after %s. "+
+		"With {wait_for_rollout=false}, an old pod's answer counts.", proxyLag), until
+}
+
+// see returns when the pod was first seen in its present state.
+func (l *oldPodLog) see(pod resolve.OldPod, now time.Time) time.Time {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.firstSeen == nil {
+		l.firstSeen = map[oldPodKey]time.Time{}
+	}
+	key := oldPodKey{uid: pod.UID, terminating: !pod.TerminatingSince.IsZero()}
+	if _, seen := l.firstSeen[key]; !seen {
+		l.firstSeen[key] = now
+	}
+	return l.firstSeen[key]
+}
