@@ -29,7 +29,8 @@ func (directDialer) Name(address endpoint.Address, port int) string {
 }
 
 func (d directDialer) Dial(ctx context.Context, address endpoint.Address, port int) (net.Conn, *endpoint.Problem) {
-	started, name := time.Now(), d.Name(address, port)
+	started := time.Now()
+	name := d.Name(address, port)
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", name)
 	switch {
 	case err == nil:

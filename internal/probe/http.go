@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -58,10 +57,6 @@ func (a *attempt) firstPath() string {
 		return path + "&" + needed.Encode()
 	}
 	return path + "?" + needed.Encode()
-}
-
-func (o Options) lists(status int) bool {
-	return slices.ContainsFunc(o.Status, func(s Status) bool { return s.matches(status) })
 }
 
 // judgeWithoutCredentials never passes. It tells a route that is still coming, and may yet lead to HTTPS, from one that is there.

@@ -18,7 +18,8 @@ func (p *Prober) IsThisMachine(ctx context.Context, host endpoint.Address) bool 
 	return slices.ContainsFunc(ips, endpoint.Address.IsLoopback) || endpoint.Overlap(ips, interfaceAddresses())
 }
 
-// interfaceAddresses leaves the loopback interface out. A further address there is a virtual one that many machines share.
+// interfaceAddresses leaves the loopback interface out.
+// A further address there is a virtual one that many machines share.
 func interfaceAddresses() []endpoint.Address {
 	var addresses []endpoint.Address
 	interfaces, _ := net.Interfaces()

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -57,11 +58,17 @@ type Options struct {
 
 // AsksForHTTP reports whether the settings only make sense over HTTP.
 func (o Options) AsksForHTTP() bool {
-	return o.Protocol == HTTP || (o.Protocol == "" && (o.Path != "" || len(o.Status) > 0 || o.Body != nil || len(o.Headers) > 0))
+	if o.Protocol != "" {
+		return o.Protocol == HTTP
+	}
+	return o.asksForPage() || len(o.Headers) > 0
 }
 
+func (o Options) asksForPage() bool { return o.Path != "" || len(o.Status) > 0 || o.Body != nil }
+
 func (o Options) asksForTLS() bool {
-	return o.Protocol == TLS || o.RootCAs != nil || o.ClientCertificate != nil || o.InsistsOnVerifying()
+	hasCertificates := o.RootCAs != nil || o.ClientCertificate != nil
+	return o.Protocol == TLS || hasCertificates || o.InsistsOnVerifying()
 }
 
 // AsksForProtocol reports whether any setting says what the endpoint must speak.
@@ -99,13 +106,15 @@ func (o Options) Verifies(live bool) bool {
 func (o Options) protocolFor(target Target) (protocol Protocol, overTLS bool) {
 	scheme := target.URL.Scheme
 	isWeb := endpoint.DefaultPort(scheme) != 0
-	overTLS = endpoint.UsesTLS(scheme) || o.Protocol == TLS || (!isWeb && o.asksForTLS())
+	isGRPC := scheme == "grpc" || scheme == "grpcs"
+	optionsImplyTLS := !isWeb && o.asksForTLS()
+	overTLS = endpoint.UsesTLS(scheme) || o.Protocol == TLS || optionsImplyTLS
 	switch {
 	case o.Protocol != "":
 		return o.Protocol, overTLS && o.Protocol != TCP
 	case target.Expect == OpenPort && !o.AsksForProtocol():
 		return TCP, false
-	case (scheme == "grpc" || scheme == "grpcs") && o.Path == "" && len(o.Status) == 0 && o.Body == nil:
+	case isGRPC && !o.asksForPage():
 		return GRPC, overTLS
 	case isWeb || o.AsksForHTTP():
 		return HTTP, overTLS
@@ -147,6 +156,10 @@ func (o Options) statuses() string {
 		texts[i] = status.String()
 	}
 	return strings.Join(texts, " or ")
+}
+
+func (o Options) lists(status int) bool {
+	return slices.ContainsFunc(o.Status, func(s Status) bool { return s.matches(status) })
 }
 
 func (s Status) matches(code int) bool { return s.low <= code && code <= s.high }

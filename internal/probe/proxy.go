@@ -41,7 +41,8 @@ func (proxyDialer) Name(address endpoint.Address, port int) string {
 }
 
 func (d proxyDialer) Dial(ctx context.Context, address endpoint.Address, port int) (net.Conn, *endpoint.Problem) {
-	started, name := time.Now(), d.Name(address, port)
+	started := time.Now()
+	name := d.Name(address, port)
 	conn, err := dialThrough(ctx, d.url, name)
 	if err == nil {
 		return conn, nil
@@ -50,7 +51,8 @@ func (d proxyDialer) Dial(ctx context.Context, address endpoint.Address, port in
 	if ctx.Err() != nil {
 		why = message.Textf("no answer within %s", since(started))
 	}
-	return nil, endpoint.Problemf(endpoint.ProxyFailed, "the proxy %s did not connect to %s: %s", d.url.Host, name, why).
+	return nil, endpoint.Problemf(endpoint.ProxyFailed,
+		"the proxy %s did not connect to %s: %s", d.url.Host, name, why).
 		Advise("Check {probe_proxy_url}, and that the proxy may reach this address and port.")
 }
 
@@ -60,7 +62,8 @@ func dialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, er
 		if err != nil {
 			return nil, err
 		}
-		return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", target) //nolint:forcetypeassert // The SOCKS5 dialer is one.
+		//nolint:forcetypeassert // The SOCKS5 dialer takes a context.
+		return dialer.(proxy.ContextDialer).DialContext(ctx, "tcp", target)
 	}
 
 	var dialer proxy.ContextDialer = &net.Dialer{}
@@ -80,10 +83,16 @@ func dialThrough(ctx context.Context, via *url.URL, target string) (net.Conn, er
 }
 
 func requestTunnel(conn net.Conn, user *url.Userinfo, target string) error {
-	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: target}, Host: target, Header: http.Header{}}
+	request := &http.Request{
+		Method: http.MethodConnect,
+		URL:    &url.URL{Opaque: target},
+		Host:   target,
+		Header: http.Header{},
+	}
 	if user != nil {
 		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		login := base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+		request.Header.Set("Proxy-Authorization", "Basic "+login)
 	}
 	if err := request.Write(conn); err != nil {
 		return err
