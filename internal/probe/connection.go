@@ -2,87 +2,82 @@ package probe
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
-	"io"
 	"net"
-	"os"
-	"strings"
-	"syscall"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
-// connect opens a connection, with TLS if the attempt has it. The connection is closed when ctx ends.
-func (a *attempt) connect(ctx context.Context, protocols ...string) (net.Conn, *endpoint.Problem) {
+// connection says how to connect to an endpoint, and as whom. Its methods never change it.
+type connection struct {
+	dialer  Dialer
+	address endpoint.Address
+	port    int
+	// serverName is sent as SNI and as Host.
+	serverName string
+
+	overTLS bool
+	verify  bool
+	// h2c is true for a port that speaks HTTP/2 without TLS.
+	h2c bool
+	// internal is true if the connection stays off the internet, although the address does not show that.
+	internal bool
+	// leftTLS is true once a redirect has led from HTTPS to HTTP. Anyone on the way may have chosen what follows.
+	leftTLS bool
+
+	// options hold the user's credentials. Only credential.go says which of them the connection may carry.
+	options Options
+	// openLimit, unless it is 0, bounds the dial and the handshake.
+	openLimit time.Duration
+	// started is when the attempt began.
+	started time.Time
+}
+
+// String is what messages call the other end.
+func (c connection) String() string { return c.dialer.Name(c.address, c.port) }
+
+// open connects, with TLS if the connection has it. What it returns is closed when ctx ends.
+func (c connection) open(ctx context.Context, alpn ...string) (net.Conn, *failure) {
 	opening := ctx
-	if a.connectLimit > 0 {
+	if c.openLimit > 0 {
 		var cancel context.CancelFunc
-		opening, cancel = context.WithTimeout(ctx, a.connectLimit)
+		opening, cancel = context.WithTimeout(ctx, c.openLimit)
 		defer cancel()
 	}
-	conn, problem := a.Dialer.Dial(opening, a.Address, a.URL.Port)
+	conn, problem := c.dialer.Dial(opening, c.address, c.port)
 	if problem != nil {
-		return nil, problem
+		return nil, &failure{problem: problem}
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	if !a.overTLS {
+	if !c.overTLS {
 		return conn, nil
 	}
-	secure, problem := a.handshake(opening, conn, protocols)
-	if problem != nil {
+	secure, failed := handshake(opening, c, conn, alpn)
+	if failed != nil {
 		_ = conn.Close()
 	}
-	return secure, problem
+	return secure, failed
 }
 
-// brokenOff explains an error on a connection that was open, while waiting for the thing named.
-func (a *attempt) brokenOff(ctx context.Context, err error, awaited string) *endpoint.Problem {
-	if alert, ok := alertIn(err); ok {
-		// With TLS 1.3 the server rejects a client only after the handshake, in which it was verified.
-		return a.alerted(alert, true)
-	}
-	_, isSocketError := errors.AsType[*net.OpError](err)
-	switch {
-	case ctx.Err() != nil || os.IsTimeout(err):
-		return endpoint.Problemf(endpoint.NoReply, "%s accepted the connection but sent no %s within %s", a.dialled(), awaited, a.elapsed())
-	// A port-forward is open before the pod is dialled, so a refusal comes with the first read.
-	case errors.Is(err, syscall.ECONNREFUSED):
-		return endpoint.Problemf(endpoint.Refused, "%s refused the connection", a.dialled())
-	// net/http has only words for a hang-up that comes before the request is written.
-	case isSocketError, errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF),
-		strings.Contains(err.Error(), "server closed idle connection"):
-		return a.closed()
-	}
-	// The error may quote what the server sent, which may echo our headers.
-	return endpoint.Problemf(endpoint.WrongProtocol, "%s answered, but not with a valid %s", a.dialled(), awaited).
-		Advise("Set {url_scheme} to what the port really speaks, or pick another port with {service_port}.")
+// toUnroutedHost returns an anonymous connection to the same address, for a host that no rule has.
+func (c connection) toUnroutedHost() connection {
+	control := c.anonymous()
+	control.serverName = unroutedHost
+	return control
 }
 
-func (a *attempt) closed() *endpoint.Problem {
-	if a.options.Hold > 0 {
-		return endpoint.Problemf(endpoint.Closed, "%s accepted the connection and closed it after %s", a.dialled(), a.elapsed())
+// fewRoundTrips is a time in which the other end can react, judged by how long the attempt has taken so far.
+func (c connection) fewRoundTrips() time.Duration { return 3 * time.Since(c.started) }
+
+func (c connection) usesH2C() bool { return c.h2c && !c.overTLS }
+
+func (c connection) httpScheme() string {
+	if c.overTLS {
+		return "https"
 	}
-	return endpoint.Problemf(endpoint.Closed, "%s accepted the connection and closed it at once", a.dialled())
+	return "http"
 }
 
-// rootCause recovers why the peer ended a connection. HTTP may report only
-// that the connection is gone, but the connection remembers the alert or the EOF.
-func rootCause(conn net.Conn, reported error) error {
-	switch conn.(type) {
-	case *tls.Conn, failsOnRead:
-	default:
-		return reported
-	}
-	_ = conn.SetReadDeadline(time.Now().Add(minListen))
-	_, err := conn.Read(make([]byte, 1))
-	if err == nil {
-		return reported
-	}
-	_, isAlert := alertIn(err)
-	if isAlert || errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.ECONNREFUSED) {
-		return err
-	}
-	return reported
+func (c connection) authority() string {
+	return endpoint.URL{Scheme: c.httpScheme(), Host: c.serverName, Port: c.port}.Authority()
 }

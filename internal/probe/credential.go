@@ -91,80 +91,94 @@ func (o Options) WithoutSecrets() Options {
 	return without
 }
 
-// isSafe reports whether credentials may go over the attempt's connection.
-func (a *attempt) isSafe() bool {
-	if a.leftTLS {
-		return false
-	}
-	if a.overTLS {
-		userSkipsVerifying := a.options.VerifyTLS != nil && !*a.options.VerifyTLS
-		return a.verify || userSkipsVerifying
-	}
-	return a.options.AllowCleartext || a.Internal || a.Address.Exposure() == endpoint.Internal
+// anonymous returns the connection without any of the user's settings, as a control request needs it.
+func (c connection) anonymous() connection {
+	c.options = Options{}
+	c.verify = false
+	return c
 }
 
-// withholds reports whether the attempt has credentials that it does not send.
-func (a *attempt) withholds() bool { return !a.isSafe() && len(a.options.credentialValues()) > 0 }
-
-// userHeaders returns those of the user's headers that may go over the attempt's connection.
-func (a *attempt) userHeaders() http.Header {
-	if a.isSafe() {
-		return a.options.Headers
+// isSafe reports whether credentials may go over the connection.
+func (c connection) isSafe() bool {
+	if c.leftTLS {
+		return false
 	}
-	headers := a.options.Headers.Clone()
+	if c.overTLS {
+		userSkipsVerifying := c.options.VerifyTLS != nil && !*c.options.VerifyTLS
+		return c.verify || userSkipsVerifying
+	}
+	return c.options.AllowCleartext || c.internal || c.address.Exposure() == endpoint.Internal
+}
+
+// withholds reports whether there are credentials that the connection does not carry.
+func (c connection) withholds() bool { return !c.isSafe() && len(c.options.credentialValues()) > 0 }
+
+// userHeaders returns those of the user's headers that may go over the connection.
+func (c connection) userHeaders() http.Header {
+	if c.isSafe() {
+		return c.options.Headers
+	}
+	headers := c.options.Headers.Clone()
 	maps.DeleteFunc(headers, func(name string, _ []string) bool {
-		return a.options.isCredentialHeader(name) || (a.leftTLS && name != "Host")
+		return c.options.isCredentialHeader(name) || (c.leftTLS && name != "Host")
 	})
 	return headers
 }
 
-// userPath returns probe.path as it may go over the attempt's connection.
-func (a *attempt) userPath() string {
-	if a.isSafe() {
-		return a.options.Path
+// userPath returns probe.path as it may go over the connection.
+func (c connection) userPath() string {
+	if c.isSafe() {
+		return c.options.Path
 	}
-	harmless, _ := splitQuery(a.options.Path)
+	harmless, _ := splitQuery(c.options.Path)
 	return harmless
 }
 
 // clientCertificate returns the certificate if it may be presented, and else an empty one.
-func (a *attempt) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-	if a.options.ClientCertificate == nil || !a.isSafe() {
+func (c connection) clientCertificate(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	if c.options.ClientCertificate == nil || !c.isSafe() {
 		return &tls.Certificate{}, nil
 	}
-	return a.options.ClientCertificate, nil
+	return c.options.ClientCertificate, nil
 }
 
-// maySend is false for a redirect's target or a cookie in which a server has repeated a credential, unless that is safe.
-func (a *attempt) maySend(fromServer string) bool {
-	return a.isSafe() || a.redacted(fromServer) == fromServer
+// maySend is false for a redirect's target or a cookie in which a server has repeated a credential,
+// unless the connection is safe.
+func (c connection) maySend(fromServer string) bool {
+	return c.isSafe() || c.options.redacted(fromServer) == fromServer
 }
 
 // withWithheldQuery adds to a redirect's target the credentials that the request before it had to go without.
-func (a *attempt) withWithheldQuery(target string) string {
-	_, parameters := splitQuery(a.options.Path)
+func (c connection) withWithheldQuery(target string) string {
+	_, parameters := splitQuery(c.options.Path)
 	return withQuery(target, parameters)
 }
 
-// withheldProblem is the problem of an application that answers, where the probe could not be sent as the user wrote it.
-func (a *attempt) withheldProblem(answer fmt.Stringer) *endpoint.Problem {
+// withheldProblem is for an application that answers, where the probe could not be sent as the user wrote it.
+func (c connection) withheldProblem(urlScheme string, answer fmt.Stringer) *endpoint.Problem {
 	scheme := "http"
-	if a.URL.Scheme == "grpc" || a.URL.Scheme == "ws" {
-		scheme = a.URL.Scheme
+	if urlScheme == "grpc" || urlScheme == "ws" {
+		scheme = urlScheme
 	}
 	return endpoint.Problemf(endpoint.CredentialWithheld,
-		"the probe's credential was not sent, because the connection to %s is unencrypted and its address is not private; "+
-			"without it, the answer was %s", a.dialled(), answer).
-		Advise("Serve the URL over HTTPS, or remove the credential. To send it unencrypted all the same, set {url_scheme=%q}.", scheme)
+		"the probe's credential was not sent, because the connection to %s is unencrypted "+
+			"and its address is not private; without it, the answer was %s", c, answer).
+		Advise("Serve the URL over HTTPS, or remove the credential. "+
+			"To send it unencrypted all the same, set {url_scheme=%q}.", scheme)
+}
+
+// mayQuoteAnswer is false where a request for the path had anything that the answer could echo or unlock.
+func (o Options) mayQuoteAnswer(path string) bool {
+	return !o.HasSecrets() && !strings.Contains(path+o.Path, "?")
 }
 
 // shortestSecret keeps a value such as "1" from being cut out of every path that has that digit.
 const shortestSecret = 4
 
 // redacted cuts every credential out of a text, also where a server has percent-encoded it once or several times.
-func (a *attempt) redacted(text string) string {
+func (o Options) redacted(text string) string {
 	var secrets []string
-	for _, value := range a.options.credentialValues() {
+	for _, value := range o.credentialValues() {
 		value = normalised(value)
 		// A server may repeat only the token of "Bearer TOKEN", or one value of several cookies.
 		parts := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(`+;,="`, r) })

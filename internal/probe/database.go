@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"os"
 	"slices"
 	"strings"
@@ -23,7 +24,12 @@ const (
 
 // databaseSchemes imply a protocol where the probe would otherwise be plain TCP.
 var databaseSchemes = map[string]Protocol{
-	"postgres": Postgres, "postgresql": Postgres, "mysql": MySQL, "mariadb": MySQL, "redis": Redis, "valkey": Redis,
+	"postgres":   Postgres,
+	"postgresql": Postgres,
+	"mysql":      MySQL,
+	"mariadb":    MySQL,
+	"redis":      Redis,
+	"valkey":     Redis,
 }
 
 const (
@@ -45,40 +51,45 @@ type database struct {
 	hello []byte
 	// judge returns the server's words if they mean "not yet", and "" for any other reply in its protocol.
 	judge func(*bufio.Reader) (notYet string, _ error)
-	// followUp, unless it is nil, takes the exchange one step further. Only a "not yet" counts against the server there.
+	// followUp, unless it is nil, takes the exchange one step further.
+	// Only a "not yet" counts against the server there.
 	followUp func(*bufio.Reader, io.Writer) (notYet string)
-	// queuesFirstClient is true where a pooler without a server keeps one client waiting, and tells only the next ones.
+	// queuesFirstClient is true where a pooler without a server keeps one client waiting,
+	// and tells only the next ones.
 	queuesFirstClient bool
 }
 
 // probe is strict if the protocol was asked for.
 // If the scheme implied it, only a "not yet" fails beyond what fails a TCP probe.
-//
-//nolint:revive // The table of protocols has this order of parameters.
-func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem {
+func (d database) probe(ctx context.Context, a attempt) Result {
+	via := a.via
+	via.overTLS = via.overTLS || a.target.URL.Scheme == "rediss" || a.target.Stream == TLS
+	conn, failed := via.open(ctx, d.alpn...)
+	switch {
+	case failed == nil:
+		defer conn.Close()
+		return Result{Problem: d.talk(ctx, a, via, conn)}
+	// A server that wants a client certificate has answered.
+	// A proxy that ends the handshake for lack of a route has not.
+	case !a.target.Expect.isRoute() && failed.showsServer(via):
+		return Result{}
+	}
+	return Result{Problem: a.problemOf(failed)}
+}
+
+// talk makes the first exchange on an open connection.
+func (d database) talk(ctx context.Context, a attempt, via connection, conn net.Conn) *endpoint.Problem {
 	implied := a.options.Protocol == ""
-	routed := *a
-	isStreamRoute := routed.Expect.isRoute() && routed.Stream != ""
-	a.overTLS = a.overTLS || a.URL.Scheme == "rediss" || a.Stream == TLS
-	// A server that wants a client certificate has answered. A proxy that ends the handshake for lack of a route has not.
-	if !routed.Expect.isRoute() {
-		a.Expect = AnyServer
-	}
-	conn, problem := a.connect(ctx, d.alpn...)
-	if problem != nil {
-		return problem
-	}
-	defer conn.Close()
-	a.Expect = AnyServer
 	reader := bufio.NewReaderSize(io.LimitReader(conn, maxDatabaseReply), maxDatabaseReply)
 	shortly := min(maxListen, a.options.Timeout/3)
 
 	if implied {
 		// Our hello may be the reason for a later hang-up.
-		_ = conn.SetReadDeadline(time.Now().Add(cmp.Or(a.options.Hold, min(minListen+3*time.Since(a.started), shortly))))
+		briefly := min(minListen+via.fewRoundTrips(), shortly)
+		_ = conn.SetReadDeadline(time.Now().Add(cmp.Or(a.options.Hold, briefly)))
 		_, err := reader.Peek(1)
 		if err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
-			return a.brokenOff(ctx, err, "greeting")
+			return unlessAlert(brokenOff(ctx, via, err, "greeting"))
 		}
 		_ = conn.SetDeadline(time.Now().Add(shortly))
 	}
@@ -93,33 +104,41 @@ func (d database) probe(a *attempt, ctx context.Context) *endpoint.Problem {
 		notYet = d.followUp(reader, conn)
 	// Where the protocol is only implied, silence would pass.
 	case d.queuesFirstClient && errors.Is(err, os.ErrDeadlineExceeded):
-		notYet = d.askAgain(ctx, a, shortly/2)
+		notYet = d.askAgain(ctx, via, shortly/2)
 	}
 	switch {
 	case notYet != "":
-		return endpoint.Problemf(endpoint.Starting, "%s takes no clients yet: %q", a.dialled(), notYet).
+		return endpoint.Problemf(endpoint.Starting, "%s takes no clients yet: %q", via, notYet).
 			Advise("Read the server's log, or for a pooler check the database behind it. " +
 				`To wait only for the port, set {probe.protocol="tcp"}.`)
-	case err != nil && implied && isStreamRoute:
-		return routed.missingStreamRoute(ctx)
-	case err != nil && implied:
+	case err == nil:
+		return nil
+	case implied && a.target.isStreamRoute():
+		return missingStreamRoute(ctx, a)
+	case implied:
 		return nil
 	case errors.Is(err, errOtherProtocol):
-		return endpoint.Problemf(endpoint.WrongProtocol, "%s answered, but not with a %s", a.dialled(), d.reply).
+		return endpoint.Problemf(endpoint.WrongProtocol, "%s answered, but not with a %s", via, d.reply).
 			Advise("Set {probe.protocol} to what the port really speaks, or pick another port with {service_port}.")
-	case err != nil:
-		return a.brokenOff(ctx, err, d.reply)
 	}
-	return nil
+	return unlessAlert(brokenOff(ctx, via, err, d.reply))
+}
+
+// unlessAlert passes a server that finished the handshake and then asked for a client certificate.
+func unlessAlert(failed *failure) *endpoint.Problem {
+	if failed.alert != noAlert {
+		return nil
+	}
+	return failed.problem
 }
 
 // askAgain makes the first exchange on a second connection, and returns the server's words if they mean "not yet".
-func (d database) askAgain(ctx context.Context, a *attempt, limit time.Duration) (notYet string) {
+func (d database) askAgain(ctx context.Context, via connection, limit time.Duration) (notYet string) {
 	// A probe that runs out of time is no pass, so this must end well before that.
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	conn, problem := a.connect(ctx, d.alpn...)
-	if problem != nil {
+	conn, failed := via.open(ctx, d.alpn...)
+	if failed != nil {
 		return ""
 	}
 	defer conn.Close()

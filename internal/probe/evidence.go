@@ -17,20 +17,28 @@ import (
 
 const excerptWidth = 150
 
-// withEvidence adds what the server said, and how to ask it again. problem may be nil.
+// summary says what was asked and what came back, as the start of a problem's text.
+func (e exchange) summary() message.Text {
+	return message.Textf("%s answered %s", e.request.name(), e.reply)
+}
+
+// withEvidence returns the problem, which may be nil, with what the server said and how to ask it again.
 func (e exchange) withEvidence(problem *endpoint.Problem) *endpoint.Problem {
-	if problem != nil && problem != clientRejected {
-		problem.Excerpt, problem.Repeat = e.excerpt(), e.curl()
+	if problem == nil {
+		return nil
 	}
-	return problem
+	shown := *problem
+	shown.Excerpt = e.excerpt()
+	shown.Repeat = curlCommand(e.request)
+	return &shown
 }
 
 var markup = regexp.MustCompile(`(?is)<(script|style|head)\b.*?(</(script|style|head)>|$)|<[^>]*(>|$)`)
 
-// excerpt is empty where the request had anything that the answer could echo or unlock.
+// excerpt is the start of the answer as text. It is empty where that could show a secret.
 func (e exchange) excerpt() string {
 	switch {
-	case e.options.HasSecrets() || strings.Contains(e.path+e.options.Path, "?"):
+	case !e.request.via.options.mayQuoteAnswer(e.request.path):
 		return ""
 	case e.location() != "":
 		return message.Printable("Location: "+e.location(), excerptWidth)
@@ -45,41 +53,46 @@ func (e exchange) excerpt() string {
 	return message.Printable(text, excerptWidth)
 }
 
-// lead starts the advice when the answer says more than a proxy's stock page, which only repeats the status and its own name.
+// lead starts the advice when the answer says more than a proxy's stock page,
+// which only repeats the status and its own name.
 func (e exchange) lead() message.Text {
 	stock := strings.Fields(strings.ToLower(fmt.Sprint(e.reply, " temporarily time-out ", e.header.Get("Server"))))
 	words := strings.Fields(strings.ToLower(e.excerpt()))
-	if e.location() != "" || !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(stock, word) }) {
+	saysMore := slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(stock, word) })
+	if e.location() != "" || !saysMore {
 		return message.Text{}
 	}
 	return message.Textf("Start from what the application answered, above. ")
 }
 
-// curl repeats the request without the user's headers, query or keys. It is nil for a port-forward.
-func (e exchange) curl() []string {
+// curlCommand repeats the request without the user's headers, query or keys. It is nil for a port-forward.
+func curlCommand(r request) []string {
+	via := r.via
 	command := []string{"curl", "-i"}
-	if e.overTLS && !e.verify {
+	if via.overTLS && !via.verify {
 		command = append(command, "-k")
 	}
-	if e.H2C && !e.overTLS {
+	if via.usesH2C() {
 		command = append(command, "--http2-prior-knowledge")
 	}
-	from := net.JoinHostPort(e.serverName(), strconv.Itoa(e.URL.Port))
-	switch dialer := e.Dialer.(type) {
+	port := strconv.Itoa(via.port)
+	from := net.JoinHostPort(via.serverName, port)
+	switch dialer := via.dialer.(type) {
 	case proxyDialer:
-		command = append(command, "--proxytunnel", "--proxy", dialer.url.Scheme+"://"+dialer.url.Host, "--connect-to", from+":"+e.dialled())
+		proxyURL := dialer.url.Scheme + "://" + dialer.url.Host
+		command = append(command, "--proxytunnel", "--proxy", proxyURL, "--connect-to", from+":"+via.String())
 	case directDialer:
-		if e.serverName() != e.Address.String() {
-			command = append(command, "--resolve", from+":"+strings.TrimSuffix(e.dialled(), ":"+strconv.Itoa(e.URL.Port)))
+		if via.serverName != via.address.String() {
+			command = append(command, "--resolve", from+":"+strings.TrimSuffix(via.String(), ":"+port))
 		}
 	default:
 		return nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(e.Headers)) {
-		command = append(command, "-H", name+": "+e.Headers[name])
+	for _, name := range slices.Sorted(maps.Keys(r.ruleHeaders)) {
+		command = append(command, "-H", name+": "+r.ruleHeaders[name])
 	}
-	if strings.ContainsAny(e.shownURL(), "[]{}") {
+	if strings.ContainsAny(r.shownURL(), "[]{}") {
 		command = append(command, "--globoff")
 	}
-	return append(command, e.shownURL())
+	return append(command, r.shownURL())
 }

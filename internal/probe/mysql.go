@@ -92,7 +92,8 @@ func logInToMySQL(reader *bufio.Reader, writer io.Writer) (notYet string) {
 	)
 	login := binary.LittleEndian.AppendUint32(nil, longPassword|protocol41|secureConnection|pluginAuth)
 	login = append(binary.LittleEndian.AppendUint32(login, maxPacket), utf8mb4)
-	login = slices.Concat(login, make([]byte, reserved), []byte(databaseUser+"\x00"+"\x00"+"mysql_native_password\x00"))
+	login = append(login, make([]byte, reserved)...)
+	login = append(login, databaseUser+"\x00"+"\x00"+"mysql_native_password\x00"...)
 	_, _ = writer.Write(append([]byte{byte(len(login)), 0, 0, 1}, login...)) //nolint:gosec // It is a short constant.
 
 	packet, err := readMySQL(reader, 2)

@@ -17,79 +17,95 @@ const (
 	unroutedPath = "/k8sreach-no-such-path"
 )
 
+const ownNotFoundAdvice = "If that 404 is the application's own, " +
+	"set {probe.path} to a path that it serves, or {probe.status=[404]}."
+
+// checkRoute fails while the controller has no route, unless the user expects a 404.
+func checkRoute(ctx context.Context, a attempt, e exchange) Result {
+	isExpectedNotFound := e.status == http.StatusNotFound && a.options.lists(e.status)
+	if !a.target.Expect.isRoute() || isExpectedNotFound {
+		return Result{}
+	}
+	return Result{Problem: missingRoute(ctx, a, e)}
+}
+
 // missingRoute tells a controller that has no route yet from the application behind it.
-func (e exchange) missingRoute(ctx context.Context) *endpoint.Problem {
-	if e.isControllerHealthCheck(ctx) {
+func missingRoute(ctx context.Context, a attempt, e exchange) *endpoint.Problem {
+	name := e.request.name()
+	if isControllerHealthCheck(ctx, a, e) {
 		return endpoint.Problemf(endpoint.NoRoute,
-			"%s was answered by the controller's own health check, and it has no route for the host yet", e.request()).
+			"%s was answered by the controller's own health check, and it has no route for the host yet", name).
 			Advise("If the route is there, set {probe.path} to another path that the application serves.")
 	}
-	if !e.isUnrouted(ctx) {
+	if !isUnrouted(ctx, a, e) {
 		return nil
 	}
-	problem := endpoint.Problemf(endpoint.NoRoute, "%s answered 404, as the controller does when it has no route", e.request())
+	problem := endpoint.Problemf(endpoint.NoRoute,
+		"%s answered 404, as the controller does when it has no route", name)
 	if profile := e.page().StockNotFoundOf(); profile != controller.Unknown {
 		problem = endpoint.Problemf(endpoint.StockNotFound,
 			"%s answered %q, as %s does when it has no route, and Go applications for an unknown path",
-			e.request(), profile.StockNotFound, profile.Name)
+			name, profile.StockNotFound, profile.Name)
 	}
-	return problem.Advise("If that 404 is the application's own, set {probe.path} to a path that it serves, or {probe.status=[404]}. " +
-		"For a regex path, set {rule_path} to a path that it matches.")
+	return problem.Advise(ownNotFoundAdvice + " For a regex path, set {rule_path} to a path that it matches.")
 }
 
-func (e exchange) isControllerHealthCheck(ctx context.Context) bool {
-	if !controller.IsHealthPath(e.path) || e.status != http.StatusOK || e.header.Get("Content-Length") != "0" ||
-		e.control(ctx, e.path).status != http.StatusOK {
+func isControllerHealthCheck(ctx context.Context, a attempt, e exchange) bool {
+	path := e.request.path
+	isEmptyOK := e.status == http.StatusOK && e.header.Get("Content-Length") == "0"
+	if !controller.IsHealthPath(path) || !isEmptyOK {
 		return false
 	}
-	root, _ := e.get(ctx, "/")
-	return root.isUnrouted(ctx)
+	if e.request.control(path).send(ctx).status != http.StatusOK {
+		return false
+	}
+	root := e.request.withPath("/").send(ctx)
+	return isUnrouted(ctx, a, root)
 }
 
-func (e exchange) isUnrouted(ctx context.Context) bool {
+func isUnrouted(ctx context.Context, a attempt, e exchange) bool {
 	if e.status != http.StatusNotFound {
 		return false
 	}
 	// Under a catch-all rule the control request would reach the application too.
-	if e.Expect != CatchAllRoute {
-		if control := e.control(ctx, unroutedPath); control.status == http.StatusNotFound {
-			return e.isLike(control)
+	if a.target.Expect != CatchAllRoute {
+		control := e.request.control(unroutedPath).send(ctx)
+		if control.status == http.StatusNotFound {
+			return isLike(e, control)
 		}
 	}
 	return e.page().IsNoRoute()
 }
 
-// isSameForEveryHost finds a default backend or a blanket redirect, which answers before the route exists.
-func (e exchange) isSameForEveryHost(ctx context.Context) bool {
-	reader := *e.attempt
-	reader.readsPages = true
-	control := reader.control(ctx, unroutedPath)
+// checkSameForEveryHost finds a default backend or a blanket redirect, which answers before the route exists.
+func checkSameForEveryHost(ctx context.Context, a attempt, e exchange) Result {
+	isSettled := a.options.Body != nil || e.status == http.StatusNotFound
+	if a.target.Expect != OwnRoute || isSettled {
+		return Result{}
+	}
+	reading := e.request
+	reading.readsPage = true
+	control := reading.control(unroutedPath).send(ctx)
 	if control.status != e.status {
-		return false
+		return Result{}
 	}
 	// Only now is the page worth reading: it may be a stream.
-	again, _ := reader.get(ctx, e.path)
-	return again.status == control.status && again.isLike(control)
+	again := reading.send(ctx)
+	if again.status != control.status || !isLike(again, control) {
+		return Result{}
+	}
+	problem := endpoint.Problemf(endpoint.Indistinct, "%s, but so does a host that has no rule", e.summary())
+	return Result{Problem: problem}
 }
 
-// isLike allows for a page that repeats the host and path it was asked for.
-func (e exchange) isLike(control reply) bool {
-	path, _, _ := strings.Cut(e.path, "?")
-	rewritten := control
-	rewritten.body = []byte(strings.NewReplacer(unroutedHost, e.serverName(), unroutedPath, path).Replace(string(control.body)))
-	return e.fingerprint() == control.fingerprint() || e.fingerprint() == rewritten.fingerprint()
-}
-
-// control asks the same address for a host that no rule has. It carries none of the user's secrets, and is zero without an answer.
-func (a *attempt) control(ctx context.Context, path string) reply {
-	got, _ := a.unrouted().get(ctx, path)
-	return got.reply
-}
-
-func (a *attempt) unrouted() *attempt {
-	control := *a
-	control.Host, control.Headers, control.verify, control.options, control.cookies = unroutedHost, nil, false, Options{}, nil
-	return &control
+// isLike compares an answer with a control's. It allows for a page that repeats the host and path it was asked for.
+func isLike(own, control exchange) bool {
+	echoes := strings.NewReplacer(
+		control.request.via.serverName, own.request.via.serverName,
+		control.request.pathWithoutQuery(), own.request.pathWithoutQuery())
+	rewritten := control.reply
+	rewritten.body = []byte(echoes.Replace(string(control.body)))
+	return own.fingerprint() == control.fingerprint() || own.fingerprint() == rewritten.fingerprint()
 }
 
 // requestID matches what differs between two replies of the same kind: ids, counters and times.

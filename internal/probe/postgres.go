@@ -33,7 +33,8 @@ var postgresNotYetCodes = []string{
 // postgresNotYetTexts are the starts of such messages from the poolers that have one SQLSTATE for all their errors.
 var postgresNotYetTexts = []string{
 	// PgBouncer.
-	"server login has been failing", "pgbouncer cannot connect to server", "client_login_timeout", "query_wait_timeout",
+	"server login has been failing", "pgbouncer cannot connect to server",
+	"client_login_timeout", "query_wait_timeout",
 	"no more connections allowed", "client connections exceeded", "pooler is shutting down", "server shutting down",
 	// PgCat.
 	"Pool down for database", "terminating connection due to administrator command",

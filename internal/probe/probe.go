@@ -1,12 +1,15 @@
 // Package probe makes one attempt on a fresh connection, and says why it failed. It never retries.
-// An attempt is a dialer, a protocol and an expectation.
+//
+// An attempt is a connection, a protocol and an expectation. Each step takes values and returns a new one:
+// a connection (connection.go) says how to connect, each protocol has a file, and each returns a Result.
+// For HTTP, a request (request.go) becomes an exchange, which the steps in judge.go turn into the Result.
 package probe
 
 import (
 	"cmp"
 	"context"
-	"net/http"
 	"net/url"
+	"slices"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
@@ -14,89 +17,46 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// protocols are the ways to talk to an endpoint. Each returns nil if it answered as it should.
-var protocols = map[Protocol]func(*attempt, context.Context) *endpoint.Problem{
-	TCP:  (*attempt).stream,
-	TLS:  (*attempt).stream,
-	HTTP: (*attempt).http,
-	GRPC: (*attempt).grpc,
+// protocols are the ways to talk to an endpoint.
+var protocols = map[Protocol]func(context.Context, attempt) Result{
+	TCP:  probeStream,
+	TLS:  probeStream,
+	HTTP: probeHTTP,
+	GRPC: probeGRPC,
 
 	Postgres: postgres.probe,
 	MySQL:    mysql.probe,
 	Redis:    redis.probe,
 }
 
-// Expectation is what counts as an answer.
-type Expectation int
-
-// The expectations.
-const (
-	// Answer is a good answer in the protocol.
-	Answer Expectation = iota
-	// AnyServer is any sign that a server is there, such as a TLS alert.
-	AnyServer
-	// OpenPort is a connection that stays open, unless the options ask for more.
-	OpenPort
-	// Route is an answer other than the controller's own 404.
-	Route
-	// OwnRoute must also differ from what a host without a rule gets.
-	OwnRoute
-	// CatchAllRoute is Route where a host without a rule reaches the application too.
-	CatchAllRoute
-)
-
-func (e Expectation) isRoute() bool { return e >= Route }
-
-// Target is one address and what should answer there.
-type Target struct {
-	// Address is dialled on the URL's port. It is a hostname only when a proxy resolves it.
-	Address endpoint.Address
-	// Dialer replaces the prober's own, unless it is nil.
-	Dialer Dialer
-	URL    endpoint.URL
-	// Host replaces the URL's host as Host and SNI.
-	Host string
-	// Headers and Query are what the rule needs in order to match. They are no secrets.
-	Headers, Query map[string]string
-	// Call replaces the gRPC health call, for a rule that does not match that.
-	Call string
-	// Stream is TCP or TLS for a route that passes such connections on.
-	Stream Protocol
-	// H2C is true for a port that speaks HTTP/2 without TLS.
-	H2C bool
-	// Internal is true if the connection stays off the internet, although the address does not show that.
-	Internal bool
-	// GetsProxyHeader is true where a balancer is asked to send the PROXY protocol.
-	GetsProxyHeader bool
-
-	Expect Expectation
-	// Stage is the one to be proved. At "live" certificates are verified, and nothing is tolerated.
-	Stage endpoint.Stage
-	// Redirects is nil where the first answer is judged.
-	Redirects *Redirects
-}
-
-// Redirects says where a redirect on the URL's host may lead.
-type Redirects struct {
-	// Ports maps the ports that a redirect may name to those to dial. The URL's own is always allowed.
-	Ports map[int]int
-	// HTTPSPort, unless it is 0, is where a redirect to the same URL over HTTPS makes that the URL.
-	HTTPSPort int
-}
-
-func (t Target) serverName() string { return cmp.Or(t.Host, t.URL.Host) }
-
 // Result is how an attempt ended.
 type Result struct {
 	// Problem is nil if the target answered as it should.
 	Problem *endpoint.Problem
-	// Tolerated kept the HTTPS target of a redirect from finishing its handshake, which may last until its DNS record exists.
+	// Tolerated kept the HTTPS target of a redirect from finishing its handshake.
+	// That may last until its DNS record exists.
 	Tolerated *endpoint.Problem
 	// HTTPS is true if the URL redirects to itself on Redirects.HTTPSPort.
 	HTTPS    bool
 	Warnings []message.Text
 	// Coded has the same warnings with their codes.
 	Coded endpoint.Warnings
+}
+
+// followedBy adds the result of a later step.
+func (r Result) followedBy(next Result) Result {
+	return Result{
+		Problem:   cmp.Or(r.Problem, next.Problem),
+		Tolerated: cmp.Or(r.Tolerated, next.Tolerated),
+		HTTPS:     r.HTTPS || next.HTTPS,
+		Warnings:  slices.Concat(r.Warnings, next.Warnings),
+		Coded:     r.Coded.With(next.Coded...),
+	}
+}
+
+// passWith returns a pass that has a warning.
+func passWith(warning endpoint.Warning) Result {
+	return Result{Warnings: []message.Text{warning.Text}, Coded: endpoint.Warnings{warning}}
 }
 
 // Prober makes probes and lookups for a provider.
@@ -117,57 +77,58 @@ func New(proxy *url.URL, lookup dns.Mode) *Prober {
 // Proxied reports whether probes go through a proxy.
 func (p *Prober) Proxied() bool { return p.dialer != directDialer{} }
 
-// attempt is one connection's settings. A redirect or a control request works on a copy.
+// attempt is what one probe was asked to do. It never changes.
 type attempt struct {
-	Target
-	options         Options
-	overTLS, verify bool
-	// leftTLS is true once a redirect has led from HTTPS to HTTP. Anyone on the way may have chosen what follows.
-	leftTLS bool
-	// connectLimit, unless it is 0, bounds the dial and the handshake.
-	connectLimit time.Duration
-	// readsPages reads the start of every body, not only of errors.
-	readsPages bool
-	cookies    http.CookieJar
-	started    time.Time
-	// result collects what goes with a pass.
-	result *Result
+	target  Target
+	options Options
+	// via is the first connection. Redirects and control requests derive theirs from it.
+	via connection
 }
 
 // Probe makes one attempt.
 func (p *Prober) Probe(ctx context.Context, target Target, options Options) Result {
 	if !target.Address.Dialable() {
-		return Result{Problem: endpoint.Problemf(endpoint.NoUsableAddress, "%s is no endpoint's address, and is never dialled", target.Address)}
+		return Result{Problem: endpoint.Problemf(endpoint.NoUsableAddress,
+			"%s is no endpoint's address, and is never dialled", target.Address)}
 	}
 	limited, cancel := context.WithTimeout(ctx, options.Timeout+options.Hold)
 	defer cancel()
 
-	target.Dialer = cmp.Or(target.Dialer, p.dialer)
 	protocol, overTLS := options.protocolFor(target)
-	a := &attempt{
-		Target: target, options: options, overTLS: overTLS, verify: options.Verifies(target.Stage == endpoint.StageLive),
-		started: time.Now(), result: &Result{},
+	via := connection{
+		dialer:     cmp.Or(target.Dialer, p.dialer),
+		address:    target.Address,
+		port:       target.URL.Port,
+		serverName: target.serverName(),
+		overTLS:    overTLS,
+		verify:     options.Verifies(target.Stage == endpoint.StageLive),
+		h2c:        target.H2C,
+		internal:   target.Internal,
+		options:    options,
+		started:    time.Now(),
 	}
-	problem := protocols[protocol](a, limited)
-	switch {
-	case problem == clientRejected:
-		problem = nil
-	case problem == nil && ctx.Err() != nil:
-		// What an attempt that was cut short did not see is no proof.
-		problem = cmp.Or(a.result.Tolerated, endpoint.Problemf(endpoint.Unfinished, "the probe of %s was cut short", a.dialled()))
+	result := protocols[protocol](limited, attempt{target: target, options: options, via: via})
+
+	// What an attempt that was cut short did not see is no proof.
+	if result.Problem == nil && ctx.Err() != nil {
+		cutShort := endpoint.Problemf(endpoint.Unfinished, "the probe of %s was cut short", via)
+		result.Problem = cmp.Or(result.Tolerated, cutShort)
 	}
-	a.result.Problem = problem
-	return *a.result
+	return result
 }
 
-func (a *attempt) dialled() string { return a.Dialer.Name(a.Address, a.URL.Port) }
-
-func (a *attempt) elapsed() time.Duration { return since(a.started) }
+// problemOf returns nil for a failure that is all the answer that the attempt expects.
+func (a attempt) problemOf(failed *failure) *endpoint.Problem {
+	// A proxy without the route sends alerts too, but before any certificate.
+	isTLSRoute := a.target.isStreamRoute() && a.target.Stream == TLS
+	passedOn := isTLSRoute && failed.alert == alertAfterCertificate
+	if passedOn && !a.options.AsksForProtocol() {
+		return nil
+	}
+	if a.target.Expect == AnyServer && failed.showsServer(a.via) {
+		return nil
+	}
+	return failed.problem
+}
 
 func since(started time.Time) time.Duration { return message.Rounded(time.Since(started)) }
-
-func (a *attempt) warn(code endpoint.WarningCode, format string, values ...any) {
-	warning := endpoint.Warningf(code, format, values...)
-	a.result.Warnings = append(a.result.Warnings, warning.Text)
-	a.result.Coded = a.result.Coded.With(warning)
-}

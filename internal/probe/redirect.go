@@ -21,131 +21,154 @@ const (
 	redirectConnectLimit = 2 * time.Second
 )
 
-func (a *attempt) followsRedirects() bool {
-	return a.Redirects != nil && len(a.options.Status) == 0 && a.options.Body == nil
+var redirectStatuses = []int{301, 302, 303, 307, 308}
+
+func followsRedirects(a attempt) bool {
+	return a.target.Redirects != nil && len(a.options.Status) == 0 && a.options.Body == nil
 }
 
-// redirect returns the request that the reply asks for, if it stays on the URL's host and the endpoint's own ports.
-func (e exchange) redirect(ctx context.Context) (exchange, bool) {
-	request, err := e.newRequest(ctx, e.path)
-	isRedirect := slices.Contains([]int{301, 302, 303, 307, 308}, e.status) && e.header.Get("Location") != ""
-	if err != nil || !isRedirect || e.Redirects == nil {
-		return exchange{}, false
+// redirectOf returns the request that a reply asks for, if it stays on the URL's host and the endpoint's own ports.
+func redirectOf(ctx context.Context, target Target, e exchange) (request, bool) {
+	location := e.header.Get("Location")
+	isRedirect := slices.Contains(redirectStatuses, e.status) && location != ""
+	if !isRedirect || target.Redirects == nil {
+		return request{}, false
 	}
-	from := asSeenByServer(request)
-	to, err := from.Parse(e.header.Get("Location"))
-	if err != nil || (to.Scheme != "http" && to.Scheme != "https") ||
-		!strings.EqualFold(strings.TrimSuffix(to.Hostname(), "."), from.Hostname()) {
-		return exchange{}, false
+	built, err := e.request.build(ctx)
+	if err != nil {
+		return request{}, false
 	}
+	from := asSeenByServer(built)
+	to, err := from.Parse(location)
+	if err != nil || !staysOnHost(from, to) {
+		return request{}, false
+	}
+
+	before := e.request.via
 	named, _ := strconv.Atoi(to.Port())
-	port := e.ownPort(cmp.Or(named, endpoint.DefaultPort(to.Scheme)))
+	port := target.Redirects.portToDial(cmp.Or(named, endpoint.DefaultPort(to.Scheme)), before.port)
 	if to.Scheme == from.Scheme && to.Host == from.Host {
-		port = e.URL.Port
+		port = before.port
 	}
 
-	next := *e.attempt
-	next.URL.Port, next.overTLS = port, to.Scheme == "https"
-	next.H2C = e.H2C && port == e.URL.Port
-	next.leftTLS = e.leftTLS || (e.overTLS && !next.overTLS)
-	if e.Stage < endpoint.StageLive {
-		next.connectLimit = redirectConnectLimit
+	next := e.request.withPath(to.RequestURI())
+	next.via.port = port
+	next.via.overTLS = to.Scheme == "https"
+	next.via.h2c = before.h2c && port == before.port
+	next.via.leftTLS = before.leftTLS || (before.overTLS && !next.via.overTLS)
+	if target.Stage < endpoint.StageLive {
+		next.via.openLimit = redirectConnectLimit
 	}
-	return exchange{attempt: &next, path: to.RequestURI()}, port != 0 && next.maySend(to.RequestURI())
+	return next, port != 0 && next.via.maySend(next.path)
 }
 
-// ownPort returns the port to dial for one that a redirect names, or 0 if that is not the endpoint's.
-func (e exchange) ownPort(named int) int {
-	if named == e.URL.Port || slices.Contains(slices.Collect(maps.Values(e.Redirects.Ports)), named) {
+func staysOnHost(from, to *url.URL) bool {
+	isWeb := to.Scheme == "http" || to.Scheme == "https"
+	return isWeb && strings.EqualFold(strings.TrimSuffix(to.Hostname(), "."), from.Hostname())
+}
+
+// portToDial returns the port to dial for one that a redirect names, or 0 if that is not the endpoint's.
+func (r *Redirects) portToDial(named, current int) int {
+	if named == current || slices.Contains(slices.Collect(maps.Values(r.Ports)), named) {
 		return named
 	}
-	return e.Redirects.Ports[named]
+	return r.Ports[named]
 }
 
-// overHTTPS returns the answer of the same URL over HTTPS if that is where the reply leads, and else the exchange itself.
-func (e exchange) overHTTPS(ctx context.Context) (exchange, *endpoint.Problem) {
-	next, ok := e.redirect(ctx)
-	path, _, _ := strings.Cut(e.path, "?")
-	nextPath, _, _ := strings.Cut(next.path, "?")
-	if !ok || e.overTLS || !next.overTLS || path != nextPath || len(e.options.Status) > 0 {
-		return e, nil
+// moveToHTTPS returns the answer of the same URL over HTTPS if that is where the first leads, and else the first.
+func moveToHTTPS(ctx context.Context, a attempt, first exchange) (exchange, Result) {
+	next, ok := redirectOf(ctx, a.target, first)
+	if !ok || len(a.options.Status) > 0 {
+		return first, Result{}
 	}
-	becomesURL := next.URL.Port == e.Redirects.HTTPSPort
-	if e.options.Body != nil && !e.withholds() && (!becomesURL || e.options.Body.Match(e.body)) {
-		return e, nil
+	gainsTLS := !first.request.via.overTLS && next.via.overTLS
+	if !gainsTLS || next.pathWithoutQuery() != first.request.pathWithoutQuery() {
+		return first, Result{}
 	}
-	e.result.HTTPS = becomesURL
-	if e.withholds() {
-		next.path = next.withWithheldQuery(next.path)
+	becomesURL := next.via.port == a.target.Redirects.HTTPSPort
+	if first.request.via.withholds() {
+		next.path = next.via.withWithheldQuery(next.path)
+	} else if a.options.Body != nil && (!becomesURL || a.options.Body.Match(first.body)) {
+		return first, Result{}
 	}
-	secure, problem := next.get(ctx, next.path)
-	if problem != nil {
-		return e, secure.unlessTolerated(problem)
+
+	moved := Result{HTTPS: becomesURL}
+	secure := next.send(ctx)
+	if secure.failed != nil {
+		return first, moved.followedBy(judgeFailedRedirect(a, secure))
 	}
-	return secure, nil
+	return secure, moved
 }
 
-// follow goes where the redirects lead, and judges each answer.
-func (e exchange) follow(ctx context.Context) *endpoint.Problem {
-	start := e
+// followRedirects goes where the redirects lead, and judges each answer.
+func followRedirects(ctx context.Context, a attempt, start exchange) Result {
+	var result Result
 	var visited []string
+	current := start
 	for {
-		next, ok := e.redirect(ctx)
+		next, ok := redirectOf(ctx, a.target, current)
 		if !ok {
-			return nil
+			return result
 		}
-		// A page may send a client round once in order to set a cookie.
-		visit := next.identity(ctx)
-		if slices.Contains(visited, visit) || len(visited) == maxRedirects {
-			return start.withEvidence(start.loop(next, len(visited) == maxRedirects))
+		visit := visitOf(ctx, next)
+		isEndless := len(visited) == maxRedirects
+		if isEndless || slices.Contains(visited, visit) {
+			return result.followedBy(Result{Problem: start.withEvidence(loopProblem(start.request, next, isEndless))})
 		}
 		visited = append(visited, visit)
 
-		var problem *endpoint.Problem
-		e, problem = next.get(ctx, next.path)
-		if problem != nil {
-			return e.unlessTolerated(problem)
+		current = next.send(ctx)
+		if current.failed != nil {
+			return result.followedBy(judgeFailedRedirect(a, current))
 		}
-		problem = e.judge(ctx)
-		if problem != nil {
-			problem.Text = message.Textf("after a redirect from %s, %s", start.shownURL(), problem.Text)
-			return problem
+		result = result.followedBy(judgeAnswer(ctx, a, current))
+		if problem := result.Problem; problem != nil {
+			problem.Text = message.Textf("after a redirect from %s, %s", start.request.shownURL(), problem.Text)
+			return result
 		}
 	}
 }
 
-func (e exchange) identity(ctx context.Context) string {
-	request, err := e.newRequest(ctx, e.path)
+// visitOf is the same for two requests that a server cannot tell apart.
+// It has the cookies, because a page may send a client round once in order to set one.
+func visitOf(ctx context.Context, r request) string {
+	built, err := r.build(ctx)
 	if err != nil {
-		return e.path
+		return r.path
 	}
-	return request.URL.String() + " " + request.Header.Get("Cookie")
+	return built.URL.String() + " " + built.Header.Get("Cookie")
 }
 
-func (e exchange) loop(again exchange, endless bool) *endpoint.Problem {
-	problem := endpoint.Problemf(endpoint.RedirectLoop, "%s redirects in a loop, back to %s", e.request(), again.shownURL())
-	if endless {
-		problem = endpoint.Problemf(endpoint.RedirectLoop, "%s redirects more than %d times", e.request(), maxRedirects)
+func loopProblem(start, again request, isEndless bool) *endpoint.Problem {
+	const advice = "An application that redirects to HTTPS behind a proxy that ends TLS " +
+		`must trust X-Forwarded-Proto. To accept the redirect, set {probe.status=["3xx"]}.`
+	if isEndless {
+		return endpoint.Problemf(endpoint.RedirectLoop,
+			"%s redirects more than %d times", start.name(), maxRedirects).Advise(advice)
 	}
-	return problem.Advise("An application that redirects to HTTPS behind a proxy that ends TLS must trust X-Forwarded-Proto. " +
-		`To accept the redirect, set {probe.status=["3xx"]}.`)
+	return endpoint.Problemf(endpoint.RedirectLoop,
+		"%s redirects in a loop, back to %s", start.name(), again.shownURL()).Advise(advice)
 }
 
-// unlessTolerated lets a redirect pass whose target got no further than the TLS handshake, because its certificate may be
+// judgeFailedRedirect tolerates a target that got no further than the TLS handshake, because its certificate may be
 // waiting for the DNS record. Any other target that does not answer is evidence that clients get no page.
-func (e exchange) unlessTolerated(problem *endpoint.Problem) *endpoint.Problem {
-	mayLackCertificate := e.overTLS && !e.connected
-	switch {
-	case problem == clientRejected:
-		return nil
-	case e.Stage == endpoint.StageLive, problem.Code.IsAccess(), e.overTLS && e.options.InsistsOnVerifying():
-		return e.withEvidence(problem)
-	case !mayLackCertificate:
-		problem.Text = message.Textf("after a redirect to %s, %s", e.shownURL(), problem.Text)
-		return e.withEvidence(problem.Advise(`Read the application's log. To accept the redirect by itself, set {probe.status=["3xx"]}.`))
+func judgeFailedRedirect(a attempt, e exchange) Result {
+	problem := a.problemOf(e.failed)
+	if problem == nil {
+		return Result{}
 	}
-	e.result.Tolerated = problem
-	return nil
+	overTLS := e.request.via.overTLS
+	mustVerify := overTLS && a.options.InsistsOnVerifying()
+	if a.target.Stage == endpoint.StageLive || problem.Code.IsAccess() || mustVerify {
+		return Result{Problem: e.withEvidence(problem)}
+	}
+	if overTLS && !e.connected {
+		return Result{Tolerated: problem}
+	}
+	problem = problem.Advise("Read the application's log. " +
+		`To accept the redirect by itself, set {probe.status=["3xx"]}.`)
+	problem.Text = message.Textf("after a redirect to %s, %s", e.request.shownURL(), problem.Text)
+	return Result{Problem: e.withEvidence(problem)}
 }
 
 // location is a redirect's target, without the query or credentials that it may have.

@@ -3,38 +3,40 @@ package probe
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net"
 	"net/http"
 	"net/url"
-	"regexp"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-const (
-	maxBodyBytes   = 1 << 20
-	maxHeaderBytes = 256 << 10
-	// An error page is small and comes with its headers. These bound the look at one.
-	errorPageBytes = 16 << 10
-	errorPageTime  = 500 * time.Millisecond
-)
+const maxHeaderBytes = 256 << 10
 
-// exchange is one HTTP request and its reply, which is zero if none came.
-type exchange struct {
-	*attempt
+// request is one HTTP GET. Its methods never change it.
+type request struct {
+	via connection
 	// path may have a query, which no message shows.
 	path string
+	// ruleHeaders are what the rule needs in order to match.
+	ruleHeaders map[string]string
+	// cookies, unless it is nil, is shared by the requests of one chain of redirects.
+	cookies http.CookieJar
+	// readsPage reads the start of any body, not only of an error's.
+	readsPage bool
+}
+
+// exchange is a request and what came of it.
+type exchange struct {
+	request request
 	// connected is true once the connection and its handshake were made.
 	connected bool
+	// failed is nil if a reply came. Otherwise the reply is zero.
+	failed *failure
 	reply
 }
 
@@ -54,146 +56,129 @@ func (r reply) page() controller.Page {
 	return controller.Page{Header: r.header, Body: strings.TrimSpace(string(r.body))}
 }
 
-func (a *attempt) httpScheme() string {
-	if a.overTLS {
-		return "https"
+// withPath returns the same request for another path.
+func (r request) withPath(path string) request {
+	r.path = path
+	return r
+}
+
+// control returns a request to the same address for a host that no rule has. It carries none of the user's secrets.
+func (r request) control(path string) request {
+	return request{via: r.via.toUnroutedHost(), path: path, readsPage: r.readsPage}
+}
+
+func (r request) pathWithoutQuery() string {
+	path, _, _ := strings.Cut(r.path, "?")
+	return path
+}
+
+func (r request) origin() string { return r.via.httpScheme() + "://" + r.via.authority() }
+
+// shownURL leaves the query out, since it may hold a key.
+// The path may be a redirect's, in which a server has repeated a key.
+func (r request) shownURL() string {
+	return r.origin() + r.via.options.redacted(r.pathWithoutQuery())
+}
+
+// name is what messages call the request.
+func (r request) name() message.Text {
+	if _, inPod := r.via.dialer.(*PodDialer); inPod {
+		return message.Textf("GET %s at %s", r.shownURL(), r.via)
 	}
-	return "http"
-}
-
-func (a *attempt) authority() string {
-	return endpoint.URL{Scheme: a.httpScheme(), Host: a.serverName(), Port: a.URL.Port}.Authority()
-}
-
-// shownURL leaves the query out, since it may hold a key. The path may be a redirect's, in which a server has repeated one.
-func (e exchange) shownURL() string {
-	path, _, _ := strings.Cut(e.path, "?")
-	return e.httpScheme() + "://" + e.authority() + e.redacted(path)
-}
-
-// request names the exchange in a message.
-func (e exchange) request() message.Text {
-	if _, inPod := e.Dialer.(*PodDialer); inPod {
-		return message.Textf("GET %s at %s", e.shownURL(), e.dialled())
+	if r.via.serverName == r.via.address.String() {
+		return message.Textf("GET %s", r.shownURL())
 	}
-	if e.serverName() == e.Address.String() {
-		return message.Textf("GET %s", e.shownURL())
-	}
-	return message.Textf("GET %s at %s", e.shownURL(), e.Address)
+	return message.Textf("GET %s at %s", r.shownURL(), r.via.address)
 }
 
-// newRequest has the rule's headers, then the user's, then the cookies of earlier redirects.
-func (a *attempt) newRequest(ctx context.Context, path string) (*http.Request, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.httpScheme()+"://"+a.authority()+path, nil)
+// build sets the rule's headers, then the user's, then the cookies of earlier redirects.
+func (r request) build(ctx context.Context) (*http.Request, error) {
+	built, err := http.NewRequestWithContext(ctx, http.MethodGet, r.origin()+r.path, nil)
 	if err != nil {
 		return nil, err
 	}
-	request.Header.Set("User-Agent", "terraform-provider-k8sreach")
-	request.Header.Set("Accept", "*/*")
-	for name, value := range a.Headers {
-		request.Header.Set(name, value)
+	built.Header.Set("User-Agent", "terraform-provider-k8sreach")
+	built.Header.Set("Accept", "*/*")
+	for name, value := range r.ruleHeaders {
+		built.Header.Set(name, value)
 	}
-	maps.Copy(request.Header, a.userHeaders())
-	request.Host = cmp.Or(request.Header.Get("Host"), request.Host)
-	if a.cookies != nil {
-		for _, cookie := range a.cookies.Cookies(asSeenByServer(request)) {
-			if a.maySend(cookie.String()) {
-				request.AddCookie(cookie)
-			}
+	maps.Copy(built.Header, r.via.userHeaders())
+	built.Host = cmp.Or(built.Header.Get("Host"), built.Host)
+	if r.cookies == nil {
+		return built, nil
+	}
+	for _, cookie := range r.cookies.Cookies(asSeenByServer(built)) {
+		if r.via.maySend(cookie.String()) {
+			built.AddCookie(cookie)
 		}
 	}
-	return request, nil
+	return built, nil
 }
 
 // asSeenByServer is a request's URL with its Host header, which cookies and redirects go by.
-func asSeenByServer(request *http.Request) *url.URL {
-	seen := *request.URL
-	seen.Host = request.Host
+func asSeenByServer(built *http.Request) *url.URL {
+	seen := *built.URL
+	seen.Host = built.Host
 	return &seen
 }
 
-// get makes one request on a connection of its own.
-func (a *attempt) get(ctx context.Context, path string) (exchange, *endpoint.Problem) {
+// send makes the request on a connection of its own.
+func (r request) send(ctx context.Context) exchange {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	e := exchange{attempt: a, path: path}
-	request, err := a.newRequest(ctx, path)
+	built, err := r.build(ctx)
 	if err != nil {
-		return e, endpoint.Problemf(endpoint.NoSuchURL, "the URL and {probe.path} do not make a valid request")
+		problem := endpoint.Problemf(endpoint.NoSuchURL, "the URL and {probe.path} do not make a valid request")
+		return exchange{request: r, failed: &failure{problem: problem}}
 	}
-	conn, problem := a.connect(ctx, "h2", "http/1.1")
-	if problem != nil {
-		return e, problem
+	conn, failed := r.via.open(ctx, "h2", "http/1.1")
+	if failed != nil {
+		return exchange{request: r, failed: failed}
 	}
 	defer conn.Close()
-	e.connected = true
 
-	client, err := a.transportOver(conn).NewClientConn(ctx, a.httpScheme(), "probe:1")
+	client, err := transportOver(conn, r.via.usesH2C()).NewClientConn(ctx, r.via.httpScheme(), "probe:1")
 	if err != nil {
-		return e, a.brokenOff(ctx, rootCause(conn, err), "HTTP response")
+		return r.unanswered(ctx, conn, err)
 	}
 	defer client.Close()
-	response, err := client.RoundTrip(request)
+	response, err := client.RoundTrip(built)
 	if err != nil {
-		if strings.Contains(err.Error(), "headers exceeded") || strings.Contains(err.Error(), "header list") {
-			return e, endpoint.Problemf(endpoint.WrongProtocol, "%s sent more than %d KiB of headers", a.dialled(), maxHeaderBytes>>10).
-				Advise(`Set {probe.path} to a simpler page, or {probe.protocol="tcp"}.`)
-		}
-		return e, a.brokenOff(ctx, rootCause(conn, err), "HTTP response")
+		return r.unanswered(ctx, conn, err)
 	}
 	defer response.Body.Close()
-	if a.cookies != nil {
-		a.cookies.SetCookies(asSeenByServer(request), response.Cookies())
+
+	if r.cookies != nil {
+		r.cookies.SetCookies(asSeenByServer(built), response.Cookies())
 	}
-	e.status, e.header = response.StatusCode, response.Header
-	e.body, e.cutOff = a.readBody(response, cancel)
-	return e, nil
+	body, cutOff := readBody(r, response, cancel)
+	got := reply{status: response.StatusCode, header: response.Header, body: body, cutOff: cutOff}
+	return exchange{request: r, connected: true, reply: got}
+}
+
+// unanswered explains an error on a connection that was open.
+func (r request) unanswered(ctx context.Context, conn net.Conn, err error) exchange {
+	if strings.Contains(err.Error(), "headers exceeded") || strings.Contains(err.Error(), "header list") {
+		problem := endpoint.Problemf(endpoint.WrongProtocol,
+			"%s sent more than %d KiB of headers", r.via, maxHeaderBytes>>10).
+			Advise(`Set {probe.path} to a simpler page, or {probe.protocol="tcp"}.`)
+		return exchange{request: r, connected: true, failed: &failure{problem: problem}}
+	}
+	return exchange{request: r, connected: true, failed: brokenOff(ctx, r.via, rootCause(conn, err), "HTTP response")}
 }
 
 // transportOver never dials. Its client connection makes exactly one try, where the transport itself might redial.
-func (a *attempt) transportOver(conn net.Conn) *http.Transport {
+func transportOver(conn net.Conn, h2c bool) *http.Transport {
 	dial := func(context.Context, string, string) (net.Conn, error) { return conn, nil }
 	transport := &http.Transport{
-		DialContext: dial, DialTLSContext: dial, Protocols: new(http.Protocols),
-		DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes,
+		DialContext:            dial,
+		DialTLSContext:         dial,
+		Protocols:              new(http.Protocols),
+		DisableKeepAlives:      true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
 	}
-	h2c := a.H2C && !a.overTLS
 	transport.Protocols.SetHTTP1(!h2c)
 	transport.Protocols.SetHTTP2(!h2c)
 	transport.Protocols.SetUnencryptedHTTP2(h2c)
 	return transport
-}
-
-// looksAhead finds the anchors whose match depends on what follows.
-var looksAhead = regexp.MustCompile(`\$|\\[zbB]`)
-
-// readBody reads no more than the verdict needs, so a stream that never ends is still an answer.
-func (a *attempt) readBody(response *http.Response, stop func()) (body []byte, cutOff bool) {
-	pattern := a.options.Body
-	if pattern == nil {
-		unwanted := len(a.options.Status) > 0 && !a.options.lists(response.StatusCode)
-		if response.StatusCode < http.StatusBadRequest && !a.readsPages && !unwanted {
-			return nil, false
-		}
-		defer time.AfterFunc(errorPageTime, stop).Stop()
-		body, _ = io.ReadAll(io.LimitReader(response.Body, errorPageBytes))
-		return body, false
-	}
-	needsEnd := looksAhead.MatchString(pattern.String())
-	limited, chunk := io.LimitReader(response.Body, maxBodyBytes), make([]byte, 64<<10)
-	for checked := 0; ; {
-		n, err := limited.Read(chunk)
-		body = append(body, chunk[:n]...)
-		if err != nil {
-			// Where the body broke off, more would have followed: a match stands only if it survives that.
-			return body, !errors.Is(err, io.EOF) && needsEnd && pattern.Match(body) && !pattern.Match(append(slices.Clip(body), 'x'))
-		}
-		// Growing steps keep the work linear.
-		if len(body) > checked+checked/4 && !needsEnd {
-			checked = len(body)
-			if pattern.Match(body) {
-				return body, false
-			}
-		}
-	}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"os"
 	"time"
-
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 // A balancer without backends accepts a connection and then closes it. To see
@@ -17,34 +15,38 @@ const (
 	maxListen = time.Second
 )
 
-// stream probes TCP and TLS.
-func (a *attempt) stream(ctx context.Context) *endpoint.Problem {
-	greeted, problem := a.listen(ctx)
+// probeStream probes TCP and TLS.
+func probeStream(ctx context.Context, a attempt) Result {
+	greeted, failed := listenForGreeting(ctx, a.via)
+	if failed != nil {
+		if problem := a.problemOf(failed); problem != nil {
+			return Result{Problem: problem}
+		}
+	}
 	// A plain connection says nothing about a route that goes by SNI.
-	if greeted || !a.Expect.isRoute() || a.Stream == "" || (a.Stream == TLS && !a.overTLS) {
-		return problem
+	lacksSNI := a.target.Stream == TLS && !a.via.overTLS
+	if greeted || lacksSNI || !a.target.isStreamRoute() {
+		return Result{}
 	}
-	switch problem {
-	case nil:
-		return a.missingStreamRoute(ctx)
-	case clientRejected:
-		return a.endsAtProxy(ctx)
+	if failed != nil {
+		return Result{Problem: endsAtProxy(ctx, a)}
 	}
-	return problem
+	return Result{Problem: missingStreamRoute(ctx, a)}
 }
 
-func (a *attempt) listen(ctx context.Context) (greeted bool, _ *endpoint.Problem) {
-	conn, problem := a.connect(ctx)
-	if problem != nil {
-		return false, problem
+// listenForGreeting fails if the connection does not stay open. Silence is no failure.
+func listenForGreeting(ctx context.Context, via connection) (greeted bool, _ *failure) {
+	conn, failed := via.open(ctx)
+	if failed != nil {
+		return false, failed
 	}
 	defer conn.Close()
 
-	listen := cmp.Or(a.options.Hold, min(minListen+3*time.Since(a.started), maxListen, a.options.Timeout/2))
-	_ = conn.SetReadDeadline(time.Now().Add(listen))
+	briefly := min(minListen+via.fewRoundTrips(), maxListen, via.options.Timeout/2)
+	_ = conn.SetReadDeadline(time.Now().Add(cmp.Or(via.options.Hold, briefly)))
 	_, err := conn.Read(make([]byte, 1))
 	if err == nil || errors.Is(err, os.ErrDeadlineExceeded) {
 		return err == nil, nil
 	}
-	return false, a.brokenOff(ctx, err, "greeting")
+	return false, brokenOff(ctx, via, err, "greeting")
 }

@@ -1,0 +1,117 @@
+package probe
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// step judges one HTTP answer, and may send control requests to do so. A zero Result has no objection.
+type step func(context.Context, attempt, exchange) Result
+
+// answerSteps say whether an answer is a good one. They judge the URL's answer and that of each redirect.
+var answerSteps = []step{
+	checkRoute,
+	checkProxyRefusal,
+	checkStatus,
+	checkBody,
+	checkNotFound,
+}
+
+// doubtSteps ask whether the URL's answer was the application's own.
+// They run once and last, because a wait puts up with their problems after a while.
+var doubtSteps = []step{
+	checkSameForEveryHost,
+}
+
+// runSteps stops at the first problem, and keeps the warnings up to there.
+func runSteps(ctx context.Context, steps []step, a attempt, e exchange) Result {
+	var result Result
+	for _, judge := range steps {
+		result = result.followedBy(judge(ctx, a, e))
+		if result.Problem != nil {
+			break
+		}
+	}
+	return result
+}
+
+// judgeAnswer applies the expectation and the options to one answer.
+func judgeAnswer(ctx context.Context, a attempt, e exchange) Result {
+	result := runSteps(ctx, answerSteps, a, e)
+	result.Problem = e.withEvidence(result.Problem)
+	return result
+}
+
+func checkStatus(_ context.Context, a attempt, e exchange) Result {
+	switch {
+	case a.options.lists(e.status):
+		return Result{}
+	case len(a.options.Status) > 0:
+		problem := endpoint.Problemf(endpoint.WrongStatus,
+			"%s, but {probe.status} wants %s", e.summary(), a.options.statuses()).
+			Advise("%sCheck {probe.path} and {probe.status}, then the application's log. "+
+				"Redirects are not followed.", e.lead())
+		return Result{Problem: problem}
+	case e.status >= http.StatusInternalServerError:
+		return Result{Problem: serverError(e)}
+	}
+	return Result{}
+}
+
+func serverError(e exchange) *endpoint.Problem {
+	// Only known phrases are part of the observation: an error page may echo the probe's headers.
+	if phrase := e.page().NoBackendPhrase(); phrase != "" {
+		return endpoint.Problemf(endpoint.WrongStatus, "%s (%q)", e.summary(), phrase).
+			Advise("That is how a proxy says that it has no healthy backend. " +
+				"Check the pods and the proxy's health check.")
+	}
+	problem := endpoint.Problemf(endpoint.WrongStatus, "%s", e.summary())
+	isGatewayError := e.status >= http.StatusBadGateway && e.status <= http.StatusGatewayTimeout
+	if isGatewayError && e.lead().IsZero() {
+		return problem.Advise("A proxy often answers so when it cannot reach the pods. " +
+			"Check the Service's targetPort and the application's log.")
+	}
+	return problem.Advise("%sRead the application's log, or set {probe.path} to a health check.", e.lead())
+}
+
+func checkBody(_ context.Context, a attempt, e exchange) Result {
+	switch {
+	case a.options.Body == nil:
+		return Result{}
+	case e.cutOff:
+		problem := endpoint.Problemf(endpoint.WrongBody,
+			"%s, but its body ended early, after %s", e.summary(), message.Count(len(e.body), "byte")).
+			Advise("Read the application's log. For a stream, leave $ out of {probe.body_regex}.")
+		return Result{Problem: problem}
+	case !a.options.Body.Match(e.body):
+		problem := endpoint.Problemf(endpoint.WrongBody,
+			"%s, but its body does not match {probe.body_regex}", e.summary()).
+			Advise("%sFetch the URL and compare. Only the first MiB is searched.", e.lead())
+		return Result{Problem: problem}
+	}
+	return Result{}
+}
+
+// checkNotFound judges a 404 that is not known to be the controller's.
+// An application need have nothing at its root, but a path that the user named must exist.
+func checkNotFound(_ context.Context, a attempt, e exchange) Result {
+	if e.status != http.StatusNotFound || a.options.lists(e.status) {
+		return Result{}
+	}
+	if a.options.Path != "" && !a.options.withheld {
+		problem := endpoint.Problemf(endpoint.WrongStatus, "%s for {probe.path}", e.summary()).
+			Advise("%sCorrect {probe.path}. If that 404 is the answer to expect, set {probe.status=[404]}.", e.lead())
+		return Result{Problem: problem}
+	}
+	isApplications := a.options.Body != nil || e.page().IsFromBackend()
+	if a.target.Expect != CatchAllRoute || isApplications {
+		return Result{}
+	}
+	return passWith(endpoint.Warningf(endpoint.UnknownNotFound,
+		"%s answered 404. Under a rule for every host, an unknown controller's own 404 cannot be told from "+
+			"the application's. Set {probe.path} to a page that it serves, with {probe.status=[200]}.",
+		e.request.name()))
+}
