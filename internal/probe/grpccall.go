@@ -11,6 +11,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
@@ -84,9 +85,13 @@ func (c grpcCall) send(ctx context.Context) (grpcReply, *failure) {
 
 // clientOver uses a connection that is already open, and inside TLS where it should be.
 func (c grpcCall) clientOver(conn net.Conn) (*grpc.ClientConn, error) {
+	transport := insecure.NewCredentials()
+	if c.via.overTLS {
+		transport = alreadyTLS{transport}
+	}
 	options := []grpc.DialOption{
 		grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return conn, nil }),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
+		grpc.WithTransportCredentials(transport),
 		grpc.WithAuthority(c.via.authority()),
 		grpc.WithDisableRetry(),
 		grpc.WithNoProxy(),
@@ -99,6 +104,18 @@ func (c grpcCall) clientOver(conn net.Conn) (*grpc.ClientConn, error) {
 	}
 	return grpc.NewClient("passthrough:///probe", options...)
 }
+
+// alreadyTLS makes no handshake, but has gRPC send the scheme https.
+// Kestrel, the server of .NET, resets a call whose scheme is not that of its connection.
+type alreadyTLS struct {
+	credentials.TransportCredentials
+}
+
+func (alreadyTLS) Info() credentials.ProtocolInfo {
+	return credentials.ProtocolInfo{SecurityProtocol: "tls"}
+}
+
+func (t alreadyTLS) Clone() credentials.TransportCredentials { return t }
 
 func (c grpcCall) invoke(ctx context.Context, client *grpc.ClientConn) (grpcReply, error) {
 	headers := metadata.New(c.ruleHeaders)
