@@ -82,8 +82,8 @@ func judgeCall(a attempt, call grpcCall, got grpcReply) *endpoint.Problem {
 	return problem.Advise(`Check that the server offers grpc.health.v1.Health, or set {probe.protocol="tcp"}.`)
 }
 
-// missingGRPCRoute tells a controller that has no route from the server behind it. Some controllers
-// answer a plain 404, and some Unimplemented without a message, as a few servers do for an unknown service.
+// missingGRPCRoute tells a controller that has no route from the server behind it. Controllers answer a plain 404,
+// NotFound, or Unimplemented without a message. A few servers give the last two for an unknown service.
 func missingGRPCRoute(ctx context.Context, a attempt, call grpcCall, got grpcReply) *endpoint.Problem {
 	noRoute := func(answer string) *endpoint.Problem {
 		return endpoint.Problemf(endpoint.NoRoute,
@@ -92,6 +92,9 @@ func missingGRPCRoute(ctx context.Context, a attempt, call grpcCall, got grpcRep
 	}
 	if got.isPlainHTTP() && got.code == codes.Unimplemented {
 		return noRoute("a plain 404").Advise("Read the controller's log, and check that the backend speaks gRPC.")
+	}
+	if got.isKnownNoRoute() {
+		return noRoute("NotFound").Advise("Read the controller's log, and check that the route takes gRPC.")
 	}
 	isBare := got.code == codes.Unimplemented && got.message == "" && !got.fromBackend
 	if !isBare && a.target.Expect != OwnRoute {
@@ -109,6 +112,9 @@ func missingGRPCRoute(ctx context.Context, a attempt, call grpcCall, got grpcRep
 	case isBare && (failed != nil || isSame):
 		return noRoute("a bare Unimplemented").
 			Advise("If that is the server's own answer, add the service grpc.health.v1.Health to it.")
+	case isSame && got.code == codes.NotFound && !got.fromBackend:
+		return noRoute("NotFound").
+			Advise(`If that is the server's own answer, have its health service report on the service "".`)
 	case isSame:
 		return endpoint.Problemf(endpoint.Indistinct,
 			"%s answered %s for %s, but a host that has no rule gets the same answer",

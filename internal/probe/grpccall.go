@@ -44,6 +44,12 @@ func (r grpcReply) isPlainHTTP() bool {
 		strings.Contains(r.message, "unexpected content-type")
 }
 
+// isKnownNoRoute reports whether the reply is a known controller's 404 page, put into gRPC's terms.
+func (r grpcReply) isKnownNoRoute() bool {
+	hasPage := r.code == codes.NotFound && r.message != ""
+	return hasPage && !r.fromBackend && controller.Page{Body: r.message}.IsNoRoute()
+}
+
 // name is what messages call the call.
 func (c grpcCall) name() message.Text {
 	if c.method != "" {
