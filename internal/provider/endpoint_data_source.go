@@ -20,10 +20,13 @@ func (d *dataSource) Metadata(_ context.Context, req datasource.MetadataRequest,
 func (d *dataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema.MarkdownDescription = "Waits for an endpoint at every read, and so during every plan. " +
 		"To feed DNS records, prefer the resource `k8sreach_wait`."
-	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint, spec.WaitOutputs.Attributes()...)
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint,
+		spec.WaitOutputs.Attributes()...)
 }
 
-func (d *dataSource) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+func (d *dataSource) ValidateConfig(
+	_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse,
+) {
 	validateWait(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 

@@ -15,17 +15,22 @@ var _ ephemeral.EphemeralResourceWithValidateConfig = (*endpointEphemeral)(nil)
 
 type endpointEphemeral struct{ *runner }
 
-func (e *endpointEphemeral) Metadata(_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse) {
+func (e *endpointEphemeral) Metadata(
+	_ context.Context, req ephemeral.MetadataRequest, resp *ephemeral.MetadataResponse,
+) {
 	resp.TypeName = req.ProviderTypeName + "_endpoint"
 }
 
 func (e *endpointEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, resp *ephemeral.SchemaResponse) {
 	resp.Schema.MarkdownDescription = "Waits for an endpoint during both plan and apply, and stores nothing. " +
 		"Use it to configure another provider."
-	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint, spec.WaitOutputs.Attributes()...)
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint,
+		spec.WaitOutputs.Attributes()...)
 }
 
-func (e *endpointEphemeral) ValidateConfig(_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
+func (e *endpointEphemeral) ValidateConfig(
+	_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse,
+) {
 	validateWait(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 

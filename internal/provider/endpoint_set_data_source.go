@@ -25,10 +25,13 @@ func (d *setDataSource) Metadata(_ context.Context, req datasource.MetadataReque
 func (d *setDataSource) Schema(_ context.Context, _ datasource.SchemaRequest, resp *datasource.SchemaResponse) {
 	resp.Schema.MarkdownDescription = "Waits for every object that matches a selector in one namespace, " +
 		"with one list and one watch per resource type."
-	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Set, spec.SetOutputs.Attributes()...)
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Set,
+		spec.SetOutputs.Attributes()...)
 }
 
-func (d *setDataSource) ValidateConfig(_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse) {
+func (d *setDataSource) ValidateConfig(
+	_ context.Context, req datasource.ValidateConfigRequest, resp *datasource.ValidateConfigResponse,
+) {
 	parse(spec.Set, req.Config.Raw, &resp.Diagnostics)
 }
 
@@ -47,7 +50,8 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 	resp.State.Raw = withOutputs(req.Config.Raw, spec.SetOutputs.Of(result.Outcome(config.Query)))
 }
 
-// warnOfMembers gives each distinct warning once, with the members it concerns, and names those that min_ready left out.
+// warnOfMembers gives each distinct warning once, with the members it concerns,
+// and names those that min_ready left out.
 func warnOfMembers(members map[string]waiter.Result, diags *diag.Diagnostics) {
 	concerned := map[string][]string{}
 	var leftOut []string
@@ -60,10 +64,12 @@ func warnOfMembers(members map[string]waiter.Result, diags *diag.Diagnostics) {
 		}
 	}
 	for _, warning := range slices.Sorted(maps.Keys(concerned)) {
-		diags.AddWarning("Members of the set passed with a reservation", message.List(concerned[warning]).String()+": "+warning)
+		detail := message.List(concerned[warning]).String() + ": " + warning
+		diags.AddWarning("Members of the set passed with a reservation", detail)
 	}
 	if len(leftOut) > 0 {
 		diags.AddWarning("The set passed without some members",
-			message.Textf("Not ready, and so not in endpoints: %s. The output members has the reasons.", message.List(leftOut)).String())
+			message.Textf("Not ready, and so not in endpoints: %s. The output members has the reasons.",
+				message.List(leftOut)).String())
 	}
 }

@@ -5,7 +5,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
-// withExplainLine returns a failure, which may be nil, with the command that looks at its wait again. member is that of a set.
+// withExplainLine returns a failure, which may be nil, with the command that looks at its wait again.
+// member is that of a set.
 func (r *runner) withExplainLine(failure *waiter.Failure, of spec.Wait, member string) *waiter.Failure {
 	if failure == nil {
 		return nil

@@ -34,18 +34,21 @@ func New(version string) provider.Provider {
 }
 
 func (p *k8sreach) Metadata(_ context.Context, _ provider.MetadataRequest, resp *provider.MetadataResponse) {
-	resp.TypeName, resp.Version = "k8sreach", p.version
+	resp.TypeName = "k8sreach"
+	resp.Version = p.version
 }
 
 func (p *k8sreach) Schema(_ context.Context, _ provider.SchemaRequest, resp *provider.SchemaResponse) {
-	resp.Schema.MarkdownDescription = "Waits until a Kubernetes endpoint really answers, then gives its URL and DNS record. " +
-		"It never changes the cluster."
+	resp.Schema.MarkdownDescription = "Waits until a Kubernetes endpoint really answers, " +
+		"then gives its URL and DNS record. It never changes the cluster."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](connection)
 	shared, _ := schemaOf[schema.Attribute, schema.Block](spec.Network)
 	maps.Copy(resp.Schema.Attributes, shared)
 }
 
-func (p *k8sreach) ValidateConfig(_ context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse) {
+func (p *k8sreach) ValidateConfig(
+	_ context.Context, req provider.ValidateConfigRequest, resp *provider.ValidateConfigResponse,
+) {
 	parse(connection, req.Config.Raw, &resp.Diagnostics)
 	parse(spec.Network, req.Config.Raw, &resp.Diagnostics)
 }

@@ -19,20 +19,26 @@ var connection = spec.Table[cluster.Settings]{
 		Name: "username", Description: "The user for HTTP basic authentication. Defaults to `KUBE_USER`.",
 		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Username = v }),
 	}, {
-		Name: "password", Sensitive: true, Description: "The password for HTTP basic authentication. Defaults to `KUBE_PASSWORD`.",
-		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Password = v }),
+		Name:        "password",
+		Sensitive:   true,
+		Description: "The password for HTTP basic authentication. Defaults to `KUBE_PASSWORD`.",
+		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Password = v }),
 	}, {
-		Name: "insecure", Description: "Do not verify the API server's certificate. Defaults to `KUBE_INSECURE`, else `false`.",
-		Field: spec.Store(spec.AnyFlag, func(s *cluster.Settings, v bool) { s.Insecure = &v }),
+		Name:        "insecure",
+		Description: "Do not verify the API server's certificate. Defaults to `KUBE_INSECURE`, else `false`.",
+		Field:       spec.Store(spec.AnyFlag, func(s *cluster.Settings, v bool) { s.Insecure = &v }),
 	}, {
-		Name: "tls_server_name", Description: "The name to verify in the API server's certificate. Defaults to `KUBE_TLS_SERVER_NAME`.",
-		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.TLSServerName = v }),
+		Name:        "tls_server_name",
+		Description: "The name to verify in the API server's certificate. Defaults to `KUBE_TLS_SERVER_NAME`.",
+		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.TLSServerName = v }),
 	}, {
 		Name: "client_certificate", Description: "A PEM client certificate. Defaults to `KUBE_CLIENT_CERT_DATA`.",
 		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientCertificate = v }),
 	}, {
-		Name: "client_key", Sensitive: true, Description: "The PEM key of `client_certificate`. Defaults to `KUBE_CLIENT_KEY_DATA`.",
-		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientKey = v }),
+		Name:        "client_key",
+		Sensitive:   true,
+		Description: "The PEM key of `client_certificate`. Defaults to `KUBE_CLIENT_KEY_DATA`.",
+		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientKey = v }),
 	}, {
 		Name: "cluster_ca_certificate", Description: "The PEM CA of the API server. Defaults to `KUBE_CLUSTER_CA_CERT_DATA`.",
 		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.CACertificate = v }),
@@ -43,8 +49,9 @@ var connection = spec.Table[cluster.Settings]{
 		Name: "config_paths", Description: "Paths of kubeconfigs, merged as kubectl does. Defaults to `KUBE_CONFIG_PATHS`.",
 		Field: spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
 	}, {
-		Name: "config_context", Description: "The kubeconfig context to use instead of the current one. Defaults to `KUBE_CTX`.",
-		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Context = v }),
+		Name:        "config_context",
+		Description: "The kubeconfig context to use instead of the current one. Defaults to `KUBE_CTX`.",
+		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Context = v }),
 	}, {
 		Name:        "config_context_auth_info",
 		Description: "The kubeconfig user to use instead of the context's. Defaults to `KUBE_CTX_AUTH_INFO`.",
@@ -68,7 +75,9 @@ var connection = spec.Table[cluster.Settings]{
 	}, {
 		Name: "exec.api_version", Required: true,
 		Description: "`client.authentication.k8s.io/v1` or `client.authentication.k8s.io/v1beta1`.",
-		Field:       spec.Store(spec.OneOf(cluster.ExecVersions...), func(s *cluster.Settings, v string) { execOf(s).APIVersion = v }),
+		Field: spec.Store(spec.OneOf(cluster.ExecVersions...), func(s *cluster.Settings, v string) {
+			execOf(s).APIVersion = v
+		}),
 	}, {
 		Name: "exec.command", Required: true, Description: "The program to run.",
 		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { execOf(s).Command = v }),
@@ -93,13 +102,15 @@ func checkOneCluster(p *spec.Parser, s *cluster.Settings) {
 	if p.Given("config_path") && p.Given("config_paths") {
 		p.Fail("config_paths", "conflicts with {config_path}; set one of them")
 	}
-	if s.InCluster != nil && *s.InCluster && (s.Host != nil || s.ConfigPaths != nil) {
+	inCluster := s.InCluster != nil && *s.InCluster
+	if inCluster && (s.Host != nil || s.ConfigPaths != nil) {
 		p.Fail("in_cluster", "conflicts with {host}, {config_path} and {config_paths}; name the cluster in one way")
 	}
 }
 
 // newWaiter checks the provider's configuration and builds what it describes.
 func newWaiter(config tftypes.Value, version string, diags *diag.Diagnostics) *waiter.Waiter {
-	settings, network := parse(connection, config, diags), parse(spec.Network, config, diags)
+	settings := parse(connection, config, diags)
+	network := parse(spec.Network, config, diags)
 	return waiter.New(cluster.NewClient(settings, network.ClusterDomain, "terraform-provider-k8sreach/"+version), network)
 }

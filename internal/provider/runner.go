@@ -37,7 +37,9 @@ func (r *runner) read(ctx context.Context, raw tftypes.Value, diags *diag.Diagno
 }
 
 // wait runs a wait, and reports its warnings and its failure.
-func (r *runner) wait(ctx context.Context, request waiter.Request, onlyWarn bool, diags *diag.Diagnostics) waiter.Result {
+func (r *runner) wait(
+	ctx context.Context, request waiter.Request, onlyWarn bool, diags *diag.Diagnostics,
+) waiter.Result {
 	subject := request.Query.Subject()
 	result := r.current().Wait(ctx, logged(ctx, request))
 	if result.Found != nil {
@@ -55,7 +57,10 @@ func (r *runner) wait(ctx context.Context, request waiter.Request, onlyWarn bool
 func logged(ctx context.Context, request waiter.Request) waiter.Request {
 	onProgress := request.OnProgress
 	request.OnProgress = func(progress waiter.Progress) {
-		tflog.Info(ctx, "Waiting: "+progress.Observation, map[string]any{"object": progress.Subject, "stage": progress.Stage.String()})
+		tflog.Info(ctx, "Waiting: "+progress.Observation, map[string]any{
+			"object": progress.Subject,
+			"stage":  progress.Stage.String(),
+		})
 		if onProgress != nil {
 			onProgress(progress)
 		}

@@ -18,7 +18,8 @@ import (
 // Groups of arguments are blocks because Terraform silently drops a misspelt key in a nested attribute. They are
 // lists because it cannot plan a single dynamic block that is unknown at first and then turns out absent.
 func schemaOf[A, B, T any](table spec.Table[T], outputs ...spec.Attribute) (map[string]A, map[string]B) {
-	attributes, blocks := outputAttributes(outputs), map[string]schema.Block{}
+	attributes := outputAttributes(outputs)
+	blocks := map[string]schema.Block{}
 	within := map[string]map[string]schema.Attribute{}
 	for _, argument := range table.Arguments {
 		block, name, nested := strings.Cut(argument.Name, ".")
@@ -47,7 +48,11 @@ func converted[To, From any](definitions map[string]From) map[string]To {
 
 func argumentAttribute[T any](a spec.Argument[T]) schema.Attribute {
 	return attribute(a.Field.Type, nil, schema.StringAttribute{
-		MarkdownDescription: a.Help(), Required: a.Required, Optional: !a.Required, Sensitive: a.Sensitive, WriteOnly: a.WriteOnly,
+		MarkdownDescription: a.Help(),
+		Required:            a.Required,
+		Optional:            !a.Required,
+		Sensitive:           a.Sensitive,
+		WriteOnly:           a.WriteOnly,
 	})
 }
 
@@ -67,9 +72,19 @@ func attribute(shape spec.Type, fields []spec.Attribute, s schema.StringAttribut
 	switch shape {
 	case spec.Number:
 		// The framework's integer type blames the provider for a fraction.
-		return schema.NumberAttribute{MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed}
+		return schema.NumberAttribute{
+			MarkdownDescription: help,
+			Required:            s.Required,
+			Optional:            s.Optional,
+			Computed:            s.Computed,
+		}
 	case spec.Flag:
-		return schema.BoolAttribute{MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed}
+		return schema.BoolAttribute{
+			MarkdownDescription: help,
+			Required:            s.Required,
+			Optional:            s.Optional,
+			Computed:            s.Computed,
+		}
 	case spec.List:
 		return schema.ListAttribute{
 			MarkdownDescription: help, Required: s.Required, Optional: s.Optional, Computed: s.Computed,
@@ -84,7 +99,9 @@ func attribute(shape spec.Type, fields []spec.Attribute, s schema.StringAttribut
 		return schema.SingleNestedAttribute{MarkdownDescription: help, Computed: true, Attributes: outputAttributes(fields)}
 	case spec.ObjectMap:
 		return schema.MapNestedAttribute{
-			MarkdownDescription: help, Computed: true, NestedObject: schema.NestedAttributeObject{Attributes: outputAttributes(fields)},
+			MarkdownDescription: help,
+			Computed:            true,
+			NestedObject:        schema.NestedAttributeObject{Attributes: outputAttributes(fields)},
 		}
 	default:
 		return s
@@ -96,7 +113,11 @@ func attribute(shape spec.Type, fields []spec.Attribute, s schema.StringAttribut
 func validateWait(table spec.Table[spec.Config], config tftypes.Value, diags *diag.Diagnostics) {
 	parse(table, config, diags)
 	attributes := as[map[string]tftypes.Value](config)
-	meant := map[string]string{"port": "service_port", "host": "rule_host", "path": "rule_path; to probe another, probe.path"}
+	meant := map[string]string{
+		"port": "service_port",
+		"host": "rule_host",
+		"path": "rule_path; to probe another, probe.path",
+	}
 	for output, argument := range meant {
 		if !attributes[output].IsNull() {
 			diags.AddAttributeError(path.Root(output), output+" is an output", "To choose the "+output+", set "+argument+".")

@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 // server is the framework's, except where a method here says why not.
@@ -32,8 +34,9 @@ var waitType = sync.OnceValue(func() tftypes.Type {
 	return described.Schema.Type().TerraformType(context.Background())
 })
 
-// PlanResourceChange skips the framework for a wait that is ready and unchanged. The framework copies the whole schema for
-// every attribute on each of its many passes, and so spends most of a refresh's CPU on finding that there is nothing to do.
+// PlanResourceChange skips the framework for a wait that is ready and unchanged. The framework copies the whole schema
+// for every attribute on each of its many passes, and so spends most of a refresh's CPU on finding that there is
+// nothing to do.
 func (s server) PlanResourceChange(
 	ctx context.Context, req *tfprotov6.PlanResourceChangeRequest,
 ) (*tfprotov6.PlanResourceChangeResponse, error) {
@@ -44,9 +47,12 @@ func (s server) PlanResourceChange(
 }
 
 func isReadyAndUnchanged(prior, proposed *tfprotov6.DynamicValue) bool {
-	if prior == nil || proposed == nil || len(prior.MsgPack) == 0 || !bytes.Equal(prior.MsgPack, proposed.MsgPack) {
+	if prior == nil || proposed == nil {
+		return false
+	}
+	if len(prior.MsgPack) == 0 || !bytes.Equal(prior.MsgPack, proposed.MsgPack) {
 		return false
 	}
 	state, err := prior.Unmarshal(waitType())
-	return err == nil && valuesOf(state)["ready"].IsTrue()
+	return err == nil && spec.OutputReady.In(valuesOf(state)).IsTrue()
 }

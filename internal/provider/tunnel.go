@@ -43,10 +43,13 @@ func (e *tunnelEphemeral) Schema(_ context.Context, _ ephemeral.SchemaRequest, r
 	resp.Schema.MarkdownDescription = "Gives another provider an address on 127.0.0.1 that leads to a Service's pods " +
 		"through the API server. It opens at once, and holds each connection until a pod is ready. " +
 		"See [Private endpoints](../guides/private-endpoints.md)."
-	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Tunnel, spec.TunnelOutputs.Attributes()...)
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Tunnel,
+		spec.TunnelOutputs.Attributes()...)
 }
 
-func (e *tunnelEphemeral) ValidateConfig(_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse) {
+func (e *tunnelEphemeral) ValidateConfig(
+	_ context.Context, req ephemeral.ValidateConfigRequest, resp *ephemeral.ValidateConfigResponse,
+) {
 	parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics)
 	if !valuesOf(req.Config.Raw)["port"].IsAbsent() {
 		resp.Diagnostics.AddAttributeError(path.Root("port"), "port is an output",
@@ -55,7 +58,10 @@ func (e *tunnelEphemeral) ValidateConfig(_ context.Context, req ephemeral.Valida
 }
 
 func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	options := tunnel.Options{TunnelConfig: parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics), Cluster: e.current().Cluster}
+	options := tunnel.Options{
+		TunnelConfig: parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics),
+		Cluster:      e.current().Cluster,
+	}
 	if resp.Diagnostics.HasError() {
 		return
 	}
@@ -63,7 +69,8 @@ func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, r
 	client, known := options.Cluster.(*cluster.Client)
 	options.Forwarder = client.Forwarder()
 	options.OnFailure = func(problem *endpoint.Problem) {
-		tflog.Warn(ctx, "A connection through the tunnel failed: "+problem.Text.String(), map[string]any{"object": options.Query.Subject()})
+		tflog.Warn(ctx, "A connection through the tunnel failed: "+problem.Text.String(),
+			map[string]any{"object": options.Query.Subject()})
 	}
 	opened, err := tunnel.Open(context.WithoutCancel(ctx), options)
 	if err != nil {
@@ -80,7 +87,8 @@ func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, r
 
 	summary := "The tunnel to " + options.Query.Subject() + " cannot serve connections yet"
 	if !known {
-		resp.Diagnostics.AddWarning(summary, "The provider's settings are not known until apply. Until then it refuses connections.")
+		resp.Diagnostics.AddWarning(summary, "The provider's settings are not known until apply. "+
+			"Until then it refuses connections.")
 		return
 	}
 	failure := opened.Check(ctx)
@@ -106,13 +114,16 @@ func (e *tunnelEphemeral) Close(ctx context.Context, req ephemeral.CloseRequest,
 		return
 	}
 	for _, failure := range opened.Close() {
-		summary := fmt.Sprintf("%s through the tunnel to %s failed", message.Count(failure.Connections, "connection"), opened.Subject())
+		summary := fmt.Sprintf("%s through the tunnel to %s failed",
+			message.Count(failure.Connections, "connection"), opened.Subject())
 		resp.Diagnostics.AddWarning(summary, failure.Summary+".\n"+failure.Detail)
 	}
 }
 
 // StopProvider keeps an interrupt from waiting for another provider whose connection is being held.
-func (s server) StopProvider(ctx context.Context, req *tfprotov6.StopProviderRequest) (*tfprotov6.StopProviderResponse, error) {
+func (s server) StopProvider(
+	ctx context.Context, req *tfprotov6.StopProviderRequest,
+) (*tfprotov6.StopProviderResponse, error) {
 	openTunnels.Lock()
 	for _, opened := range openTunnels.byPort {
 		opened.StopHolding()

@@ -29,13 +29,15 @@ func (a *waitAction) Metadata(_ context.Context, req action.MetadataRequest, res
 }
 
 func (a *waitAction) Schema(_ context.Context, _ action.SchemaRequest, resp *action.SchemaResponse) {
-	resp.Schema.MarkdownDescription = "Waits for an endpoint and prints its progress: a line at each change of stage or cause, " +
+	resp.Schema.MarkdownDescription = "Waits for an endpoint and prints its progress: " +
+		"a line at each change of stage or cause, " +
 		"and a heartbeat in between. It has no outputs."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Endpoint)
 }
 
-// GetProviderSchema marks an action's sensitive arguments as write-only. Terraform accepts an ephemeral value only in such
-// an argument, and writes any other value into a saved plan. The framework refuses the mark in an action's own schema.
+// GetProviderSchema marks an action's sensitive arguments as write-only. Terraform accepts an ephemeral value only in
+// such an argument, and writes any other value into a saved plan.
+// The framework refuses the mark in an action's own schema.
 func (s server) GetProviderSchema(
 	ctx context.Context, req *tfprotov6.GetProviderSchemaRequest,
 ) (*tfprotov6.GetProviderSchemaResponse, error) {
@@ -58,7 +60,9 @@ func markSensitiveAsWriteOnly(block *tfprotov6.SchemaBlock) {
 	}
 }
 
-func (a *waitAction) ValidateConfig(_ context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse) {
+func (a *waitAction) ValidateConfig(
+	_ context.Context, req action.ValidateConfigRequest, resp *action.ValidateConfigResponse,
+) {
 	parse(spec.Endpoint, req.Config.Raw, &resp.Diagnostics)
 }
 
@@ -80,7 +84,8 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 func narrate(ctx context.Context, say func(string)) (onProgress func(waiter.Progress), stop func()) {
 	started := time.Now()
 	line := func(p waiter.Progress) string {
-		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.", p.Subject, message.Rounded(time.Since(started)), p.Stage, p.Observation)
+		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.",
+			p.Subject, message.Rounded(time.Since(started)), p.Stage, p.Observation)
 	}
 	var latest atomic.Pointer[waiter.Progress]
 	ticker := time.NewTicker(heartbeat)

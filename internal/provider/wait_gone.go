@@ -21,17 +21,22 @@ func (r *goneResource) Metadata(_ context.Context, req resource.MetadataRequest,
 }
 
 func (r *goneResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema.MarkdownDescription = "Waits during destroy until no matching LoadBalancer Service, Ingress or Gateway is left. " +
-		"Put it between a controller and the applications that depend on it, so that the controller can remove their load balancers " +
+	resp.Schema.MarkdownDescription = "Waits during destroy until no matching LoadBalancer Service, " +
+		"Ingress or Gateway is left. " +
+		"Put it between a controller and the applications that depend on it, " +
+		"so that the controller can remove their load balancers " +
 		"before it is removed itself. Only a destroy contacts the cluster. See [A clean destroy](../guides/destroying.md)."
 	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.GoneArguments)
 }
 
-func (r *goneResource) ValidateConfig(_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse) {
+func (r *goneResource) ValidateConfig(
+	_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
+) {
 	parse(spec.GoneArguments, req.Config.Raw, &resp.Diagnostics)
 }
 
-// Create checks that the settings name a cluster, because a destroy takes settings that name none for a cluster that is gone.
+// Create checks that the settings name a cluster,
+// because a destroy takes settings that name none for a cluster that is gone.
 func (r *goneResource) Create(_ context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	gone := parse(spec.GoneArguments, req.Plan.Raw, &resp.Diagnostics)
 	_, err := r.current().Cluster.Site()
@@ -67,6 +72,9 @@ func (r *goneResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 }
 
 // ImportState only explains itself, where the framework would tell the user to contact us.
-func (r *goneResource) ImportState(_ context.Context, _ resource.ImportStateRequest, resp *resource.ImportStateResponse) {
-	resp.Diagnostics.AddError("There is nothing to import", "A k8sreach_wait_gone owns nothing in the cluster. Declare it and apply.")
+func (r *goneResource) ImportState(
+	_ context.Context, _ resource.ImportStateRequest, resp *resource.ImportStateResponse,
+) {
+	resp.Diagnostics.AddError("There is nothing to import",
+		"A k8sreach_wait_gone owns nothing in the cluster. Declare it and apply.")
 }
