@@ -3,49 +3,29 @@
 package diagnose
 
 import (
-	"time"
-
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
-// Ending is why a wait stopped.
-type Ending int
-
-// The endings.
-const (
-	TimedOut Ending = iota
-	OutOfAttempts
-	// GaveUp is for a problem that more waiting would not mend.
-	GaveUp
-	Interrupted
-)
-
-// Moment is one entry of a timeline.
-type Moment struct {
-	After time.Duration
-	Text  message.Text
-}
-
-// Evidence is what the wait itself knows.
-type Evidence struct {
-	Query endpoint.Query
-	Site  endpoint.Site
+// Failed is what any wait that failed knows, whatever it waited for. It is enough for a report.
+type Failed struct {
+	wait.History
+	// Site is zero for a wait without a cluster.
+	Site endpoint.Site
 	// Words name arguments in the report.
 	Words message.Words
+}
+
+// Evidence is what a wait for an endpoint knows besides.
+type Evidence struct {
+	Failed
+	Query endpoint.Query
 	// DuringPlan is true for a wait that holds up a plan.
 	DuringPlan bool
 	resolve.Resolution
-	Problem *endpoint.Problem
-
-	// Stage is the last one passed, and Stuck is for how long none has followed.
-	Stage, Until  endpoint.Stage
-	Waited, Stuck time.Duration
-	Attempts      int
-	Ending        Ending
-	Timeline      []Moment
 
 	Expect, Exposure endpoint.Exposure
 	// OpenPorts are other ports of the Service that accept connections.
@@ -63,13 +43,13 @@ func (e Evidence) Subject() string {
 }
 
 // Observation is the problem as a sentence.
-func (e Evidence) Observation() string { return sentence(e.Problem.Text.In(e.Words)) }
+func (e Failed) Observation() string { return sentence(e.Problem.Text.In(e.Words)) }
 
-func (e Evidence) is(codes ...endpoint.Code) bool { return e.Problem.Is(codes...) }
+func (e Failed) is(codes ...endpoint.Code) bool { return e.Problem.Is(codes...) }
 
 func (e Evidence) lacksRoute() bool { return e.is(endpoint.NoRoute, endpoint.StockNotFound) }
 
-func (e Evidence) hasWrongExposure() bool { return e.Problem != nil && e.Problem.Code.IsExposure() }
+func (e Failed) hasWrongExposure() bool { return e.Problem != nil && e.Problem.Code.IsExposure() }
 
 // Report is a failure in words.
 type Report struct {

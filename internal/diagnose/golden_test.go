@@ -16,6 +16,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden messages")
@@ -82,10 +83,9 @@ func explainFixture(t *testing.T, path string) Report {
 		objects.Fail(resource, cause)
 	}
 
-	e := Evidence{
-		Query: s.Query, Site: endpoint.Site{Server: "https://api.example.com", Context: s.Context, ClusterDomain: "cluster.local"},
-		Until: endpoint.StageReachable, Waited: 10 * time.Minute, Stuck: 9 * time.Minute, Expect: s.Expect, Exposure: s.Exposure, OpenPorts: s.OpenPorts,
-	}
+	e := Evidence{Query: s.Query, Expect: s.Expect, Exposure: s.Exposure, OpenPorts: s.OpenPorts}
+	e.Site = endpoint.Site{Server: "https://api.example.com", Context: s.Context, ClusterDomain: "cluster.local"}
+	e.History = wait.History{Until: endpoint.StageReachable, Waited: 10 * time.Minute, Stuck: 9 * time.Minute}
 	e.Resolution = resolve.Resolve(objects, e.Query, e.Site)
 	probed := endpoint.Problemf(s.Problem.Code, "%s", s.Problem.Text)
 	probed.Excerpt, probed.Repeat = s.Problem.Excerpt, s.Problem.Repeat
@@ -101,7 +101,7 @@ func explainFixture(t *testing.T, path string) Report {
 		e.Stage = endpoint.StageBackends
 	}
 	for i, text := range s.Timeline {
-		e.Timeline = append(e.Timeline, Moment{After: time.Duration(i) * 20 * time.Second, Text: say("%s", text)})
+		e.Timeline = append(e.Timeline, wait.Moment{After: time.Duration(i) * 20 * time.Second, Text: say("%s", text)})
 	}
 	return Explain(objects, e)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 const shownLeftovers = 4
@@ -64,7 +65,7 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 		summary = "Cannot tell whether load balancers are left"
 		opening = opening + "\nLast observation: " + e.Observation()
 	}
-	if e.Ending == Interrupted {
+	if e.Ending == wait.Interrupted {
 		summary += ", when interrupted"
 	}
 

@@ -35,7 +35,9 @@ func TestMessagesAboutLeftovers(t *testing.T) {
 		for resource, cause := range s.Failing {
 			objects.Fail(resource, cause)
 		}
-		e := GoneEvidence{Scope: s.Scope, Evidence: Evidence{Site: endpoint.Site{Server: "https://api.example.com"}, Waited: time.Minute}}
+		e := GoneEvidence{Scope: s.Scope}
+		e.Site.Server = "https://api.example.com"
+		e.Waited = time.Minute
 		remains := resolve.Leftovers(objects, s.Scope)
 		e.Left = remains.Left
 		e.Problem = remains.Problem

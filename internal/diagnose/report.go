@@ -10,6 +10,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // Terraform wraps paragraphs but leaves indented lines alone, so those are kept short.
@@ -19,21 +20,30 @@ const listedWidth = 110
 func Explain(reader kube.Reader, evidence Evidence) Report {
 	d := &diagnosis{Evidence: evidence, reader: reader}
 	found := d.conclude()
-	cause := found.cause.In(d.Words)
+	events := d.warningEvents(found.cause.In(d.Words))
+	verdict := d.verdict()
+	if d.hasWrongExposure() {
+		verdict = fmt.Sprintf("is %s, not %s", d.Exposure, cmp.Or(d.Expect, endpoint.Internal))
+	}
+	return d.report(d.Subject()+" "+verdict, found, events, d.notes())
+}
+
+// report lays a message out. events and notes are whole lines, and may be nil.
+func (e Failed) report(summary string, found finding, events, notes []string) Report {
 	var paragraphs []string
 	for _, lines := range [][]string{
-		slices.Concat([]string{d.position().String(), "Last observation: " + d.Observation()}, d.answer()),
-		slices.Concat(d.timeline(), d.warningEvents(cause)),
-		slices.Concat(found.lines(d.Words), d.repeat(), d.notes()),
+		slices.Concat([]string{e.position().String(), "Last observation: " + e.Observation()}, e.answer()),
+		slices.Concat(e.timeline(), events),
+		slices.Concat(found.lines(e.Words), e.repeat(), notes),
 	} {
 		if len(lines) > 0 {
 			paragraphs = append(paragraphs, strings.Join(lines, "\n"))
 		}
 	}
 	return Report{
-		Summary: d.Subject() + " " + d.verdict(),
+		Summary: summary,
 		Detail:  strings.Join(paragraphs, "\n\n"),
-		Reason:  strings.TrimSpace(d.Observation() + " " + cause),
+		Reason:  strings.TrimSpace(e.Observation() + " " + found.cause.In(e.Words)),
 	}
 }
 
@@ -48,7 +58,7 @@ func Cleartext(site endpoint.Site) message.Text {
 	return say("The cluster's credentials were sent unencrypted to %s. Use its https:// address.", site.Server)
 }
 
-func (e Evidence) position() message.Text {
+func (e Failed) position() message.Text {
 	stage := min(e.Stage+1, e.Until)
 	stuck := message.Rounded(e.Stuck)
 	switch {
@@ -62,16 +72,14 @@ func (e Evidence) position() message.Text {
 	return say("Cluster %s. Stuck before the stage %q.", e.Site.Cluster(), stage)
 }
 
-func (e Evidence) verdict() string {
+func (e Failed) verdict() string {
 	waited := message.Rounded(e.Waited)
 	switch {
-	case e.hasWrongExposure():
-		return fmt.Sprintf("is %s, not %s", e.Exposure, cmp.Or(e.Expect, endpoint.Internal))
-	case e.Ending == Interrupted:
+	case e.Ending == wait.Interrupted:
 		return fmt.Sprintf("was not ready when interrupted after %s", waited)
-	case e.Ending == OutOfAttempts:
+	case e.Ending == wait.OutOfAttempts:
 		return "is not ready after " + message.Count(e.Attempts, "attempt")
-	case e.Ending != GaveUp:
+	case e.Ending != wait.GaveUp:
 		return fmt.Sprintf("is not ready after %s", waited)
 	case e.is(endpoint.NoSuchURL, endpoint.NoSuchRule):
 		return "has no URL that fits"
@@ -81,14 +89,14 @@ func (e Evidence) verdict() string {
 	return fmt.Sprintf("is not ready; gave up after %s", waited)
 }
 
-func (e Evidence) answer() []string {
+func (e Failed) answer() []string {
 	if e.Problem.Excerpt == "" {
 		return nil
 	}
 	return []string{say("The answer: %s", e.Problem.Excerpt).String()}
 }
 
-func (e Evidence) repeat() []string {
+func (e Failed) repeat() []string {
 	if len(e.Problem.Repeat) == 0 {
 		return nil
 	}
@@ -112,7 +120,7 @@ func (f finding) lines(words message.Words) []string {
 }
 
 // timeline is left out when it would only repeat the last observation.
-func (e Evidence) timeline() []string {
+func (e Failed) timeline() []string {
 	if len(e.Timeline) < 2 {
 		return nil
 	}
@@ -133,7 +141,7 @@ func (d *diagnosis) notes() []string {
 		notes = append(notes, d.misplacedRequest())
 	}
 	switch {
-	case d.Ending != GaveUp:
+	case d.Ending != wait.GaveUp:
 	case d.is(endpoint.ObjectMissing, endpoint.KindMissing):
 		notes = append(notes, say("Data sources and ephemerals hold up plans, "+
 			"so they give up on a missing object after a minute "+

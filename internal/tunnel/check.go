@@ -4,9 +4,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 const (
@@ -29,7 +29,7 @@ func (t *Tunnel) Check(ctx context.Context) *Failure {
 	if problem == nil {
 		return nil
 	}
-	failed := failure{service: service, problem: problem, ending: diagnose.OutOfAttempts}
+	failed := failure{service: service, problem: problem, ending: wait.OutOfAttempts}
 	return &Failure{Report: t.explain(ctx, failed), Code: problem.Code}
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // The pause between rounds of all pods doubles from the first of these to the second.
@@ -17,14 +18,8 @@ const (
 	longestPause = time.Second
 )
 
-// giveUpAfter is how long a connection is held for a problem that more waiting is unlikely to mend.
-var giveUpAfter = map[endpoint.Code]time.Duration{
-	endpoint.BadConnection: 0,
-	endpoint.NoSuchURL:     0,
-	// New grants and new credentials take a while.
-	endpoint.Forbidden:    15 * time.Second,
-	endpoint.Unauthorized: 15 * time.Second,
-}
+// limits are those of a wait whose user has asked for the whole timeout, since a client has no other way to say so.
+var limits = wait.Settings{TimeoutSet: true}
 
 func (t *Tunnel) connect(ctx context.Context, conn net.Conn) {
 	client := &client{Conn: conn}
@@ -54,7 +49,7 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 		since time.Time
 		tried []endpoint.ObjectName
 	)
-	end := func(ending diagnose.Ending) *failure {
+	end := func(ending wait.Ending) *failure {
 		last.ending = ending
 		last.waited = time.Since(started)
 		return &last
@@ -82,9 +77,8 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 		if limited.Err() == nil || last.problem == nil {
 			last = failure{service: service, problem: problem}
 		}
-		limit, hasLimit := giveUpAfter[problem.Code]
-		if hasLimit && time.Since(since) >= limit {
-			return end(diagnose.GaveUp)
+		if time.Since(since) >= limits.Limit(problem.Code) {
+			return end(wait.GaveUp)
 		}
 		hasAnotherPod := service.problem == nil && len(untried(service, tried)) > 0
 		if hasAnotherPod && limited.Err() == nil {
@@ -96,12 +90,12 @@ func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
 		case <-time.After(pause):
 			pause = min(2*pause, longestPause)
 		case <-t.holdingStopped:
-			return end(diagnose.Interrupted)
+			return end(wait.Interrupted)
 		case <-limited.Done():
 			if ctx.Err() != nil {
-				return end(diagnose.Interrupted)
+				return end(wait.Interrupted)
 			}
-			return end(diagnose.TimedOut)
+			return end(wait.TimedOut)
 		}
 		tried = nil
 	}

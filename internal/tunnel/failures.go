@@ -9,6 +9,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // evidenceTime bounds the reads of a diagnosis, for which Close may have to wait.
@@ -28,7 +29,7 @@ type failure struct {
 	problem *endpoint.Problem
 	// brokeOff is true if a pod had taken the connection. Otherwise it was held, and ending says why no longer.
 	brokeOff bool
-	ending   diagnose.Ending
+	ending   wait.Ending
 	waited   time.Duration
 }
 
@@ -61,17 +62,18 @@ func (f *failures) all() []Failure {
 }
 
 func (t *Tunnel) explain(ctx context.Context, f failure) diagnose.Report {
+	history := wait.History{
+		Problem:  f.problem,
+		Stage:    f.service.stage(),
+		Until:    endpoint.StageReachable,
+		Ending:   f.ending,
+		Waited:   f.waited,
+		Attempts: 1,
+	}
 	evidence := diagnose.Evidence{
+		Failed:     diagnose.Failed{History: history, Site: f.service.site, Words: t.options.Words},
 		Query:      t.options.Query,
-		Words:      t.options.Words,
-		Site:       f.service.site,
 		Resolution: f.service.Resolution,
-		Problem:    f.problem,
-		Stage:      f.service.stage(),
-		Until:      endpoint.StageReachable,
-		Ending:     f.ending,
-		Waited:     f.waited,
-		Attempts:   1,
 	}
 	_, err := t.options.Cluster.Site()
 	switch {

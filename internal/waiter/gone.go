@@ -10,13 +10,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-)
-
-const (
-	// notDeletedLimit is the time for deletions that are only on their way, as from a namespace or an operator.
-	notDeletedLimit = time.Minute
-	// outageLimit is how long a destroy tries a cluster that may itself be gone.
-	outageLimit = 15 * time.Second
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // GoneResult is how a wait for objects to go ended.
@@ -29,88 +23,81 @@ type GoneResult struct {
 	Warning *diagnose.Report
 }
 
-// goneLimit is limit for a wait for objects to go.
-func (r Request) goneLimit(seen diagnose.GoneEvidence) time.Duration {
-	code := seen.Problem.Code
-	switch {
-	case r.Timeout == 0:
-		return 0
-	case seen.SeemsGone():
-		return outageLimit
-	case code == endpoint.NotDeleted && !r.TimeoutSet:
-		return notDeletedLimit
+// absence is the check that no object is left in a scope. The API alone decides it, so an attempt finds nothing more.
+type absence struct{ scope resolve.Scope }
+
+func (a absence) Resolve(reader kube.Reader, previous resolve.Remains) resolve.Remains {
+	remains := resolve.Leftovers(reader, a.scope)
+	remains.Answered = remains.Answered || previous.Answered
+	// While the cluster cannot list them, the objects that it listed last are the best evidence.
+	if remains.Problem.Is(endpoint.APIUnavailable, resolve.PartlyListed) {
+		remains.Left = previous.Left
 	}
-	return r.limit(code)
+	return remains
+}
+
+func (absence) Compare(before, after resolve.Remains, _ *struct{}) wait.Change {
+	if before.Problem.Same(after.Problem) && before.Answered == after.Answered {
+		return wait.Unchanged
+	}
+	return wait.Replaced
+}
+
+func (absence) Attempt(_ context.Context, input wait.Input[resolve.Remains, struct{}]) wait.Outcome[struct{}] {
+	problem := input.State.Problem
+	if problem.Is(endpoint.APIUnavailable) && !input.State.Answered {
+		problem = &endpoint.Problem{Code: endpoint.ClusterSilent, Text: problem.Text}
+	}
+	return wait.Outcome[struct{}]{Problem: problem}
 }
 
 // WaitUntilGone blocks until no object that may have a load balancer is left in a scope, or it gives up, or ctx ends.
 func (w *Waiter) WaitUntilGone(ctx context.Context, gone spec.Gone, onProgress func(observation string)) GoneResult {
-	evidence := diagnose.GoneEvidence{Scope: resolve.Scope{Namespace: gone.Namespace, Selector: gone.Selector, Class: gone.Class}}
-	evidence.Words = w.Words
 	started := time.Now()
-	site, err := w.Cluster.Site()
-	if err != nil {
-		evidence.Problem = endpoint.Problemf(endpoint.BadConnection, "the provider cannot connect: %s", err)
-		_, evidence.NoCluster = errors.AsType[*kube.NoClusterError](err)
-	} else {
-		evidence.Site = site
-		evidence = w.followLeftovers(ctx, Request{Wait: spec.Wait{Timeout: gone.Timeout, TimeoutSet: gone.TimeoutSet}}, evidence, onProgress)
-	}
+	evidence := w.awaitAbsence(ctx, gone, onProgress)
 	if evidence.Problem == nil {
 		return GoneResult{Warning: diagnose.OthersDeleting(evidence)}
 	}
 	evidence.Waited = time.Since(started)
 	failure := &Failure{Code: evidence.Problem.Code, Interrupted: ctx.Err() != nil}
 	if failure.Interrupted {
-		evidence.Ending = diagnose.Interrupted
+		evidence.Ending = wait.Interrupted
 	}
-	w.gather(ctx, func(_ context.Context, reader kube.Reader) { failure.Report = diagnose.ExplainGone(reader, evidence) })
+	w.gather(ctx, func(_ context.Context, reader kube.Reader) {
+		failure.Report = diagnose.ExplainGone(reader, evidence)
+	})
 	return GoneResult{Failure: failure, Unreachable: evidence.SeemsGone()}
 }
 
-// followLeftovers returns the evidence with the last observation.
-func (w *Waiter) followLeftovers(
-	ctx context.Context, request Request, seen diagnose.GoneEvidence, onProgress func(string),
-) diagnose.GoneEvidence {
-	ctx, view, stop := w.open(ctx, request, kube.Purpose{})
-	defer view.Close()
-	defer stop()
-	session := view.Session()
-	var codeSince time.Time
-	for {
-		began := time.Now()
-		remains := resolve.Leftovers(session, seen.Scope)
-		problem := remains.Problem
-		seen.Answered = seen.Answered || remains.Answered
-		if problem != nil && !problem.Same(seen.Problem) {
-			onProgress(problem.Text.In(w.Words))
-		}
-		if problem != nil && !seen.Problem.Is(problem.Code) {
-			codeSince = began
-		}
-		seen.Problem = problem
-		if !problem.Is(endpoint.APIUnavailable, resolve.PartlyListed) {
-			seen.Left = remains.Left
-		}
-		if problem == nil {
-			seen.Others = resolve.BeingDeleted(session, seen.Scope.Namespace)
-			return seen
-		}
-		timeLeft := request.goneLimit(seen) - time.Since(codeSince)
-		if timeLeft <= 0 {
-			seen.Ending = diagnose.GaveUp
-			return seen
-		}
-
-		view.Follow()
-		select {
-		case <-session.Changed():
-			pause(ctx, listPause)
-		case <-time.After(timeLeft):
-		case <-ctx.Done():
-			// An answer may have come without changing the observation, as a TLS handshake does.
-			seen.Answered = seen.Answered || resolve.Leftovers(session, seen.Scope).Answered
-			return seen
-		}
+// awaitAbsence returns the evidence with the last observation.
+func (w *Waiter) awaitAbsence(ctx context.Context, gone spec.Gone, onProgress func(string)) diagnose.GoneEvidence {
+	check := absence{resolve.Scope{Namespace: gone.Namespace, Selector: gone.Selector, Class: gone.Class}}
+	evidence := diagnose.GoneEvidence{Scope: check.scope}
+	evidence.Words = w.Words
+	site, err := w.Cluster.Site()
+	if err != nil {
+		evidence.Problem = endpoint.Problemf(endpoint.BadConnection, "the provider cannot connect: %s", err)
+		_, evidence.NoCluster = errors.AsType[*kube.NoClusterError](err)
+		return evidence
 	}
+
+	// Watches wake the wait, so the pace is only a safeguard.
+	retry := wait.Retry{Interval: time.Minute, MaxInterval: time.Minute, Successes: 1}
+	settings := wait.Settings{Timeout: gone.Timeout, TimeoutSet: gone.TimeoutSet, Retry: retry}
+	ctx, scope := wait.Begin(ctx, settings, w.Cluster, kube.Purpose{})
+	defer scope.Close()
+	status := wait.Run(ctx, scope, settings, check, func(status wait.Status[resolve.Remains, struct{}]) {
+		onProgress(status.Problem.Text.In(w.Words))
+	})
+
+	evidence.Site = site
+	if status.Problem == nil {
+		evidence.Others = resolve.BeingDeleted(scope.View.Session(), gone.Namespace)
+		return evidence
+	}
+	// An answer may have come without changing the observation, as a TLS handshake does.
+	evidence.Answered = check.Resolve(scope.View.Session(), status.State).Answered
+	evidence.Problem = status.State.Problem
+	evidence.Left = status.State.Left
+	return evidence
 }

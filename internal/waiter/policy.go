@@ -5,8 +5,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 const (
@@ -70,9 +70,9 @@ func (p *progress) timeLeft() time.Duration {
 func (p *progress) givesUp(counted bool) bool {
 	switch {
 	case p.timeLeft() <= 0:
-		p.ending = diagnose.GaveUp
+		p.ending = wait.GaveUp
 	case counted && p.pace.exhausted():
-		p.ending = diagnose.OutOfAttempts
+		p.ending = wait.OutOfAttempts
 	default:
 		return false
 	}

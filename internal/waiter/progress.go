@@ -7,6 +7,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // timelineLength keeps the first observation and the latest few.
@@ -20,12 +21,12 @@ type progress struct {
 	// stage is the last one passed, and problem is nil if that is far enough.
 	stage   endpoint.Stage
 	problem *endpoint.Problem
-	ending  diagnose.Ending
+	ending  wait.Ending
 
 	started, stageSince, codeSince time.Time
 	// firstSeen has when the attempt began that first met each code.
 	firstSeen map[endpoint.Code]time.Time
-	timeline  []diagnose.Moment
+	timeline  []wait.Moment
 }
 
 func newProgress(request Request) progress {
@@ -53,14 +54,15 @@ func (p *progress) observe(stage endpoint.Stage, problem *endpoint.Problem, bega
 	if len(p.timeline) == timelineLength {
 		p.timeline = slices.Delete(slices.Clone(p.timeline), 1, 2)
 	}
-	p.timeline = append(p.timeline, diagnose.Moment{After: began.Sub(p.started), Text: problem.Text})
+	p.timeline = append(p.timeline, wait.Moment{After: began.Sub(p.started), Text: problem.Text})
 	return true
 }
 
 func (p *progress) evidence(site endpoint.Site, words message.Words) diagnose.Evidence {
-	return diagnose.Evidence{
-		Query: p.request.Query, Site: site, Words: words, Problem: p.problem, Stage: p.stage, Until: p.request.Until, Expect: p.request.Expect,
-		Ending: p.ending, Attempts: p.pace.attempts, Timeline: p.timeline, Waited: time.Since(p.started), Stuck: time.Since(p.stageSince),
-		DuringPlan: p.request.DuringPlan,
+	history := wait.History{
+		Problem: p.problem, Stage: p.stage, Until: p.request.Until, Ending: p.ending, Attempts: p.pace.attempts,
+		Timeline: p.timeline, Waited: time.Since(p.started), Stuck: time.Since(p.stageSince),
 	}
+	failed := diagnose.Failed{History: history, Site: site, Words: words}
+	return diagnose.Evidence{Failed: failed, Query: p.request.Query, Expect: p.request.Expect, DuringPlan: p.request.DuringPlan}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // Evidence is gathered after the wait's deadline, under one of these.
@@ -28,7 +29,7 @@ func (r *run) result(ctx context.Context) Result {
 	}
 	evidence := r.evidence()
 	if ctx.Err() != nil {
-		evidence.Ending, result.Failure.Interrupted = diagnose.Interrupted, true
+		evidence.Ending, result.Failure.Interrupted = wait.Interrupted, true
 	}
 	r.gather(ctx, func(ctx context.Context, reader kube.Reader) {
 		if !result.Failure.Interrupted {
@@ -85,7 +86,7 @@ func (s *set) result(ctx context.Context, ready bool) SetResult {
 	}
 	result.Failure = &Failure{Interrupted: ctx.Err() != nil}
 	if result.Failure.Interrupted {
-		evidence.Membership.Ending = diagnose.Interrupted
+		evidence.Membership.Ending = wait.Interrupted
 	}
 	s.gather(ctx, func(_ context.Context, reader kube.Reader) {
 		result.Failure.Report = diagnose.ExplainSet(reader, evidence)

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 const (
@@ -137,7 +137,7 @@ func (s *set) supervise(ctx context.Context) (ready bool) {
 			s.listMembers(ctx)
 		case m := <-s.finished:
 			if s.collect(ctx, m) {
-				s.ending = diagnose.GaveUp
+				s.ending = wait.GaveUp
 				return false
 			}
 		}
@@ -257,7 +257,7 @@ func (s *set) collect(ctx context.Context, m *member) (isHopeless bool) {
 	case !m.isRepeat:
 		s.lastEvent = m.endedAt
 		// With a single attempt, every member gets to finish its own.
-		return m.problem != nil && m.ending == diagnose.GaveUp && s.request.Timeout > 0 && s.quorum.MinReady == 0
+		return m.problem != nil && m.ending == wait.GaveUp && s.request.Timeout > 0 && s.quorum.MinReady == 0
 	case m.problem != nil && !hasEnded(ctx):
 		s.start(ctx, name, nil)
 	}
