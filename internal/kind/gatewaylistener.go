@@ -23,7 +23,12 @@ type listener struct {
 	// namespace is that of the object that declares the listener.
 	namespace string
 	status    conditions
-	// routeStatus holds the conditions of a route under this listener's parent.
+	// supportedKinds are the kinds of route that the controller takes on it, as its status says.
+	supportedKinds []gatewayv1.RouteGroupKind
+
+	// routeKind is that of the route that attaches to it, and empty in a wait for the Gateway itself.
+	routeKind gatewayv1.Kind
+	// routeStatus holds the conditions of that route under this listener's parent.
 	routeStatus conditions
 }
 
@@ -35,10 +40,10 @@ func listenersOfGateway(
 	owner := kube.Object(gateway)
 	ownerKind := "Gateway"
 	specs := gateway.Spec.Listeners
-	statuses := map[gatewayv1.SectionName][]metav1.Condition{}
+	statuses := map[gatewayv1.SectionName]gatewayv1.ListenerStatus{}
 	if set == nil {
 		for _, status := range gateway.Status.Listeners {
-			statuses[status.Name] = status.Conditions
+			statuses[status.Name] = status
 		}
 	} else {
 		owner = set
@@ -48,7 +53,7 @@ func listenersOfGateway(
 			specs = append(specs, gatewayv1.Listener(spec))
 		}
 		for _, status := range set.Status.Listeners {
-			statuses[status.Name] = status.Conditions
+			statuses[status.Name] = gatewayv1.ListenerStatus(status)
 		}
 	}
 	var listeners []listener
@@ -59,9 +64,11 @@ func listenersOfGateway(
 			frontend:  frontend,
 			namespace: owner.GetNamespace(),
 			status: conditions{
-				subject: message.Textf("listener %s of %s %s", spec.Name, ownerKind, kube.NameOf(owner)),
-				list:    statuses[spec.Name], generation: owner.GetGeneration(),
+				subject:    message.Textf("listener %s of %s %s", spec.Name, ownerKind, kube.NameOf(owner)),
+				list:       statuses[spec.Name].Conditions,
+				generation: owner.GetGeneration(),
 			},
+			supportedKinds: statuses[spec.Name].SupportedKinds,
 		}
 		listeners = append(listeners, l)
 		frontend.Listeners = append(frontend.Listeners, l.plain())
@@ -117,6 +124,19 @@ func (l listener) lacksCertificate() bool {
 	refs := l.status.current("ResolvedRefs")
 	return refs != nil && refs.Status == metav1.ConditionFalse &&
 		refs.Reason == string(gatewayv1.ListenerReasonInvalidCertificateRef)
+}
+
+// supportsRoute reports whether the status lists the route's kind, or without a route any kind.
+func (l listener) supportsRoute() bool {
+	return slices.ContainsFunc(l.supportedKinds, func(supported gatewayv1.RouteGroupKind) bool {
+		return l.routeKind == "" || supported.Kind == l.routeKind
+	})
+}
+
+// maySupportRoute is also true while the controller has not judged the listener, or cannot for want of a certificate.
+func (l listener) maySupportRoute() bool {
+	isUnjudged := len(l.status.list) == 0 || l.lacksCertificate()
+	return l.supportsRoute() || (len(l.supportedKinds) == 0 && isUnjudged)
 }
 
 func (l listener) rejectsRoute() bool {

@@ -146,7 +146,12 @@ func (g gatewayRoute) accepting(reader kube.Reader, ref parentRef, all []listene
 			message.Text{})
 	}
 	for i, l := range listeners {
+		listeners[i].routeKind = g.kind
 		listeners[i].routeStatus = g.conditionsUnder(ref, l.Name)
+	}
+	// Where no listener lists the kind, the lists may be incomplete. The route's Accepted condition then has to tell.
+	if slices.ContainsFunc(listeners, listener.supportsRoute) {
+		listeners = kube.Filter(listeners, listener.maySupportRoute)
 	}
 	return listeners, nil
 }
