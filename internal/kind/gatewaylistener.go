@@ -162,12 +162,20 @@ func (l listener) unmetCondition() *endpoint.Problem {
 		return cmp.Or(conflict, gateway.forbid("Accepted", no, badListener...),
 			gateway.forbid("Programmed", no, badListener...))
 	}
-	own := cmp.Or(conflict, l.status.forbid("ResolvedRefs", no), l.status.forbid("Accepted", no),
+	programmed := l.status.current("Programmed")
+	isProgrammed := programmed != nil && programmed.Status == metav1.ConditionTrue
+	// A listener that allows a kind which the controller lacks may still serve the other kinds.
+	var tolerated []string
+	if isProgrammed && l.supportsRoute() {
+		tolerated = []string{string(gatewayv1.ListenerReasonInvalidRouteKinds)}
+	}
+	own := cmp.Or(
+		conflict,
+		l.status.forbid("ResolvedRefs", no, tolerated...),
+		l.status.forbid("Accepted", no),
 		l.status.forbid("Programmed", no))
 	// A Gateway is marked down for any one bad listener. If ours is programmed, the fault is another's.
-	programmed := l.status.current("Programmed")
 	accepted := gateway.current("Accepted")
-	isProgrammed := programmed != nil && programmed.Status == metav1.ConditionTrue
 	blamesListeners := accepted != nil && accepted.Reason == string(gatewayv1.GatewayReasonListenersNotValid)
 	if own == nil && isProgrammed && blamesListeners {
 		return nil

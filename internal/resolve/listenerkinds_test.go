@@ -1,6 +1,9 @@
 package resolve
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 // listenerStatus is programmed. more are further conditions.
 func listenerStatus(name, kinds, more string) string {
@@ -29,5 +32,26 @@ func TestSupportedKinds(t *testing.T) {
 		listenerStatus("secure", "{kind: HTTPRoute}", "")+", "+listenerStatus("plain", "{kind: HTTPRoute}, {kind: GRPCRoute}", "")+"]")
 	check(t, "GRPCRoute", map[string]row{
 		"another kind": {objects: given(routeOf("GRPCRoute", "api.test", "{}"), mixed), want: "load_balancer grpc://api.test:80 at 203.0.113.7"},
+	})
+}
+
+func TestInvalidRouteKinds(t *testing.T) {
+	edge := func(id, kinds, reason string) string {
+		unresolved := `{type: ResolvedRefs, status: "False", observedGeneration: 2, reason: ` + reason + "}"
+		return gateway(id, plain, published+programmed+", listeners: ["+listenerStatus("plain", kinds, unresolved)+"]")
+	}
+	const ours, invalid = "{kind: HTTPRoute}", "InvalidRouteKinds"
+	const blocked = "pending: listener plain of Gateway shop/edge has ResolvedRefs=False..."
+	unprogrammed := strings.Replace(edge("edge", ours, invalid), `[{type: Programmed, status: "True"`, `[{type: Programmed, status: "False"`, 1)
+	web := route("shop.test", "{}", "{name: edge}")
+	check(t, "HTTPRoute", map[string]row{
+		"ours is supported": {objects: given(web, edge("edge", ours, invalid)), want: "load_balancer http://shop.test at 203.0.113.7"},
+		"ours is not":       {objects: given(web, edge("edge", "{kind: GRPCRoute}", invalid)), want: blocked},
+		"another reason":    {objects: given(web, edge("edge", ours, "RefNotPermitted")), want: blocked},
+		"not programmed":    {objects: given(web, unprogrammed), want: blocked},
+	})
+	check(t, "Gateway", map[string]row{
+		"some kind is supported": {objects: given(edge("web", ours, invalid)), want: "load_balancer http://203.0.113.7"},
+		"none is":                {objects: given(edge("web", "", invalid)), want: "pending: listener plain of Gateway shop/web has ResolvedRefs=False..."},
 	})
 }
