@@ -23,7 +23,7 @@ var installGatewayAPI = controller.Hint{
 
 // describeGateway keys its routes by listener, as a Service's are by port.
 func describeGateway(reader kube.Reader, gateway *gatewayv1.Gateway) Description {
-	listeners, err := listenersOfGateway(reader, gateway, nil)
+	listeners, err := listenersOfGateway(reader, gateway, nil, kube.Gateways.Kind)
 	if err != nil {
 		return Description{Problem: err.Problem()}
 	}

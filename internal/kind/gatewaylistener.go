@@ -33,12 +33,12 @@ type listener struct {
 }
 
 // listenersOfGateway returns those of the set, or without one the Gateway's own.
+// ownerKind is the kind of the object that declares them.
 func listenersOfGateway(
-	reader kube.Reader, gateway *gatewayv1.Gateway, set *gatewayv1.ListenerSet,
+	reader kube.Reader, gateway *gatewayv1.Gateway, set *gatewayv1.ListenerSet, ownerKind string,
 ) ([]listener, *kube.Error) {
 	frontend, err := gatewayFrontend(reader, gateway)
 	owner := kube.Object(gateway)
-	ownerKind := "Gateway"
 	specs := gateway.Spec.Listeners
 	statuses := map[gatewayv1.SectionName]gatewayv1.ListenerStatus{}
 	if set == nil {
@@ -47,7 +47,6 @@ func listenersOfGateway(
 		}
 	} else {
 		owner = set
-		ownerKind = "ListenerSet"
 		specs = nil
 		for _, spec := range set.Spec.Listeners {
 			specs = append(specs, gatewayv1.Listener(spec))

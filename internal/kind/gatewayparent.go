@@ -23,6 +23,18 @@ type parent struct {
 
 func (p parent) String() string { return fmt.Sprintf("%s %s", p.kind, p.ObjectName) }
 
+func (p parent) is(resource *kube.Resource) bool {
+	return p.group == resource.Group && p.kind == resource.Kind
+}
+
+// setType returns the parent's type if it is a set of listeners.
+func (p parent) setType() (kube.Type[*gatewayv1.ListenerSet], bool) {
+	if p.is(kube.XListenerSets.Resource) {
+		return kube.XListenerSets, true
+	}
+	return kube.ListenerSets, p.is(kube.ListenerSets.Resource)
+}
+
 // parentRef is a reference to a parent, with the defaults filled in.
 type parentRef struct {
 	parent
@@ -59,7 +71,7 @@ func (g gatewayRoute) attach(reader kube.Reader) []*attachment {
 	declared := map[parent][]listener{}
 	for _, written := range g.parents {
 		ref := g.parentRef(written)
-		if ref.group != gatewayv1.GroupName || (ref.kind != "Gateway" && ref.kind != "ListenerSet") {
+		if _, isSet := ref.setType(); !isSet && !ref.is(kube.Gateways.Resource) {
 			continue
 		}
 		var err *kube.Error
@@ -94,9 +106,9 @@ func (g gatewayRoute) attach(reader kube.Reader) []*attachment {
 func listenersOfParent(reader kube.Reader, p parent) ([]listener, *kube.Error) {
 	name := p.ObjectName
 	var set *gatewayv1.ListenerSet
-	if p.kind == "ListenerSet" {
+	if sets, isSet := p.setType(); isSet {
 		var err *kube.Error
-		set, err = kube.ListenerSets.Get(reader, p.Namespace, p.Name)
+		set, err = sets.Get(reader, p.Namespace, p.Name)
 		if set == nil {
 			return nil, err
 		}
@@ -110,7 +122,7 @@ func listenersOfParent(reader kube.Reader, p parent) ([]listener, *kube.Error) {
 	if gateway == nil || gateway.DeletionTimestamp != nil {
 		return nil, err
 	}
-	return listenersOfGateway(reader, gateway, set)
+	return listenersOfGateway(reader, gateway, set, p.kind)
 }
 
 // accepting narrows a parent's listeners as a controller does, with the reason it would give.

@@ -60,6 +60,7 @@ const (
 	discoveryAPI   = "discovery.k8s.io/v1"
 	networkingAPI  = "networking.k8s.io/v1"
 	gatewayAPI     = "gateway.networking.k8s.io/v1"
+	gatewayXAPI    = "gateway.networking.x-k8s.io/v1alpha1"
 	autoscalingAPI = "autoscaling.internal.knative.dev/v1alpha1"
 )
 
@@ -81,6 +82,8 @@ var (
 	Gateways     = Define[gatewayv1.Gateway](gatewayAPI, "Gateway", "gateways", Namespaced).Or("v1beta1", "v1alpha2")
 	ListenerSets = Define[gatewayv1.ListenerSet](gatewayAPI, "ListenerSet", "listenersets", Namespaced)
 	HTTPRoutes   = Define[gatewayv1.HTTPRoute](gatewayAPI, "HTTPRoute", "httproutes", Namespaced).Or("v1beta1")
+	// XListenerSets are what versions 1.3 and 1.4 have in place of ListenerSets.
+	XListenerSets = Define[gatewayv1.ListenerSet](gatewayXAPI, "XListenerSet", "xlistenersets", Namespaced)
 
 	KnativeServices = Define[KnativeService]("serving.knative.dev/v1", "Service", "services", Namespaced)
 	Revisions       = Define[Revision]("serving.knative.dev/v1", "Revision", "revisions", Namespaced)

@@ -55,3 +55,18 @@ func TestInvalidRouteKinds(t *testing.T) {
 		"none is":                {objects: given(edge("web", "", invalid)), want: "pending: listener plain of Gateway shop/web has ResolvedRefs=False..."},
 	})
 }
+
+func TestXListenerSet(t *testing.T) {
+	web := route("shop.test", "{}", "{group: gateway.networking.x-k8s.io, kind: XListenerSet, name: extra}")
+	edge := gateway("edge", plain, published+programmed)
+	set := func(status string) string {
+		return object("gateway.networking.x-k8s.io/v1alpha1", "XListenerSet", "extra, generation: 2",
+			"spec: {parentRef: {name: edge}, listeners: [{name: x, protocol: HTTPS, port: 8443}]}, status: {listeners: ["+status+"]}")
+	}
+	conflicted := `{name: x, port: 8443, conditions: [{type: Conflicted, status: "True", observedGeneration: 2}]}`
+	check(t, "HTTPRoute", map[string]row{
+		"its listener": {objects: given(web, edge, set("")), want: "load_balancer https://shop.test:8443 at 203.0.113.7"},
+		"its status":   {objects: given(web, edge, set(conflicted)), want: "pending: listener x of XListenerSet shop/extra has Conflicted=True"},
+		"missing":      {objects: given(web, edge), want: "pending: the route's parent XListenerSet shop/extra does not exist"},
+	})
+}
