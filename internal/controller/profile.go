@@ -44,6 +44,8 @@ type Profile struct {
 	GatewayService func(gateway endpoint.ObjectName) kube.Ref
 	// PortNames are what its chart calls the Service port that leads to a listener.
 	PortNames map[int][]string
+	// PortNameOf returns what its chart calls the Service port of a listener that the user has named.
+	PortNameOf func(listener string) string
 	// KnativeLayer starts its Knative ingress class, and KnativeGateways are where that layer installs its Service.
 	KnativeLayer    string
 	KnativeGateways []endpoint.ObjectName

@@ -24,6 +24,7 @@ var Traefik = &Profile{
 	ServiceLabels:      "app.kubernetes.io/name=traefik",
 	// Traefik listens on 8000 and 8443, which is what a Gateway's listeners must say.
 	PortNames:     map[int][]string{80: {"web"}, 8000: {"web"}, 443: {"websecure"}, 8443: {"websecure"}},
+	PortNameOf:    traefikPortName,
 	Listeners:     traefikListeners,
 	Certificate:   managedWith(CertificateManaged, traefikRouter+"tls.certresolver"),
 	NoBackend:     []string{"no available server"},
@@ -42,8 +43,16 @@ var Traefik = &Profile{
 	},
 }
 
+// traefikPortName shortens an entry point's name as the chart does, since a port's name has narrower rules.
+func traefikPortName(entryPoint string) string {
+	const longest = 15
+	name := strings.TrimPrefix(strings.ToLower(entryPoint), "-")
+	return strings.TrimSuffix(name[:min(len(name), longest)], "-")
+}
+
 func traefikListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
-	switch entryPoints := commaList(ingress.Annotations[traefikRouter+"entrypoints"]); {
+	entryPoints := commaList(strings.ToLower(ingress.Annotations[traefikRouter+"entrypoints"]))
+	switch {
 	case traefikRouterHasTLS(ingress.Annotations), slices.Equal(entryPoints, []string{"websecure"}):
 		l.HTTP = 0
 	case slices.Equal(entryPoints, []string{"web"}):

@@ -99,11 +99,8 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 // entryPoint knows the usual names. The port of another is found in Traefik's Service.
 // The chart turns TLS on for websecure.
 func entryPoint(name string, tls bool) Listener {
-	l := Listener{
-		Name:   name,
-		Scheme: "http",
-		Port:   map[string]int{"web": 80, "http": 80, "websecure": 443, "https": 443}[name],
-	}
+	usualPorts := map[string]int{"web": 80, "http": 80, "websecure": 443, "https": 443}
+	l := Listener{Name: name, Scheme: "http", Port: usualPorts[controller.Traefik.PortNameOf(name)]}
 	if tls || l.Port == 443 {
 		l.Scheme = "https"
 	}

@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -23,19 +24,11 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 		return nil, problem
 	}
 	number := func(name string, known int) int {
-		if known != 0 || search.Service == nil {
-			return known
-		}
-		for _, port := range kube.Filter(search.Service.Spec.Ports, kube.IsTCP) {
-			if hasName(port, name) {
-				return int(port.Port)
-			}
-		}
-		return 0
+		return cmp.Or(known, portNamed(search.Service, frontend.Profile, name), in.query.ExternalPort)
 	}
 	frontend.Listeners = nil
 	for _, l := range routes[0].Frontend.Listeners {
-		l.Port = cmp.Or(number(l.Name, l.Port), in.query.ExternalPort)
+		l.Port = number(l.Name, l.Port)
 		if l.Port != 0 {
 			frontend.Listeners = append(frontend.Listeners, l)
 		}
@@ -43,7 +36,7 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 	var numbered []kind.Route
 	for _, route := range routes {
 		route.Frontend = &frontend
-		route.URL.Port = cmp.Or(number(route.Listener, route.URL.Port), in.query.ExternalPort)
+		route.URL.Port = number(route.Listener, route.URL.Port)
 		if route.URL.Port != 0 {
 			numbered = append(numbered, route)
 		}
@@ -58,6 +51,25 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 		"the controller's Service %s has no port named %s; its ports are %s",
 		kube.NameOf(search.Service), routes[0].Listener, kube.ListPorts(search.Service)).
 		Advise("Expose it there under that name, set {ingress_controller} to a Service that does, or set {external_port}.")
+}
+
+// portNamed returns the number of the port that leads to a listener, or 0. service may be nil.
+func portNamed(service *corev1.Service, profile *controller.Profile, listener string) int {
+	if service == nil {
+		return 0
+	}
+	names := []string{listener}
+	if profile.PortNameOf != nil {
+		names = append(names, profile.PortNameOf(listener))
+	}
+	for _, name := range names {
+		for _, port := range service.Spec.Ports {
+			if kube.IsTCP(port) && hasName(port, name) {
+				return int(port.Port)
+			}
+		}
+	}
+	return 0
 }
 
 func hasName(port corev1.ServicePort, name string) bool {
