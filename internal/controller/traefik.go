@@ -58,7 +58,8 @@ func traefikListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *e
 	case slices.Equal(entryPoints, []string{"web"}):
 		l.HTTPS = 0
 	default:
-		l.Unsure = len(entryPoints) > 0 && !slices.Contains(entryPoints, "web")
+		// Without the annotation, asDefault in Traefik's own settings may leave web out.
+		l.Unsure = !slices.Contains(entryPoints, "web")
 	}
 	return l, nil
 }

@@ -73,6 +73,8 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 		Listeners:   []Listener{entryPoint("web", false), entryPoint("websecure", false)},
 		FindService: func() controller.Search { return findTraefik(reader, object) },
 	}
+	// Where the route names no entry point, asDefault in Traefik's own settings may leave web out.
+	frontend.Unprofiled = len(object.Spec.EntryPoints) == 0
 	entryPoints := object.entryPoints()
 	frontend.Listeners = slices.Concat(entryPoints, kube.Filter(frontend.Listeners, func(usual Listener) bool {
 		return !slices.ContainsFunc(entryPoints, func(l Listener) bool { return l.Port == usual.Port })

@@ -1,6 +1,10 @@
 package resolve
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
 
 const traefikAPI = "traefik.io/v1alpha1"
 
@@ -24,4 +28,21 @@ func TestEntryPointsAsTheChartNamesThem(t *testing.T) {
 		"cut at a hyphen": on("entryPoints: [for-our-vendor-apps]", "http://shop.test:8082"),
 		"a usual one":     on("entryPoints: [webSecure]", "https://shop.test"),
 	})
+}
+
+func TestAnswersDecideWhereNoEntryPointIsNamed(t *testing.T) {
+	mayMove := func(r row, kind endpoint.Kind) bool {
+		got := r.resolve(kind)
+		return got.Route.Frontend.Unprofiled && got.HTTPS.Groups[0].URL.Scheme == "https"
+	}
+	for entryPoints, want := range map[string]bool{"": true, "web": false, "web,websecure": false} {
+		route := row{objects: given(ingressRoute("entryPoints: ["+entryPoints+"]", ""), traefikChart)}
+		if got := mayMove(route, "IngressRoute"); got != want {
+			t.Errorf("an IngressRoute on %q may move to HTTPS: %t, want %t", entryPoints, got, want)
+		}
+		ingress := row{objects: byTraefik.serving(`@router.entrypoints: "`+entryPoints+`"`, shopRule)}
+		if got := mayMove(ingress, "Ingress"); got != want {
+			t.Errorf("an Ingress on %q may move to HTTPS: %t, want %t", entryPoints, got, want)
+		}
+	}
 }
