@@ -28,6 +28,7 @@ func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Descripti
 				rule.Action = httpAction(written)
 				for _, ref := range written.BackendRefs {
 					rule = rule.withBackend(route.Namespace, ref.BackendRef)
+					rule = rule.withTraefikService(reader, route.Namespace, ref.BackendRef)
 				}
 				for _, match := range orElse(written.Matches, gatewayv1.HTTPRouteMatch{}) {
 					routes = append(routes, rule.matching(match))

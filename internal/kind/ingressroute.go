@@ -146,8 +146,7 @@ func (t *traefikRoute) rules(reader kube.Reader) (rules []Route, problem *endpoi
 			problem = endpoint.Problemf(endpoint.NoSuchRule, "spec.routes[%d].match is unusable: %s", i, err).
 				Advise("Write it like %s.", "Host(`shop.example.com`) && PathPrefix(`/api`)")
 		}
-		to := traefikBackends{reader: reader}
-		to.add(t.Namespace, written.Services...)
+		to := collectTraefikBackends(reader, t.Namespace, written.Services...)
 		for _, rule := range parsed {
 			rule.Answer = FromOwnRoute
 			rule.Certificate = certificate

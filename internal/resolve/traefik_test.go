@@ -46,3 +46,28 @@ func TestAnswersDecideWhereNoEntryPointIsNamed(t *testing.T) {
 		}
 	}
 }
+
+func TestEveryFormOfTraefikServiceIsCounted(t *testing.T) {
+	const hashed = "highestRandomWeight: {services: [{name: a, port: 80}, {name: b, port: 80}]}"
+	const failover = "failover: {service: {name: a, port: 80}, fallback: {name: b, port: 80}}"
+	const passes = "load_balancer http://shop.test at 203.0.113.7"
+	behind := func(spec string, ready []string, want string) row {
+		objects := given(
+			ingressRoute("", "services: [{kind: TraefikService, name: split}]"), traefikChart,
+			route("shop.test", "{backendRefs: [{group: traefik.io, kind: TraefikService, name: split}]}", "{name: edge}"),
+			gateway("edge", plain, published+programmed),
+			object(traefikAPI, "TraefikService", "split", "spec: {"+spec+"}"), service("a", httpPort), service("b", httpPort))
+		for _, name := range ready {
+			objects = append(objects, slice(name, "http"))
+		}
+		return row{objects: objects, query: query{MinBackends: 1}, want: want}
+	}
+	for _, kind := range []endpoint.Kind{"IngressRoute", "HTTPRoute"} {
+		check(t, kind, map[string]row{
+			"every share":           behind(hashed, given("a", "b"), passes),
+			"an empty share":        behind(hashed, given("a"), "pending: Service shop/b has no ready endpoint for port 80"),
+			"a fallback may idle":   behind(failover, given("a"), passes),
+			"only the fallback has": behind(failover, given("b"), "pending: Service shop/a has no ready endpoint for port 80"),
+		})
+	}
+}
