@@ -2,6 +2,10 @@ package controller
 
 import (
 	"strings"
+
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
 // sharedPrefix is read by several controllers, and so identifies none.
@@ -25,16 +29,15 @@ var haproxyTech = &Profile{
 const haproxyIngressPrefix = "haproxy-ingress.github.io/"
 
 var haproxyIngress = &Profile{
-	Name:        "HAProxy Ingress",
-	Source:      Source{SourceRead, "jcmoraisjr/haproxy-ingress `pkg`; haproxy-ingress/charts"},
-	Summary:     "HTTPS with `ssl-passthrough`. `redirect-to` needs no backend.",
+	Name:   "HAProxy Ingress",
+	Source: Source{SourceRead, "jcmoraisjr/haproxy-ingress `pkg`; haproxy-ingress/charts"},
+	Summary: "HTTPS with `ssl-passthrough`, or where `spec.tls` names the very host. " +
+		"`tcp-service-port` makes it `tcp://` on that port, or `tls://` with a host or `spec.tls`. " +
+		"`redirect-to` needs no backend.",
 	Controllers: []string{haproxyIngressPrefix + "controller"},
 	Classes:     []string{"haproxy"}, AnnotationPrefixes: []string{haproxyIngressPrefix},
 	ServiceLabels: "app.kubernetes.io/name=haproxy-ingress",
-	Listeners: httpsIf(func(annotations map[string]string) bool {
-		option := func(name string) string { return firstOf(annotations, name, haproxyIngressPrefix, sharedPrefix) }
-		return isTrue(option("ssl-passthrough")) && option("ssl-passthrough-http-port") == ""
-	}),
+	Listeners:     haproxyIngressListeners,
 	Rule: redirectIf(func(annotations map[string]string) bool {
 		return firstOf(annotations, "redirect-to", haproxyIngressPrefix, sharedPrefix) != ""
 	}),
@@ -42,4 +45,23 @@ var haproxyIngress = &Profile{
 		return strings.HasPrefix(page.Body, "<html><body><h1>404 Not Found</h1>\nThe requested URL was not found.")
 	},
 	Placeholder: fakeCertificate,
+}
+
+func haproxyIngressListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
+	option := func(name string) string {
+		return firstOf(ingress.Annotations, name, haproxyIngressPrefix, sharedPrefix)
+	}
+	l.Stream = portNumber(option("tcp-service-port"))
+	switch {
+	case isTrue(option("ssl-passthrough")) && option("ssl-passthrough-http-port") == "":
+		l.AllHosts = true
+	case !isTrue(option("ssl-always-add-https")):
+		// Only the hosts that spec.tls lists join the HTTPS frontend. A rule without a host is served on both.
+		if l.AllHosts {
+			l.Hosts = append(l.Hosts, "")
+		}
+		l.AllHosts = false
+		l.ExactHosts = true
+	}
+	return l, nil
 }

@@ -13,6 +13,8 @@ import (
 // Listeners are the ports on which a controller serves an Ingress. 0 is none.
 type Listeners struct {
 	HTTP, HTTPS int
+	// Stream, unless it is 0, takes their place. It passes connections on, by SNI where a rule has a host.
+	Stream int
 	// Hosts are served over HTTPS, unless AllHosts are. With ExactHosts, a wildcard among them covers no other name.
 	Hosts                []string
 	AllHosts, ExactHosts bool
@@ -44,7 +46,7 @@ func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoi
 	usualHTTPS := listeners.HTTPS == 0 || listeners.HTTPS == 443
 	usual := usualHTTP && usualHTTPS
 	switch {
-	case problem != nil || listeners.Explicit || !usual:
+	case problem != nil, listeners.Stream != 0, listeners.Explicit, !usual:
 	case statusHasPort(ingress, 443) && !statusHasPort(ingress, 80, 8000, 8080):
 		return Listeners{HTTPS: 443}, nil
 	case statusHasPort(ingress, 80) && !statusHasPort(ingress, 443, 4443, 8443, 9443):
@@ -74,7 +76,7 @@ func implied(entries []networkingv1.IngressTLS) Listeners {
 func (p *Profile) changesListeners(ingress *networkingv1.Ingress) bool {
 	usual := implied(ingress.Spec.TLS)
 	own, problem := p.configured(ingress)
-	hasOtherPorts := own.HTTP != usual.HTTP || own.HTTPS != usual.HTTPS
+	hasOtherPorts := own.HTTP != usual.HTTP || own.HTTPS != usual.HTTPS || own.Stream != 0
 	return problem != nil || hasOtherPorts || own.AllHosts != usual.AllHosts
 }
 

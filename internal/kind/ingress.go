@@ -5,6 +5,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
@@ -22,6 +23,9 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 	listeners, problem := frontend.Profile.ListenersOf(ingress)
 	if problem != nil {
 		return Description{Problem: problem}
+	}
+	if listeners.Stream != 0 {
+		return Description{Routes: streamRoutes(ingress, frontend, listeners.Stream)}
 	}
 	// url_scheme may know of a listener that the profile does not.
 	secure := Listener{Scheme: "https", Port: cmp.Or(listeners.HTTPS, 443)}
@@ -44,4 +48,24 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 		routes = append(routes, https, http)
 	}
 	return Description{Routes: routes}
+}
+
+// streamRoutes are the rules of an Ingress that is served on a TCP port of its own. Those with a path are ignored.
+func streamRoutes(ingress *networkingv1.Ingress, frontend *Frontend, port int) []Route {
+	frontend.Listeners = []Listener{{Scheme: "tcp", Port: port}}
+	var routes []Route
+	for _, rule := range ingressRules(ingress, frontend.Profile) {
+		if cmp.Or(rule.Path, "/") != "/" {
+			continue
+		}
+		rule.Frontend = frontend
+		// The controller hangs up where it has no backend, so whatever stays connected is the server.
+		rule.Answer = FromServer
+		rule.URL = endpoint.URL{Scheme: "tcp", Host: rule.Host, Port: port}
+		if rule.Host != "" || len(ingress.Spec.TLS) > 0 {
+			rule.URL.Scheme = "tls"
+		}
+		routes = append(routes, rule)
+	}
+	return routes
 }
