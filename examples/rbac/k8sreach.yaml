@@ -34,6 +34,10 @@ rules:
   - apiGroups: [route.openshift.io]
     resources: [routes]
     verbs: [get, list, watch]
+  # A route that names a missing middleware or plugin is not ready. Without these rights, that is not checked.
+  - apiGroups: [traefik.io, traefik.containo.us, configuration.konghq.com]
+    resources: [middlewares, kongplugins]
+    verbs: [list, watch]
   # wait_for_rollout, which recheck turns on. Pods also explain other failures.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets, controllerrevisions]
@@ -47,9 +51,6 @@ rules:
     verbs: [list]
   - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
     resources: [revisions, podautoscalers]
-    verbs: [list]
-  - apiGroups: [traefik.io]
-    resources: [middlewares]
     verbs: [list]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -85,6 +86,10 @@ rules:
   # k8sreach_wait_gone without a namespace, together with the Services above.
   - apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
     resources: [ingresses, gateways]
+    verbs: [list, watch]
+  # Middlewares in other namespaces, and Kong's plugins for the whole cluster. Their settings may be confidential.
+  - apiGroups: [traefik.io, traefik.containo.us, configuration.konghq.com]
+    resources: [middlewares, kongclusterplugins]
     verbs: [list, watch]
   # The two webhook kinds.
   - apiGroups: [admissionregistration.k8s.io]

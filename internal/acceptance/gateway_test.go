@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"net"
 	"net/http"
 	"testing"
 
@@ -66,6 +67,16 @@ func TestGatewayCertificateThatWaitsForDNS(t *testing.T) {
 	c.apply().about("k8sreach_wait.before").says("may be waiting for the DNS record")
 	c.has("before", values{"url": "https://" + host + "/api", "stage": "reachable"})
 	c.has("live", values{"url": "https://" + host + "/api", "stage": "live"})
+}
+
+func TestTCPRouteSkipsAListenerForTLSRoutes(t *testing.T) {
+	w := newWorld(t)
+	w.servedBy("db", lineServer(func(net.Conn) {}))
+	w.gateway(`{name: tls, protocol: TLS, port: 443, hostname: ` + w.host("db") + `, tls: {mode: Passthrough}}, {name: tcp, protocol: TCP, port: 9003}`)
+	w.Apply(`{apiVersion: %s, kind: TCPRoute, metadata: {name: db}, spec: {parentRefs: [{name: edge}], rules: [{%s}]}}`, gatewayAPI, toBackend("db"))
+	c := w.cli(w.provider() + w.wait("db", `kind = "TCPRoute"; name = "db"; timeout = "1m"`))
+	c.apply().neverSays("Warning")
+	c.has("db", values{"url": "tcp://" + testcluster.TraefikIP + ":9003", "urls.%": "1"})
 }
 
 func TestRejectedRoutes(t *testing.T) {

@@ -280,6 +280,132 @@ func TestIngressRouteThroughATraefikService(t *testing.T) {
 	c.applyFails().says("Deployment " + w.Name + "/web is rolling out")
 }
 
+// TestMissingMiddlewares has a neighbour answer for "/" on the same host, so that no probe could fail.
+func TestMissingMiddlewares(t *testing.T) {
+	w := newWorld(t)
+	host := w.host("shop")
+	w.backend("web", corev1.ServiceTypeClusterIP)
+	w.backend("neighbour", corev1.ServiceTypeClusterIP)
+	w.Ingress("neighbour", host, "neighbour")
+	middleware := func(name, spec string) {
+		w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: Middleware, metadata: {name: %s}, spec: {%s}}`, name, spec)
+	}
+	ingress := func(name, middlewares string) {
+		w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s, annotations: {traefik.ingress.kubernetes.io/router.middlewares: %q}},
+  spec: {ingressClassName: traefik, rules: [{host: %s, http: {paths: [{path: /%[1]s, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}}`,
+			name, middlewares, host)
+	}
+	middleware("there", "compress: {}")
+	middleware("chain", "chain: {middlewares: [{name: there}, {name: auth}]}")
+	ingress("annotated", w.Name+"-auth@kubernetescrd")
+	ingress("chained", w.Name+"-chain@kubernetescrd")
+	ingress("bare", "there")
+	w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: crd}, spec: {routes: [
+  {kind: Rule, match: %q, middlewares: [{name: auth}], services: [{name: web, port: 80}]}]}}`, "Host(`"+host+"`) && PathPrefix(`/crd`)")
+	w.gateway(`{name: web, protocol: HTTP, port: 80}`)
+	w.gatewayRoute("HTTPRoute", "filtered", "web", w.hostnames("shop"), `matches: [{path: {value: /filtered}}],
+  filters: [{type: ExtensionRef, extensionRef: {group: traefik.io, kind: Middleware, name: auth}}], `+toBackend("web"))
+	ingress("working", w.Name+"-there@kubernetescrd")
+
+	const isIngress, fromWeb = `kind = "Ingress"; `, `timeout = "1m"; probe {body_regex = "hello from web"}`
+	kinds := map[string]string{
+		"annotated": isIngress, "chained": isIngress, "filtered": `kind = "HTTPRoute"; `, "crd": `kind = "IngressRoute"; ` + w.traefikService("") + "; ",
+	}
+	waits := func(arguments string) (config string) {
+		for name, kind := range kinds {
+			config += w.wait(name, kind+"name = %q; "+arguments, name)
+		}
+		return config
+	}
+	// Once Traefik serves the last of them, it has judged the others.
+	working := w.provider() + w.wait("working", isIngress+`name = "working"; `+fromWeb)
+	const afterwards = `timeout = "0s"; depends_on = [k8sreach_wait.working]`
+	c := w.cli(working + waits(afterwards) + w.wait("bare", isIngress+`name = "bare"; `+afterwards) +
+		w.wait("dropped", isIngress+`name = "bare"; min_backends = 0; depends_on = [k8sreach_wait.working]; timeout = "0s"; probe {body_regex = "hello from web"}`))
+	out := c.applyFails()
+	out.about("k8sreach_wait.annotated").says("names the Middleware " + w.Name + "-auth@kubernetescrd, which does not exist")
+	out.about("k8sreach_wait.chained").says("chain " + w.Name + "/chain names the Middleware " + w.Name + "/auth")
+	out.about("k8sreach_wait.crd").says("names the Middleware " + w.Name + "/auth")
+	out.about("k8sreach_wait.filtered").says("names the Middleware " + w.Name + "/auth")
+	out.about("k8sreach_wait.bare").says("without a provider", w.Name+"-there@kubernetescrd")
+	out.about("k8sreach_wait.dropped").says("hello from neighbour")
+
+	w.onceWatching("middlewares", func() { middleware("auth", "compress: {}") })
+	c.configure(working + waits(fromWeb))
+	c.apply().neverSays("Warning")
+	before := len(w.requests("", "middlewares"))
+	c.must("plan", "-detailed-exitcode")
+	if reads := len(w.requests("", "middlewares")) - before; reads > 0 {
+		t.Errorf("a refresh read middlewares %d times", reads)
+	}
+
+	token := w.userWith(`{apiGroups: ["", networking.k8s.io, discovery.k8s.io], resources: [services, ingresses, endpointslices], verbs: [get, list, watch]}`)
+	w.cli(w.providerAt(w.Server, token) + w.wait("limited", isIngress+`name = "chained"; `+fromWeb)).apply().neverSays("Middleware", "middlewares")
+}
+
+// TestTraefiksOwnSettings runs a Traefik as the chart does with websecure.asDefault and two more entry points.
+// It has its own cluster, since the shared Traefik would write the Ingress's status too.
+func TestTraefiksOwnSettings(t *testing.T) {
+	w := ownControlPlane(t)
+	w.Check(w.StartSliceController())
+	w.Check(w.InstallCRDs("traefik"))
+	w.Apply("%s", testcluster.Node("node-1", testcluster.NodeIP, true))
+	ip := testcluster.PublicIP()
+	w.Check(w.StartTraefik(w.Name, ip, "--providers.kubernetescrd=true",
+		"--entrypoints.websecure.asdefault=true", "--entrypoints.websecure.http.tls=true",
+		"--entrypoints.webInternal.address="+ip+":8080", "--entrypoints.web-for-the-offices.address="+ip+":8081"))
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: traefik}, spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false,
+  ports: [{name: web, port: 80}, {name: websecure, port: 443}, {name: webinternal, port: 8080}, {name: web-for-the-off, port: 8081}]}}`)
+	w.Publish("traefik", ip)
+	w.backend("web", corev1.ServiceTypeClusterIP)
+	_, err := w.Cluster.Apply("", `{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: `+w.Name+`}, spec: {controller: traefik.io/ingress-controller}}`)
+	w.Check(err)
+	w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: ingress}, spec: {ingressClassName: %s,
+  rules: [{host: %s, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}}`, w.Name, w.host("ingress"))
+
+	common := fmt.Sprintf(`ingress_controller = "%s/traefik"; timeout = "1m"; `, w.Name)
+	config := w.provider() + w.wait("ingress", common+`kind = "Ingress"; name = "ingress"`)
+	for name, entryPoint := range map[string]string{"default": "", "inner": "webInternal", "offices": "web-for-the-offices"} {
+		w.ingressRoute(name, "Host(`"+w.host(name)+"`)", "entryPoints: ["+entryPoint+"]")
+		config += w.wait(name, common+`kind = "IngressRoute"; name = %q`, name)
+	}
+	c := w.cli(config)
+	c.apply().says("only HTTPS served the route")
+	c.has("ingress", values{"url": "https://" + w.host("ingress")})
+	c.has("default", values{"url": "https://" + w.host("default")})
+	c.has("inner", values{"url": "http://" + w.host("inner") + ":8080"})
+	c.has("offices", values{"url": "http://" + w.host("offices") + ":8081"})
+	c.must("plan", "-detailed-exitcode")
+}
+
+func TestHashedAndFailoverTraefikServices(t *testing.T) {
+	w := newWorld(t)
+	w.backend("web", corev1.ServiceTypeClusterIP)
+	w.Service("empty", corev1.ServiceTypeClusterIP)
+	const web, empty = "{name: web, port: 80}", "{name: empty, port: 80}"
+	common := `kind = "IngressRoute"; ` + w.traefikService("") + "; "
+	config := w.provider()
+	for name, c := range map[string]struct{ spec, timeout string }{
+		"hashed":   {"highestRandomWeight: {services: [" + web + "]}", "1m"},
+		"standby":  {`failover: {errors: {status: ["503"]}, service: ` + web + ", fallback: " + empty + "}", "1m"},
+		"halved":   {"highestRandomWeight: {services: [" + web + ", " + empty + "]}", "0s"},
+		"fellback": {`failover: {errors: {status: ["503"]}, service: ` + empty + ", fallback: " + web + "}", "0s"},
+	} {
+		w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: TraefikService, metadata: {name: %s}, spec: {%s}}`, name, c.spec)
+		w.Apply(`{apiVersion: traefik.io/v1alpha1, kind: IngressRoute, metadata: {name: %s}, spec: {entryPoints: [web], routes: [
+  {kind: Rule, match: %q, services: [{kind: TraefikService, name: %[1]s}]}]}}`, name, "Host(`"+w.host(name)+"`)")
+		config += w.wait(name, common+"name = %q; timeout = %q", name, c.timeout)
+	}
+	c := w.cli(config)
+	out := c.applyFails()
+	for _, name := range []string{"hashed", "standby"} {
+		c.has(name, values{"url": "http://" + w.host(name), "stage": "reachable"})
+	}
+	for _, name := range []string{"halved", "fellback"} {
+		out.about("k8sreach_wait." + name).says("Service " + w.Name + "/empty has no ready endpoint")
+	}
+}
+
 // Not parallel: every test's Ingresses would find this Service.
 func TestIngressRouteFindsTraefik(t *testing.T) {
 	w := worldIn(t, shared)

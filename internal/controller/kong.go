@@ -8,6 +8,7 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
 const kongPrefix = "konghq.com/"
@@ -23,8 +24,9 @@ var kong = &Profile{
 	CarriesTraffic: func(name string) bool { return strings.HasSuffix(name, "-proxy") },
 	PortNames:      map[int][]string{80: {"kong-proxy"}, 443: {"kong-proxy-tls"}},
 	Listeners:      kongListeners, Pattern: kongPattern,
-	NoRoute:        func(page Page) bool { return strings.Contains(page.Body, "no Route matched with those values") },
-	UpstreamHeader: "X-Kong-Upstream-Latency",
+	NoRoute:           func(page Page) bool { return strings.Contains(page.Body, "no Route matched with those values") },
+	MissingMiddleware: missingAnnotatedInKong,
+	UpstreamHeader:    "X-Kong-Upstream-Latency",
 }
 
 func kongListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
@@ -41,4 +43,37 @@ func kongPattern(ingress *networkingv1.Ingress, path networkingv1.HTTPIngressPat
 		return regex
 	}
 	return ""
+}
+
+const kongAPI = "configuration.konghq.com/v1"
+
+var (
+	kongPlugins        = kube.Define[middleware](kongAPI, "KongPlugin", "kongplugins", kube.Namespaced)
+	kongClusterPlugins = kube.Define[middleware](kongAPI, "KongClusterPlugin", "kongclusterplugins", kube.ClusterScoped)
+)
+
+// missingAnnotatedInKong checks the annotation plugins, whose entries are NAME or NAMESPACE:NAME.
+func missingAnnotatedInKong(m *Middlewares, object kube.Object) *endpoint.Problem {
+	for entry := range strings.SplitSeq(object.GetAnnotations()[kongPrefix+"plugins"], ",") {
+		plugin := endpoint.ObjectName{Namespace: object.GetNamespace(), Name: strings.TrimSpace(entry)}
+		if namespace, name, ok := strings.Cut(entry, ":"); ok {
+			plugin.Namespace = cmp.Or(strings.TrimSpace(namespace), plugin.Namespace)
+			plugin.Name = strings.TrimSpace(name)
+		}
+		if plugin.Name == "" {
+			continue
+		}
+		if problem := m.missingKongPlugin(plugin); problem != nil {
+			return problem
+		}
+	}
+	return nil
+}
+
+func (m *Middlewares) missingKongPlugin(plugin endpoint.ObjectName) *endpoint.Problem {
+	own := kube.Ref{Resource: kongPlugins.Resource, Namespace: plugin.Namespace}
+	shared := kube.Ref{Resource: kongClusterPlugins.Resource}
+	return m.find(plugin.Name, own, shared).problem(endpoint.Problemf(endpoint.MiddlewareMissing,
+		"the route names the plugin %s, which exists neither as a KongPlugin nor as a KongClusterPlugin", plugin).
+		Advise("Create it, or correct the name. Until then, Kong may serve the route without it."))
 }

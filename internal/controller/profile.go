@@ -60,6 +60,8 @@ type Profile struct {
 	Host func(ingress *networkingv1.Ingress, written string) (string, bool)
 	// Certificate reads the annotations of an Ingress or Gateway.
 	Certificate func(annotations map[string]string) Certificate
+	// MissingMiddleware checks the middlewares that the annotations of an Ingress or a route name.
+	MissingMiddleware func(*Middlewares, kube.Object) *endpoint.Problem
 	// ListensOnlyWithRoutes is true if a Gateway's port stays closed until a route attaches.
 	ListensOnlyWithRoutes bool
 

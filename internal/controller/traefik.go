@@ -17,19 +17,21 @@ var Traefik = &Profile{
 	Name:   "Traefik",
 	Source: Source{Run, "traefik/traefik `pkg/provider/kubernetes/ingress`; traefik/traefik-helm-chart"},
 	Summary: "HTTPS with `router.tls`, any `router.tls.*`, or the entry point `websecure` alone; HTTP with `web` alone. " +
-		"`spec.tls` by itself works only if the entry point has TLS, as the chart's does.",
+		"`spec.tls` by itself works only if the entry point has TLS, as the chart's does. " +
+		"Without `router.entrypoints`, HTTPS also if only that serves the route.",
 	Controllers:        []string{"traefik.io/"},
 	Classes:            []string{"traefik"},
 	AnnotationPrefixes: []string{"traefik.ingress.kubernetes.io/"},
 	ServiceLabels:      "app.kubernetes.io/name=traefik",
 	// Traefik listens on 8000 and 8443, which is what a Gateway's listeners must say.
-	PortNames:     map[int][]string{80: {"web"}, 8000: {"web"}, 443: {"websecure"}, 8443: {"websecure"}},
-	PortNameOf:    traefikPortName,
-	Listeners:     traefikListeners,
-	Certificate:   managedWith(CertificateManaged, traefikRouter+"tls.certresolver"),
-	NoBackend:     []string{"no available server"},
-	StockNotFound: "404 page not found",
-	Placeholder:   "TRAEFIK DEFAULT CERT",
+	PortNames:         map[int][]string{80: {"web"}, 8000: {"web"}, 443: {"websecure"}, 8443: {"websecure"}},
+	PortNameOf:        traefikPortName,
+	Listeners:         traefikListeners,
+	Certificate:       managedWith(CertificateManaged, traefikRouter+"tls.certresolver"),
+	MissingMiddleware: missingAnnotatedInTraefik,
+	NoBackend:         []string{"no available server"},
+	StockNotFound:     "404 page not found",
+	Placeholder:       "TRAEFIK DEFAULT CERT",
 	WhyNoRoute: func(ingress *networkingv1.Ingress, url endpoint.URL) *Hint {
 		if url.Scheme != "https" || traefikRouterHasTLS(ingress.Annotations) {
 			return nil

@@ -46,6 +46,7 @@ const (
 	// AddressUnassigned is a condition that only says that the object has no address of its own.
 	AddressUnassigned Code = "address not assigned"
 	BackendMissing    Code = "backend missing"
+	MiddlewareMissing Code = "middleware missing"
 	NoBackends        Code = "too few ready backends"
 	NoCABundle        Code = "caBundle not valid"
 	RollingOut        Code = "rollout not finished"

@@ -2,6 +2,7 @@ package kind
 
 import (
 	"cmp"
+	"slices"
 
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -61,6 +62,7 @@ func gatewayFrontend(reader kube.Reader, gateway *gatewayv1.Gateway) (*Frontend,
 	if class != nil {
 		frontend.Profile = controller.Named(string(class.Spec.ControllerName))
 	}
+	frontend.IsProfileNamed = class != nil || slices.Contains(frontend.Profile.Classes, className)
 	frontend.FindService = func() controller.Search {
 		own := ownService(reader, gateway, frontend.Profile)
 		switch {

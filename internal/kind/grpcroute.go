@@ -19,6 +19,7 @@ var grpcRoute = &Kind{
 }
 
 func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Description {
+	middlewares := controller.NewMiddlewares(reader)
 	return gatewayRoute{
 		Object:    route,
 		kind:      "GRPCRoute",
@@ -27,12 +28,16 @@ func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Descripti
 		status:    route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
 		rules: func(base Route) (routes []Route) {
+			base.MissingMiddleware = annotatedMiddlewares(middlewares, base.Frontend, route)
 			base.Answer = FromOwnRoute
 			base.URL.Scheme = map[string]string{"http": "grpc", "https": "grpcs"}[base.URL.Scheme]
 			for _, written := range route.Spec.Rules {
 				rule := base
 				if len(written.BackendRefs)+len(written.Filters) == 0 {
 					rule.Action = controller.FixedError
+				}
+				for _, filter := range written.Filters {
+					rule = rule.withExtension(middlewares, route.Namespace, filter.ExtensionRef)
 				}
 				for _, ref := range written.BackendRefs {
 					rule = rule.withBackend(route.Namespace, ref.BackendRef)

@@ -14,6 +14,7 @@ var httpRoute = &Kind{
 }
 
 func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Description {
+	middlewares := controller.NewMiddlewares(reader)
 	return gatewayRoute{
 		Object:    route,
 		kind:      "HTTPRoute",
@@ -22,10 +23,14 @@ func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Descripti
 		status:    route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
 		rules: func(base Route) (routes []Route) {
+			base.MissingMiddleware = annotatedMiddlewares(middlewares, base.Frontend, route)
 			for _, written := range route.Spec.Rules {
 				rule := base
 				rule.Answer = FromOwnRoute
 				rule.Action = httpAction(written)
+				for _, filter := range written.Filters {
+					rule = rule.withExtension(middlewares, route.Namespace, filter.ExtensionRef)
+				}
 				for _, ref := range written.BackendRefs {
 					rule = rule.withBackend(route.Namespace, ref.BackendRef)
 					rule = rule.withTraefikService(reader, route.Namespace, ref.BackendRef)

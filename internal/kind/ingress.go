@@ -5,6 +5,7 @@ import (
 
 	networkingv1 "k8s.io/api/networking/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
@@ -33,9 +34,11 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 	frontend.Listeners = []Listener{plain, secure}
 	frontend.Unprofiled = frontend.Unprofiled || listeners.Unsure
 
+	missingMiddleware := annotatedMiddlewares(controller.NewMiddlewares(reader), frontend, ingress)
 	var routes []Route
 	for _, rule := range ingressRules(ingress, frontend.Profile) {
 		rule.Frontend = frontend
+		rule.MissingMiddleware = missingMiddleware
 		rule.PlainPort = listeners.HTTP
 		https := rule
 		http := rule

@@ -2,6 +2,7 @@ package kind
 
 import (
 	"cmp"
+	"slices"
 
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/utils/ptr"
@@ -52,6 +53,7 @@ func ingressFrontend(
 	profile, certain := controller.OfIngress(ingress, name, class)
 	frontend.Profile = profile
 	frontend.Unprofiled = !certain
+	frontend.IsProfileNamed = certain || (class == nil && slices.Contains(profile.Classes, name))
 	frontend.FindService = func() controller.Search {
 		if class == nil {
 			return controller.Search{Missing: message.Textf("there is no class to find it by"), Err: refused}

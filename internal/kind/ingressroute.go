@@ -45,9 +45,18 @@ type traefikRoute struct {
 }
 
 type traefikRule struct {
-	Match       string       `json:"match"`
-	Services    []traefikRef `json:"services"`
-	Middlewares []traefikRef `json:"middlewares"`
+	Match       string                     `json:"match"`
+	Services    []traefikRef               `json:"services"`
+	Middlewares []controller.MiddlewareRef `json:"middlewares"`
+}
+
+// middlewares are those of the rule, and those of its services.
+func (r traefikRule) middlewares() []controller.MiddlewareRef {
+	all := slices.Clone(r.Middlewares)
+	for _, service := range r.Services {
+		all = append(all, service.Middlewares...)
+	}
+	return all
 }
 
 type traefikRef struct {
@@ -56,6 +65,8 @@ type traefikRef struct {
 	Name      string             `json:"name"`
 	Port      intstr.IntOrString `json:"port"`
 	Weight    *int               `json:"weight"`
+
+	Middlewares []controller.MiddlewareRef `json:"middlewares"`
 }
 
 func (r traefikRef) in(namespace string) endpoint.ObjectName {
@@ -140,6 +151,7 @@ func (t *traefikRoute) rules(reader kube.Reader) (rules []Route, problem *endpoi
 	if t.Spec.TLS != nil && t.Spec.TLS.CertResolver != "" {
 		certificate = controller.CertificateManaged
 	}
+	known := controller.NewMiddlewares(reader)
 	for i, written := range t.Spec.Routes {
 		parsed, err := parseTraefikRule(written.Match)
 		if err != nil && problem == nil {
@@ -152,6 +164,9 @@ func (t *traefikRoute) rules(reader kube.Reader) (rules []Route, problem *endpoi
 			rule.Certificate = certificate
 			rule.Backends = to.backends
 			rule.Blockers = to.blockers
+			rule.MissingMiddleware = func() *endpoint.Problem {
+				return known.MissingInTraefik(t.Namespace, written.middlewares()...)
+			}
 			rule.WhyNoRoute = func(reader kube.Reader, _ *corev1.Service) *controller.Hint {
 				return t.whyNoRoute(reader, written)
 			}
@@ -183,7 +198,11 @@ func findTraefik(reader kube.Reader, object *traefikRoute) controller.Search {
 // whyNoRoute looks for what makes Traefik drop a rule, which it reports only in its log.
 func (t *traefikRoute) whyNoRoute(reader kube.Reader, rule traefikRule) *controller.Hint {
 	const ownPage = " If the 404 is the application's own, set {probe.path}."
-	for i, ref := range slices.Concat(rule.Middlewares, rule.Services) {
+	var refs []traefikRef
+	for _, ref := range rule.Middlewares {
+		refs = append(refs, traefikRef{Namespace: ref.Namespace, Name: ref.Name})
+	}
+	for i, ref := range slices.Concat(refs, rule.Services) {
 		name := ref.in(t.Namespace)
 		if ref.isOfAnotherProvider() {
 			continue

@@ -68,7 +68,10 @@ type Route struct {
 	Certificate controller.Certificate
 	// Blockers are the conditions that do not hold. Entries may be nil.
 	Blockers []*endpoint.Problem
-	Frontend *Frontend
+	// MissingMiddleware, unless it is nil, looks for a middleware that the route names and that does not exist.
+	// It reads only when it is called.
+	MissingMiddleware func() *endpoint.Problem
+	Frontend          *Frontend
 	// WhyNoRoute explains a controller that does not serve it, given that controller's Service if it is known.
 	// It may return nil.
 	WhyNoRoute func(kube.Reader, *corev1.Service) *controller.Hint
@@ -175,6 +178,8 @@ type Frontend struct {
 	// Profile is never nil. Unprofiled is true if it is unknown, or only guessed, whether HTTP is served.
 	Profile    *controller.Profile
 	Unprofiled bool
+	// IsProfileNamed is true if the object's class leads to Profile. Annotations alone may be another controller's.
+	IsProfileNamed bool
 	// FindService looks for the Service in front of the controller.
 	FindService func() controller.Search
 

@@ -35,6 +35,10 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 				gates.NotReady = cmp.Or(gates.NotReady, blocker)
 			}
 		}
+		// A refresh and a wait for the address alone count no backends, and must not pay for this read either.
+		if gates.NotReady == nil && in.query.MinBackends > 0 && route.MissingMiddleware != nil {
+			gates.NotReady = route.MissingMiddleware()
+		}
 		gates = gates.and(in.checkRollouts(route))
 		if gates.NotReady == nil && in.query.MinBackends > 0 {
 			gates = gates.and(in.countBackends(route))

@@ -17,6 +17,7 @@ var traefikFlags = map[string][]string{
 	"gateway-api-experimental": {
 		"--providers.kubernetesgateway.experimentalchannel=true", "--entrypoints.tcp-0.address=" + TraefikIP + ":9000",
 		"--entrypoints.tcp-1.address=" + TraefikIP + ":9001", "--entrypoints.tcp-2.address=" + TraefikIP + ":9002",
+		"--entrypoints.tcp-3.address=" + TraefikIP + ":9003",
 	},
 }
 
