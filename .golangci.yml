@@ -28,7 +28,7 @@ linters:
     exhaustive:
       default-signifies-exhaustive: true
     lll:
-      line-length: 140
+      line-length: 120
       tab-width: 1
     nolintlint:
       require-explanation: true
@@ -159,6 +159,11 @@ linters:
           files: ["**/internal/cluster/portforward/*.go", "!$test"]
           deny: *module
           allow: [*endpoint, *kube, *message]
+        wait:
+          list-mode: lax
+          files: ["**/internal/wait/*.go", "!$test"]
+          deny: *module
+          allow: [*endpoint, *kube, *message]
         spec:
           list-mode: lax
           files: ["**/internal/spec/*.go", "!$test"]
@@ -171,6 +176,7 @@ linters:
             - *message
             - &probe github.com/k8sreach/terraform-provider-k8sreach/internal/probe
             - *textfile
+            - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/wait$
         diagnose:
           list-mode: lax
           files: ["**/internal/diagnose/*.go", "!$test"]
@@ -182,9 +188,10 @@ linters:
             - *kube
             - *message
             - &resolve github.com/k8sreach/terraform-provider-k8sreach/internal/resolve
-        wait:
+            - *wait
+        reach:
           list-mode: lax
-          files: ["**/internal/waiter/*.go", "!$test"]
+          files: ["**/internal/reach/*.go", "!$test"]
           deny: *module
           allow:
             - *controller
@@ -196,6 +203,22 @@ linters:
             - *probe
             - *resolve
             - &spec github.com/k8sreach/terraform-provider-k8sreach/internal/spec
+            - *wait
+        waiter:
+          list-mode: lax
+          files: ["**/internal/waiter/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *diagnose
+            - *endpoint
+            - *kind
+            - *kube
+            - *message
+            - *probe
+            - &reach github.com/k8sreach/terraform-provider-k8sreach/internal/reach
+            - *resolve
+            - *spec
+            - *wait
         tunnel:
           list-mode: lax
           files: ["**/internal/tunnel/*.go", "!$test"]
@@ -206,13 +229,14 @@ linters:
             - *message
             - *resolve
             - *spec
-            - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/waiter
+            - *wait
+            - &waiter github.com/k8sreach/terraform-provider-k8sreach/internal/waiter
             - *diagnose
         lifecycle:
           list-mode: lax
           files: ["**/internal/lifecycle/*.go", "!$test"]
           deny: *module
-          allow: [*endpoint, *message, *spec, *wait]
+          allow: [*endpoint, *message, *reach, *spec, *wait, *waiter]
         provider:
           list-mode: lax
           files: ["**/internal/provider/*.go", "!$test"]
@@ -225,12 +249,14 @@ linters:
             - *probe
             - *spec
             - &tunnel github.com/k8sreach/terraform-provider-k8sreach/internal/tunnel
+            - *reach
             - *wait
+            - *waiter
         cli:
           list-mode: lax
           files: ["**/internal/cli/*.go", "!$test"]
           deny: *module
-          allow: [*cluster, *endpoint, *kind, *message, *probe, *spec, *textfile, *tunnel, *wait]
+          allow: [*cluster, *endpoint, *kind, *message, *probe, *spec, *textfile, *tunnel, *reach, *wait, *waiter]
   exclusions:
     presets: [common-false-positives, std-error-handling]
     rules:

@@ -21,6 +21,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
@@ -239,7 +240,7 @@ func TestNothingOutlivesAWait(t *testing.T) {
 	}
 	request := waiter.Request{Wait: spec.Wait{
 		Query: endpoint.Query{Kind: "Service", Namespace: w.Name, MinBackends: 1}, Until: endpoint.StageReachable, Timeout: time.Second,
-		Retry: spec.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
+		Retry: wait.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}, Probe: probe.Options{Timeout: time.Minute},
 	}}
 	request.Query.Selector = "!absent"
 	if result := engine.WaitForAll(t.Context(), request, waiter.Quorum{MinCount: 1}); result.Failure == nil {

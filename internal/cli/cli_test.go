@@ -19,7 +19,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // runAs runs the command line where it can find no cluster.
@@ -211,7 +211,7 @@ func TestProgressWhenPiped(t *testing.T) {
 		var out bytes.Buffer
 		shown := showProgress(t.Context(), newStream(&out), false)
 		time.Sleep(100 * time.Millisecond)
-		shown.update(waiter.Progress{
+		shown.update(wait.Progress{
 			Subject: "Service a/b", Observation: "it answered 503", Excerpt: "busy",
 			LikelyCause: func(context.Context) string { return "It starts." },
 		})

@@ -12,6 +12,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
@@ -63,11 +64,11 @@ func (a *app) explain(ctx context.Context, all flags, args []string) error {
 }
 
 type jsonExplanation struct {
-	Outputs    spec.Values              `json:"outputs"`
-	Stages     []waiter.StageReport     `json:"stages"`
-	Candidates []waiter.CandidateReport `json:"candidates"`
-	Warnings   []string                 `json:"warnings"`
-	Diagnosis  string                   `json:"diagnosis,omitempty"`
+	Outputs    spec.Values             `json:"outputs"`
+	Stages     []reach.StageReport     `json:"stages"`
+	Candidates []reach.CandidateReport `json:"candidates"`
+	Warnings   []string                `json:"warnings"`
+	Diagnosis  string                  `json:"diagnosis,omitempty"`
 }
 
 func explanationAsJSON(e waiter.Explanation, query endpoint.Query) jsonExplanation {
@@ -84,13 +85,13 @@ func explanationAsJSON(e waiter.Explanation, query endpoint.Query) jsonExplanati
 	return result
 }
 
-var stateColours = map[waiter.State]colour{
-	waiter.Passed:  green,
-	waiter.Failed:  red,
-	waiter.Skipped: faint,
-	waiter.Chosen:  green,
-	waiter.Dropped: red,
-	waiter.Unused:  faint,
+var stateColours = map[reach.Verdict]colour{
+	reach.Passed:  green,
+	reach.Failed:  red,
+	reach.Skipped: faint,
+	reach.Chosen:  green,
+	reach.Dropped: red,
+	reach.Unused:  faint,
 }
 
 // These are widths in columns. On a terminal below the width narrow, evidence goes under its stage and not beside it.
@@ -100,7 +101,7 @@ const (
 	narrow        = 70
 )
 
-func (s *stream) state(state waiter.State) string {
+func (s *stream) state(state reach.Verdict) string {
 	return "  " + s.paint(stateColours[state], fmt.Sprintf("%-*s", stateWidth, state))
 }
 
@@ -109,7 +110,7 @@ func (s *stream) indented(indent int, text string) string {
 	return strings.Repeat(" ", indent) + wrap(text, indent, s.width())
 }
 
-func printStage(out *stream, stage waiter.StageReport) {
+func printStage(out *stream, stage reach.StageReport) {
 	head := out.state(stage.State) + stage.Stage
 	evidence := stage.Evidence
 	indent := 4
@@ -156,7 +157,7 @@ func printExplanation(out *stream, e waiter.Explanation) {
 	out.headed(green, "Ready.", "Cluster "+e.Cluster+".\nURL: "+e.Found.URL.String())
 }
 
-func candidateName(c waiter.CandidateReport) string {
+func candidateName(c reach.CandidateReport) string {
 	switch {
 	case c.URL == "":
 		return c.Address

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 const (
@@ -32,7 +32,7 @@ type progress struct {
 	running sync.WaitGroup
 
 	mu     sync.Mutex
-	latest *waiter.Progress
+	latest *wait.Progress
 	cause  string
 	// due is when the latest observation is next repeated with its cause, after a pause.
 	due   time.Time
@@ -69,7 +69,7 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-func (p *progress) update(latest waiter.Progress) {
+func (p *progress) update(latest wait.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.ended() {

@@ -44,3 +44,9 @@ func ExposureOf(addresses []Address) Exposure {
 	}
 	return exposure
 }
+
+// IsOppositeOf reports whether one exposure is public and the other internal.
+func (e Exposure) IsOppositeOf(other Exposure) bool {
+	isKnown := func(one Exposure) bool { return one == Public || one == Internal }
+	return isKnown(e) && isKnown(other) && e != other
+}

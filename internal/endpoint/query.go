@@ -74,9 +74,6 @@ type Query struct {
 	AllWaysIn bool
 	// ThroughAPI wants pods to probe by port-forward, instead of addresses to dial.
 	ThroughAPI bool
-
-	// Keep lists nodes that were handed out before, so that new nodes do not push them out.
-	Keep []Address
 }
 
 // Subject names what the query looks for, for messages.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
@@ -14,7 +15,7 @@ import (
 type EndpointWaiter interface {
 	// Wait reports its own warnings and failure to the user.
 	Wait(context.Context, waiter.Request) waiter.Result
-	Check(context.Context, endpoint.Query, waiter.Found) waiter.Drift
+	Check(context.Context, endpoint.Query, reach.Found) reach.Drift
 }
 
 func (t endpointType) Wait(
@@ -46,7 +47,7 @@ func requestFor(arguments spec.ResourceArguments, plan Plan, state EndpointState
 		request.Previous = new(lastFound(state))
 	}
 	if plan.Action == Confirm {
-		request.Planned = &waiter.Found{Endpoint: spec.StoredEndpoint(plan.Outputs), Observed: state.Private.Observed}
+		request.Planned = &reach.Found{Endpoint: spec.StoredEndpoint(plan.Outputs), Observed: state.Private.Observed}
 		// A write-only argument may have come or gone since, unseen by the plan.
 		request.Query.ProbeScheme = storedQuery(state).ProbeScheme
 	}
@@ -80,7 +81,7 @@ func (t endpointType) Check(ctx context.Context, state EndpointState) Drift {
 	return drift
 }
 
-func originOf(found waiter.Found) Origin {
+func originOf(found reach.Found) Origin {
 	return Origin{
 		UID:       found.UID,
 		Published: endpoint.Strings(found.Published),
@@ -90,9 +91,9 @@ func originOf(found waiter.Found) Origin {
 }
 
 // lastFound returns the result of the last wait that passed, as the waiter gave it.
-func lastFound(state EndpointState) waiter.Found {
+func lastFound(state EndpointState) reach.Found {
 	origin := state.Private.Origin
-	found := waiter.Found{
+	found := reach.Found{
 		Endpoint:  spec.StoredEndpoint(state.lastOutputs()),
 		UID:       origin.UID,
 		Published: endpoint.ParseAddresses(origin.Published...),

@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"context"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/dns"
@@ -38,9 +37,7 @@ type Result struct {
 	Tolerated *endpoint.Problem
 	// HTTPS is true if the URL redirects to itself on Redirects.HTTPSPort.
 	HTTPS    bool
-	Warnings []message.Text
-	// Coded has the same warnings with their codes.
-	Coded endpoint.Warnings
+	Warnings endpoint.Warnings
 }
 
 // followedBy adds the result of a later step.
@@ -49,14 +46,13 @@ func (r Result) followedBy(next Result) Result {
 		Problem:   cmp.Or(r.Problem, next.Problem),
 		Tolerated: cmp.Or(r.Tolerated, next.Tolerated),
 		HTTPS:     r.HTTPS || next.HTTPS,
-		Warnings:  slices.Concat(r.Warnings, next.Warnings),
-		Coded:     r.Coded.With(next.Coded...),
+		Warnings:  r.Warnings.With(next.Warnings...),
 	}
 }
 
 // passWith returns a pass that has a warning.
 func passWith(warning endpoint.Warning) Result {
-	return Result{Warnings: []message.Text{warning.Text}, Coded: endpoint.Warnings{warning}}
+	return Result{Warnings: endpoint.Warnings{warning}}
 }
 
 // Prober makes probes and lookups for a provider.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/lifecycle"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
@@ -22,9 +23,9 @@ func (w reportingWaiter) Wait(ctx context.Context, request waiter.Request) waite
 	return w.runner.wait(ctx, request, w.onlyWarn, w.diags)
 }
 
-func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored waiter.Found) waiter.Drift {
+func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored reach.Found) reach.Drift {
 	if w.runner.settingsUnknown() {
-		return waiter.Drift{Outdated: "the provider's settings are not known until apply"}
+		return reach.Drift{Outdated: "the provider's settings are not known until apply"}
 	}
 	return w.runner.current().Check(ctx, query, stored)
 }

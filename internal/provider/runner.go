@@ -11,6 +11,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
@@ -56,7 +57,7 @@ func (r *runner) wait(
 // logged returns the request with its progress also going to Terraform's log.
 func logged(ctx context.Context, request waiter.Request) waiter.Request {
 	onProgress := request.OnProgress
-	request.OnProgress = func(progress waiter.Progress) {
+	request.OnProgress = func(progress wait.Progress) {
 		tflog.Info(ctx, "Waiting: "+progress.Observation, map[string]any{
 			"object": progress.Subject,
 			"stage":  progress.Stage.String(),

@@ -14,6 +14,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
@@ -81,13 +82,13 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 }
 
 // narrate says each progress at once. In a long silence it repeats the latest, with its likely cause.
-func narrate(ctx context.Context, say func(string)) (onProgress func(waiter.Progress), stop func()) {
+func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progress), stop func()) {
 	started := time.Now()
-	line := func(p waiter.Progress) string {
+	line := func(p wait.Progress) string {
 		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.",
 			p.Subject, message.Rounded(time.Since(started)), p.Stage, p.Observation)
 	}
-	var latest atomic.Pointer[waiter.Progress]
+	var latest atomic.Pointer[wait.Progress]
 	ticker := time.NewTicker(heartbeat)
 	ctx, cancel := context.WithCancel(ctx)
 	var beating sync.WaitGroup
@@ -106,7 +107,7 @@ func narrate(ctx context.Context, say func(string)) (onProgress func(waiter.Prog
 			}
 		}
 	})
-	onProgress = func(progress waiter.Progress) {
+	onProgress = func(progress wait.Progress) {
 		latest.Store(&progress)
 		ticker.Reset(heartbeat)
 		say(line(progress))

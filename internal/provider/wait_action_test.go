@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 func TestNarration(t *testing.T) {
@@ -22,7 +22,7 @@ func TestNarration(t *testing.T) {
 			lines = append(lines, line)
 		})
 		time.Sleep(15 * time.Second)
-		onProgress(waiter.Progress{
+		onProgress(wait.Progress{
 			Subject: "Service shop/web", Stage: endpoint.StageAddress, Observation: "no pod is ready",
 			LikelyCause: func(context.Context) string { return "A node is on its way." },
 		})

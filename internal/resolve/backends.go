@@ -12,7 +12,6 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 func lacking(backend kind.Backend, format string, values ...any) *endpoint.Problem {
@@ -49,9 +48,9 @@ func (in inputs) countBackends(route kind.Route) Gates {
 			}
 		}
 		if len(ready) > 0 && !slices.ContainsFunc(ready, func(e readyEndpoint) bool { return e.serving }) {
-			gate.Warnings = []message.Text{message.Textf("No pod of %s passes its readiness probe; "+
-				"its endpoints count as ready only because of "+
-				"publishNotReadyAddresses. Wait for a Service without that, or set {probe.path} to a health check.", backend)}
+			gate.Warnings = endpoint.Warnings{endpoint.Warningf(endpoint.OnlyPublishedReady,
+				"No pod of %s passes its readiness probe; its endpoints count as ready only because of "+
+					"publishNotReadyAddresses. Wait for a Service without that, or set {probe.path} to a health check.", backend)}
 		}
 		for _, one := range ready {
 			gate.Endpoints = append(gate.Endpoints, one.address)

@@ -7,7 +7,6 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // Gates is how far the endpoint is with the stage "backends".
@@ -21,7 +20,7 @@ type Gates struct {
 	// OldPods may still answer in place of the new ones. For how long is for the caller to say, which has a clock.
 	OldPods []OldPod
 	// Warnings go with a result.
-	Warnings []message.Text
+	Warnings endpoint.Warnings
 }
 
 // checkGates applies the stage "backends" to every route that must pass. via is where the best address comes from.
@@ -77,16 +76,12 @@ func (g Gates) and(next Gates) Gates {
 	if next.NotReady.Is(endpoint.RolloutFailed) && !g.NotReady.Is(endpoint.RolloutFailed) {
 		g.NotReady = nil
 	}
-	// Rules often share a backend.
-	next.Warnings = kube.Filter(next.Warnings, func(warning message.Text) bool {
-		return !slices.ContainsFunc(g.Warnings, warning.Same)
-	})
 	return Gates{
 		NotReady:  cmp.Or(g.NotReady, next.NotReady),
 		Unchecked: cmp.Or(g.Unchecked, next.Unchecked),
 		Endpoints: slices.Concat(g.Endpoints, next.Endpoints),
 		OldPods:   slices.Concat(g.OldPods, next.OldPods),
-		Warnings:  slices.Concat(g.Warnings, next.Warnings),
+		Warnings:  g.Warnings.With(next.Warnings...),
 	}
 }
 

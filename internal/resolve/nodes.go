@@ -99,7 +99,7 @@ func addressesOf(nodes []*corev1.Node, types ...corev1.NodeAddressType) []string
 // before keep their places, so that a new node does not change a DNS record.
 func (in inputs) someOf(addresses []endpoint.Address) []endpoint.Address {
 	addresses = kube.Filter(addresses, in.wants)
-	wasKept := func(a endpoint.Address) bool { return slices.Contains(in.query.Keep, a) }
+	wasKept := func(a endpoint.Address) bool { return slices.Contains(in.keep, a) }
 	addresses = append(kube.Filter(addresses, wasKept), slices.DeleteFunc(addresses, wasKept)...)
 	addresses = addresses[:min(len(addresses), maxNodeAddresses)]
 	slices.SortFunc(addresses, endpoint.Address.Compare)

@@ -18,11 +18,13 @@ type inputs struct {
 	reader kube.Reader
 	query  endpoint.Query
 	site   endpoint.Site
+	keep   []endpoint.Address
 }
 
-// Resolve looks at the object that the query names.
-func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resolution {
-	in := inputs{reader, query, site}
+// Resolve looks at the object that the query names. keep are nodes or pods that were handed out before, and that new
+// ones must not push out.
+func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep ...endpoint.Address) Resolution {
+	in := inputs{reader: reader, query: query, site: site, keep: keep}
 	k := kind.Find(query.Kind)
 	switch {
 	case k == nil:
@@ -79,7 +81,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site) Resol
 
 	found.Gates = in.checkGates(selected, found.Groups[0].Via)
 	found.Unchecked = cmp.Or(found.Unchecked, location.unchecked)
-	found.Warnings = append(found.Warnings, selected.warnings...)
+	found.Warnings = found.Warnings.With(selected.warnings...)
 	found.Forward, problem = in.forward(selected, found.Controller)
 	if found.NotReady == nil || problem.Is(endpoint.NoSuchURL) {
 		found.NotReady = problem

@@ -25,6 +25,7 @@ type row struct {
 	objects []string
 	query   query
 	site    endpoint.Site
+	keep    []endpoint.Address
 	hidden  string
 	want    string
 }
@@ -40,7 +41,7 @@ func (r row) resolve(kind endpoint.Kind) Resolution {
 	r.site.ClusterDomain = "cluster.local"
 	objects := kubetest.New(r.objects...)
 	objects.Fail(r.hidden, endpoint.Forbidden)
-	return Resolve(objects, q, r.site)
+	return Resolve(objects, q, r.site, r.keep...)
 }
 
 // summary writes each group as "via url at addresses", or else the problem.

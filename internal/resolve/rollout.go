@@ -79,8 +79,9 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 }
 
 func noRollout(reason message.Text) Gates {
-	return Gates{Warnings: []message.Text{message.Textf("%s, so no rollout was waited for there. "+
-		"Behind HTTP, {probe.body_regex} can match the release's version. {wait_for_rollout=false} silences this.", reason)}}
+	return Gates{Warnings: endpoint.Warnings{endpoint.Warningf(endpoint.RolloutUnknown,
+		"%s, so no rollout was waited for there. "+
+			"Behind HTTP, {probe.body_regex} can match the release's version. {wait_for_rollout=false} silences this.", reason)}}
 }
 
 func selectedPods(service *corev1.Service) kube.Ref {
@@ -191,9 +192,10 @@ func (r Rollout) checkHeld(reader kube.Reader) Gates {
 	if needed := max(r.updated, r.mustUpdate); available < needed {
 		return r.pending(message.Textf("%d of %s available", available, message.Count(needed, "new pod")))
 	}
-	warning := message.Textf("%s %s, so only %d of its %s run its current template. Older ones may have answered.",
+	warning := endpoint.Warningf(endpoint.RolloutUnknown,
+		"%s %s, so only %d of its %s run its current template. Older ones may have answered.",
 		r, r.heldBy, r.updated, message.Count(r.wanted, "pod"))
-	return Gates{Warnings: []message.Text{warning}}
+	return Gates{Warnings: endpoint.Warnings{warning}}
 }
 
 // checkServingPods covers the time that EndpointSlices take to follow a finished rollout.

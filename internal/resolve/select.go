@@ -22,7 +22,7 @@ type selection struct {
 	probed   []kind.Route
 	rules    []Rule
 	names    []string
-	warnings []message.Text
+	warnings endpoint.Warnings
 }
 
 func (in inputs) selectRoute(routes []kind.Route) (selection, *endpoint.Problem) {
@@ -68,8 +68,9 @@ func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) 
 		}
 	}
 	if in.passesOverRoot(chosen, matching) {
-		s.warnings = append(s.warnings, message.Textf(`The URL has the path %s, because that rule comes first, `+
-			`although its host also has a rule for "/". Set {rule_path} to choose.`, chosen.URL.Path))
+		s.warnings = s.warnings.With(endpoint.Warningf(endpoint.RuleChosenByOrder,
+			`The URL has the path %s, because that rule comes first, `+
+				`although its host also has a rule for "/". Set {rule_path} to choose.`, chosen.URL.Path))
 	}
 	return s, nil
 }

@@ -119,7 +119,7 @@ func TestNodePort(t *testing.T) {
 		},
 		"local without a pod": {objects: given(local, a), want: "pending: no Ready node has a ready backend..."},
 		"eight, with the old ones kept": {
-			objects: many, query: query{Keep: endpoint.ParseAddresses("10.0.1.20")},
+			objects: many, keep: endpoint.ParseAddresses("10.0.1.20"),
 			want: "node_port http://10.0.1.1:30080 at 10.0.1.1,10.0.1.2,10.0.1.3,10.0.1.4,10.0.1.5,10.0.1.6,10.0.1.7,10.0.1.20",
 		},
 	})

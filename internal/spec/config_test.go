@@ -12,6 +12,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // written reads arguments in YAML, where the word UNKNOWN is an unknown value.
@@ -87,7 +88,7 @@ func TestDefaults(t *testing.T) {
 	if q.Kind != "Service" || q.Namespace != "default" || q.From != endpoint.FromAuto || q.MinBackends != 1 ||
 		c.Until != endpoint.StageReachable || c.Timeout != 10*time.Minute || c.OnlyWarn || c.Probe.Given ||
 		c.Probe.Timeout != 5*time.Second ||
-		c.Retry != (Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}) || c.TimeoutSet {
+		c.Retry != (wait.Retry{Interval: 100 * time.Millisecond, MaxInterval: time.Second, Successes: 1}) || c.TimeoutSet {
 		t.Errorf("got %+v", c)
 	}
 	c = valid(t, Endpoint, `name: web, kind: KSVC, until: Live, timeout: 10m, retry: {interval: 5s}, probe: {path: /up}`)

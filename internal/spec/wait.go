@@ -7,6 +7,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // Wait says what to wait for, and how. Only parsing makes a valid one, since the defaults are applied there.
@@ -19,17 +20,8 @@ type Wait struct {
 	Timeout time.Duration
 	// TimeoutSet is false while Timeout is the default. A user who sets it has asked for that much waiting.
 	TimeoutSet bool
-	Retry      Retry
+	Retry      wait.Retry
 	Probe      probe.Options
 	// Arguments are as the user gave them.
 	Arguments Values
-}
-
-// Retry is the pace of attempts, and how many must succeed.
-type Retry struct {
-	Interval, MaxInterval time.Duration
-	// MaxAttempts 0 is no limit.
-	MaxAttempts int
-	Successes   int
-	StableFor   time.Duration
 }

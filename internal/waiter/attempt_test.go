@@ -11,6 +11,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 func ingress(annotations, address string) string {
@@ -69,16 +71,16 @@ func TestSeveralAddresses(t *testing.T) {
 	})
 	play(t, "a dead one does not hold up the rest", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
-		s.expect(stagger+orderGrace, "url=http://b.test")
+		s.expect(stagger+catchUpTime, "url=http://b.test")
 	})
 	play(t, "nor their retries", func(s *scene) {
 		twoAddresses(s, time.Hour, 900*ms)
-		s.expect(time.Second+orderGrace, "url=http://b.test")
+		s.expect(time.Second+catchUpTime, "url=http://b.test")
 	})
 	play(t, "nor further successes", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
 		s.spec.Retry.Successes = 3
-		s.expect(stagger+orderGrace+200*ms, "url=http://b.test")
+		s.expect(stagger+catchUpTime+200*ms, "url=http://b.test")
 	})
 	play(t, "all_addresses", func(s *scene) {
 		twoAddresses(s, time.Hour, 0)
@@ -87,7 +89,7 @@ func TestSeveralAddresses(t *testing.T) {
 	})
 	play(t, "the stored one is preferred", func(s *scene) {
 		twoAddresses(s, 0, 0)
-		s.spec.Previous = &Found{Endpoint: endpoint.Endpoint{Address: endpoint.ParseAddresses("b.test")[0], URL: endpoint.ParseURL("http://b.test")}}
+		s.spec.Previous = &reach.Found{Endpoint: endpoint.Endpoint{Address: endpoint.ParseAddresses("b.test")[0], URL: endpoint.ParseURL("http://b.test")}}
 		s.expect(0, "url=http://b.test")
 	})
 	play(t, "a listener that comes up between two tries does not change the order", func(s *scene) {
@@ -149,7 +151,7 @@ func TestExposure(t *testing.T) {
 		named := func(name string) string { return strings.Replace(public, ipA, name, 1) }
 		s.Set(route, internal, named("private.test"))
 		stored := s.expect(0, "[] url=").Found
-		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got != (Drift{}) {
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got != (reach.Drift{}) {
 			s.t.Errorf("a refresh gave %+v", got)
 		}
 		s.Set(route, internal, named("public.test"))
@@ -335,7 +337,7 @@ func TestAddressesOfAName(t *testing.T) {
 		s.Set(balancer("web", "a.test", "b.test"), pods)
 		s.spec.Expect, s.spec.Retry.Successes, s.spec.Retry.MaxAttempts = endpoint.Public, 2, 2
 		s.names = map[string]string{"a.test": ipA, "b.test": ipB}
-		s.spec.OnProgress = func(Progress) { s.names = map[string]string{"b.test": ipB} }
+		s.spec.OnProgress = func(wait.Progress) { s.names = map[string]string{"b.test": ipB} }
 		s.expect(100*ms, "a.test does not resolve")
 	})
 	play(t, "an internal ELB's global IPv6", func(s *scene) {

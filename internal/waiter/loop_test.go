@@ -8,7 +8,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 func TestPace(t *testing.T) {
@@ -35,12 +35,12 @@ func TestPace(t *testing.T) {
 	})
 	play(t, "attempts count at any stage", func(s *scene) {
 		s.Set()
-		s.spec.Retry = spec.Retry{Interval: time.Second, MaxInterval: time.Second, MaxAttempts: 3, Successes: 1}
+		s.spec.Retry = wait.Retry{Interval: time.Second, MaxInterval: time.Second, MaxAttempts: 3, Successes: 1}
 		s.expect(2*time.Second, "after 3 attempts", "stage=none")
 	})
 	play(t, "changes are acted on at once and use up no attempt", func(s *scene) {
 		s.Set()
-		s.spec.Retry = spec.Retry{Interval: time.Hour, MaxInterval: time.Hour, MaxAttempts: 2, Successes: 1}
+		s.spec.Retry = wait.Retry{Interval: time.Hour, MaxInterval: time.Hour, MaxAttempts: 2, Successes: 1}
 		s.at(1*time.Second, balancer("web"))
 		s.at(2*time.Second, balancer("web", ipA))
 		s.at(3*time.Second, balancer("web", ipA), pods)
@@ -163,7 +163,7 @@ func TestProgressIsReportedOncePerChange(t *testing.T) {
 		s.at(5*time.Second, balancer("web", ipA))
 		s.at(10*time.Second, balancer("web", ipA), pods)
 		var stages []endpoint.Stage
-		s.spec.OnProgress = func(p Progress) { stages = append(stages, p.Stage) }
+		s.spec.OnProgress = func(p wait.Progress) { stages = append(stages, p.Stage) }
 		s.expect(10 * time.Second)
 		if want := []endpoint.Stage{endpoint.StageNone, endpoint.StageAddress}; !slices.Equal(stages, want) {
 			s.t.Errorf("got %v, want %v", stages, want)

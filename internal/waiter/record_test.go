@@ -8,9 +8,11 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
-func (s *scene) expectRecord(from, until time.Duration, want string, phrases ...string) *Found {
+func (s *scene) expectRecord(from, until time.Duration, want string, phrases ...string) *reach.Found {
 	s.t.Helper()
 	found := s.expect(anyTime, append(phrases, "url=")...).Found
 	if found == nil {
@@ -51,8 +53,8 @@ func TestARecordHoldsOnlyAddressesThatAnswered(t *testing.T) {
 	})
 	play(t, "a dead one is left out, and the next wait tries it again", func(s *scene) {
 		secondRefuses(s, 20*time.Second)
-		stored := s.expectRecord(settlingTime, settlingTime+time.Second, two, leftOut, "probe.all_addresses = true")
-		if drift := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); drift != (Drift{}) {
+		stored := s.expectRecord(wait.SettlingTime, wait.SettlingTime+time.Second, two, leftOut, "probe.all_addresses = true")
+		if drift := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); drift != (reach.Drift{}) {
 			s.t.Errorf("a refresh gave %+v", drift)
 		}
 		time.Sleep(20*time.Second - s.now())
@@ -62,7 +64,7 @@ func TestARecordHoldsOnlyAddressesThatAnswered(t *testing.T) {
 	play(t, "a plan waits less", func(s *scene) {
 		secondRefuses(s, time.Hour)
 		s.spec.DuringPlan = true
-		s.expectRecord(shortSettlingTime, shortSettlingTime+time.Second, two, leftOut)
+		s.expectRecord(wait.ShortSettlingTime, wait.ShortSettlingTime+time.Second, two, leftOut)
 	})
 	play(t, "one attempt does not wait", func(s *scene) {
 		secondRefuses(s, time.Hour)
@@ -71,7 +73,7 @@ func TestARecordHoldsOnlyAddressesThatAnswered(t *testing.T) {
 	})
 	play(t, "a silent one costs the settling time", func(s *scene) {
 		secondIsSilent(s)
-		s.expectRecord(settlingTime, settlingTime+time.Second, two, "left out of dns", ipB)
+		s.expectRecord(wait.SettlingTime, wait.SettlingTime+time.Second, two, "left out of dns", ipB)
 	})
 	for _, timeout := range []time.Duration{time.Second, 3 * time.Second, 8 * time.Second} {
 		play(t, "and never the whole timeout of "+timeout.String(), func(s *scene) {
@@ -83,7 +85,7 @@ func TestARecordHoldsOnlyAddressesThatAnswered(t *testing.T) {
 	play(t, "further successes do not wait for it again", func(s *scene) {
 		secondIsSilent(s)
 		s.spec.Retry.Successes = 3
-		s.expectRecord(settlingTime, settlingTime+2*time.Second, two, "left out")
+		s.expectRecord(wait.SettlingTime, wait.SettlingTime+2*time.Second, two, "left out")
 	})
 	play(t, "an address that comes during the successes is probed too", func(s *scene) {
 		secondRefuses(s, time.Hour)
@@ -100,7 +102,7 @@ func TestARecordHoldsOnlyAddressesThatAnswered(t *testing.T) {
 	play(t, "without a live IPv4 address the record is one of IPv6", func(s *scene) {
 		s.Set(balancer("web", ipA, `"`+ipv6+`"`, `"2001:db8::2"`), pods)
 		s.failsUnless(func(target probe.Target) bool { return target.Address.String() == ipv6 })
-		s.expectRecord(settlingTime, settlingTime+time.Second, "AAAA[2001:db8::1] [2001:db8::1]", "left out")
+		s.expectRecord(wait.SettlingTime, wait.SettlingTime+time.Second, "AAAA[2001:db8::1] [2001:db8::1]", "left out")
 	})
 	play(t, "a private address does not overtake a public one that is late", func(s *scene) {
 		s.Set(balancer("web", ipA, "10.0.0.1"), pods)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 )
 
 func TestARefreshKeepsTheRecordWhileTheFirstParentIsGone(t *testing.T) {
@@ -71,7 +72,7 @@ func TestCheck(t *testing.T) {
 			s.Set(c.after...)
 			got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored)
 			if !strings.Contains(got.Outdated, c.outdated) || !strings.Contains(got.Unknown, c.unknown) ||
-				(got == Drift{}) != (c.outdated+c.unknown == "") {
+				(got == reach.Drift{}) != (c.outdated+c.unknown == "") {
 				s.t.Errorf("got %+v", got)
 			}
 			s.expectProbes(len(stored.Addresses))

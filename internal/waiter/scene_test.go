@@ -41,6 +41,12 @@ const (
 	ms  = time.Millisecond
 	ipA = "203.0.113.1"
 	ipB = "203.0.113.2"
+
+	// These are the times that the manual states.
+	stagger       = 50 * ms
+	catchUpTime   = 300 * ms
+	grace         = 3 * time.Second
+	stragglerTime = 5 * time.Second
 )
 
 var pods = kubetest.Slice("web", "http")
@@ -169,5 +175,15 @@ func (s *scene) expectProbes(count int) {
 	s.t.Helper()
 	if len(s.probes) != count {
 		s.t.Errorf("probes at %v, want %d", s.probes, count)
+	}
+}
+
+// pause reports whether the time passed before ctx ended.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(length):
+		return true
 	}
 }

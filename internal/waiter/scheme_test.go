@@ -15,6 +15,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 )
 
 // port says when a port of a controller opens, and when it has the route.
@@ -71,7 +72,7 @@ func TestTheURLDoesNotDependOnWhatComesUpFirst(t *testing.T) {
 		}
 		successes := rapid.IntRange(1, 3).Draw(r, "successes")
 		var got Result
-		var drift Drift
+		var drift reach.Drift
 		synctest.Test(t, func(t *testing.T) {
 			s := newScene(t)
 			s.behindUnknownController(plain, secure, role == "redirects")
@@ -164,7 +165,7 @@ func TestWhatKeepsTheSchemeAsItIs(t *testing.T) {
 		"external_port": func(r *Request) { r.Query.ExternalPort = 80 },
 		"probe.status":  func(r *Request) { r.Probe.Status = []probe.Status{ok} },
 		"a plan": func(r *Request) {
-			r.Planned = &Found{Endpoint: endpoint.Endpoint{URL: endpoint.ParseURL("http://shop.test"), Address: endpoint.ParseAddresses(ipA)[0]}}
+			r.Planned = &reach.Found{Endpoint: endpoint.Endpoint{URL: endpoint.ParseURL("http://shop.test"), Address: endpoint.ParseAddresses(ipA)[0]}}
 		},
 	} {
 		play(t, name+" with a redirect", func(s *scene) {

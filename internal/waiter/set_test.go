@@ -84,7 +84,7 @@ func TestSet(t *testing.T) {
 			members = append(members, balancer(fmt.Sprint("m", i)))
 		}
 		s.Set(members...)
-		s.expectQuorum(Quorum{MinReady: 1}, quorumGrace, "ready="+ipA)
+		s.expectQuorum(Quorum{MinReady: 1}, stragglerTime, "ready="+ipA)
 	})
 }
 

@@ -1,4 +1,4 @@
-package waiter
+package reach
 
 import (
 	"sync"
@@ -30,8 +30,8 @@ func usedUntil(pod resolve.OldPod, firstSeen time.Time) time.Time {
 	return firstSeen.Add(proxyLag)
 }
 
-// oldPodLog has when each old pod was first seen. Waits share it, so that a repeated wait does not start the time again.
-type oldPodLog struct {
+// OldPodLog has when each old pod was first seen. Waits share it, so that a repeated wait does not start the time again.
+type OldPodLog struct {
 	mu        sync.Mutex
 	firstSeen map[oldPodKey]time.Time
 }
@@ -42,7 +42,7 @@ type oldPodKey struct {
 }
 
 // check returns a problem while one of the pods may still answer, and the time at which that problem ends by itself.
-func (l *oldPodLog) check(pods []resolve.OldPod, now time.Time) (*endpoint.Problem, time.Time) {
+func (l *OldPodLog) check(pods []resolve.OldPod, now time.Time) (*endpoint.Problem, time.Time) {
 	var last resolve.OldPod
 	var until time.Time
 	for _, pod := range pods {
@@ -61,7 +61,7 @@ func (l *oldPodLog) check(pods []resolve.OldPod, now time.Time) (*endpoint.Probl
 }
 
 // see returns when the pod was first seen in its present state.
-func (l *oldPodLog) see(pod resolve.OldPod, now time.Time) time.Time {
+func (l *OldPodLog) see(pod resolve.OldPod, now time.Time) time.Time {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.firstSeen == nil {

@@ -1,4 +1,4 @@
-package waiter
+package reach
 
 import (
 	"context"
@@ -90,7 +90,8 @@ func (l *lookups) ofBothFamilies(ctx context.Context, address endpoint.Address) 
 	}
 	select {
 	case <-one.bothDone:
-		return slices.Concat(ips, kube.Filter(one.both, func(ip endpoint.Address) bool { return !slices.Contains(ips, ip) })), nil
+		others := kube.Filter(one.both, func(ip endpoint.Address) bool { return !slices.Contains(ips, ip) })
+		return slices.Concat(ips, others), nil
 	case <-ctx.Done():
 		return ips, nil
 	}

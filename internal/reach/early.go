@@ -1,4 +1,4 @@
-package waiter
+package reach
 
 import (
 	"context"

@@ -1,0 +1,97 @@
+package reach
+
+import (
+	"context"
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// live uses each URL as a client would: by its own host, with the certificate verified.
+func (p addressProber) live(ctx context.Context, winner candidate) *endpoint.Problem {
+	rules := p.resolution.Rules
+	return furthest(tryAll(ctx, len(rules), func(ctx context.Context, i int) *endpoint.Problem {
+		return p.liveRule(ctx, winner, rules[i])
+	}))
+}
+
+func (p addressProber) liveRule(ctx context.Context, winner candidate, rule resolve.Rule) *endpoint.Problem {
+	// Behind a CDN, the host's addresses are not the endpoint's.
+	internal := !p.check.Probe.BehindCDN && p.isInternal(ctx, winner)
+	to := destination{candidate: winner, host: winner.address.String(), internal: internal}
+	request, served := p.requestFor(to, rule, endpoint.StageLive)
+	if !served {
+		return nil
+	}
+	host, _ := endpoint.ParseAddress(request.target.URL.Host)
+	ips, problem := p.ipsOfHost(ctx, winner, host)
+	if problem != nil {
+		return problem
+	}
+	_, problem = p.onIPs(ctx, host, ips, func(ctx context.Context, ip endpoint.Address) (proof, *endpoint.Problem) {
+		atIP := request
+		atIP.target.Address = ip
+		return proof{}, p.send(ctx, atIP).Problem
+	})
+	return problem
+}
+
+// ipsOfHost returns the addresses of the URL's host that belong to this endpoint.
+func (p addressProber) ipsOfHost(
+	ctx context.Context, winner candidate, host endpoint.Address,
+) ([]endpoint.Address, *endpoint.Problem) {
+	if host == winner.address {
+		return p.dialable(ctx, host)
+	}
+	behindCDN := p.check.Probe.BehindCDN
+	ips, problem := p.check.Network.Lookup(ctx, host, p.check.Query.Family)
+	onlyProxyMayKnow := problem.Is(endpoint.NameNotFound, endpoint.LookupFailed) && p.check.Network.Proxied()
+	switch {
+	case onlyProxyMayKnow && behindCDN:
+		return []endpoint.Address{host}, nil
+	case onlyProxyMayKnow:
+		return nil, endpoint.Problemf(endpoint.LookupFailed, "%s", problem.Text).
+			Advise("If only the proxy can resolve it, set {probe.behind_cdn=true}; where it leads is then not checked.")
+	case problem != nil || behindCDN:
+		return ips, problem
+	}
+
+	if own := p.ownAmong(ctx, winner, ips); len(own) > 0 {
+		return own, nil
+	}
+	if p.isAliasOf(ctx, host, winner.address) {
+		return ips, nil
+	}
+	return nil, endpoint.Problemf(endpoint.NameElsewhere, "the name %s resolves to %s, but this endpoint is at %s",
+		host, message.List(ips), message.List(winner.group.Addresses))
+}
+
+// ownAmong returns those of a host's IP addresses that are the endpoint's. It returns none if another address is
+// among them that must be a stale record, which clients would hit.
+func (p addressProber) ownAmong(ctx context.Context, winner candidate, ips []endpoint.Address) []endpoint.Address {
+	group := winner.group
+	known := slices.Clone(p.resolution.Dropped)
+	for _, address := range group.Addresses {
+		behind, _ := p.names.ips(ctx, address)
+		known = append(known, behind...)
+	}
+	own := kube.Filter(ips, func(ip endpoint.Address) bool { return slices.Contains(known, ip) })
+
+	// Of nodes, of pods and of a hostname's addresses only some are known.
+	hasHostname := !group.Addresses[len(group.Addresses)-1].IsIP()
+	if len(own) == len(ips) || hasHostname || group.Via.IsSample() {
+		return own
+	}
+	return nil
+}
+
+// isAliasOf is for a large balancer, which answers each lookup with other addresses.
+func (p addressProber) isAliasOf(ctx context.Context, host, balancer endpoint.Address) bool {
+	if balancer.IsIP() || balancer.IsLoopback() {
+		return false
+	}
+	return p.check.Network.CanonicalName(ctx, host) == p.check.Network.CanonicalName(ctx, balancer)
+}

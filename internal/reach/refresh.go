@@ -1,0 +1,136 @@
+package reach
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// Drift says whether an earlier result still holds. It is zero if it does.
+type Drift struct {
+	// Outdated says what has changed.
+	Outdated string
+	// Unknown says why the cluster could not tell.
+	Unknown string
+	// Next is what a new wait must give, if that is the stored endpoint of a re-created object, or the same at
+	// its one new address. Its Exposure is unknown for a new hostname.
+	Next *endpoint.Endpoint
+}
+
+// Refresh compares a stored result with what the API says now. It never probes or looks a name up.
+func Refresh(reader kube.Reader, query endpoint.Query, site endpoint.Site, stored Found, words message.Words) Drift {
+	query.MinBackends = 0
+	query.Rollout = false
+	now := resolve.Resolve(reader, query, site, stored.Addresses...)
+	drift := endpointDrift(reader, now, stored)
+	if drift.Outdated != "" {
+		drift.Next = atNewAddress(now, stored)
+	}
+
+	isRecreated := now.Object != nil && stored.UID != "" && now.UID() != stored.UID
+	// The stored result came from the controller's Service, and this user cannot see whether that is the difference.
+	isHidden := now.Controller.Err != nil && now.UID() == stored.UID && !stored.ClusterURL.IsZero()
+	switch {
+	case isRecreated && drift == (Drift{}):
+		return Drift{Outdated: "the object was re-created", Next: &stored.Endpoint}
+	case isRecreated:
+		return Drift{Outdated: "the object was re-created", Next: drift.Next}
+	case drift.Outdated != "" && isHidden:
+		return Drift{Unknown: now.Controller.Missing.In(words)}
+	}
+	return drift
+}
+
+// endpointDrift compares the endpoints, whichever object has them.
+func endpointDrift(reader kube.Reader, now resolve.Resolution, stored Found) Drift {
+	problem := now.NoAddress
+	switch {
+	case problem != nil && (problem.Code.IsAccess() || now.Detached):
+		return Drift{Unknown: problem.Text.String()}
+	case hasLostStatus(now, stored):
+		return Drift{Unknown: "its status has no address at the moment"}
+	case problem != nil:
+		return Drift{Outdated: problem.Text.String()}
+	}
+
+	for _, address := range now.AddressesOfWaysIn() {
+		wasChecked := slices.Contains(stored.WaysIn, address) || slices.Contains(stored.Published, address)
+		if !wasChecked && address.Exposure() != endpoint.Internal {
+			return Drift{Outdated: fmt.Sprintf("it has a new way in, %s, whose exposure must be checked", address)}
+		}
+	}
+	candidates := candidatesOf(now.Groups, now.HTTPS.Groups)
+	for _, c := range candidates {
+		if same, matches := c.matching(stored); matches {
+			return Drift{Outdated: difference(reader, stored, same.endpoint(now))}
+		}
+	}
+	return Drift{Outdated: fmt.Sprintf("%s at %s is no longer a candidate; %s at %s is",
+		stored.URL, stored.Address, candidates[0].url(), candidates[0].address)}
+}
+
+// hasLostStatus is true while a controller has taken back the address that it published, as some do for a moment.
+func hasLostStatus(now resolve.Resolution, stored Found) bool {
+	cameFromStatus := stored.Via == endpoint.ViaLoadBalancer || stored.Via == endpoint.ViaObjectURL
+	hasBalancer := slices.ContainsFunc(now.Groups, func(g endpoint.Group) bool { return g.Via == endpoint.ViaLoadBalancer })
+	return cameFromStatus && now.StatusEmpty && !hasBalancer
+}
+
+// atNewAddress returns the only candidate, if there is just one and nothing but its address is new.
+func atNewAddress(now resolve.Resolution, stored Found) *endpoint.Endpoint {
+	candidates := candidatesOf(now.Groups, now.HTTPS.Groups)
+	if len(candidates) != 1 {
+		return nil
+	}
+	only := candidates[0].withSchemeOf(candidate{secure: stored.Observed})
+	atOldAddress := now.Endpoint(only.served(), stored.Address)
+	next := only.endpoint(now)
+	sameURLs := atOldAddress.URL == stored.URL && maps.Equal(atOldAddress.URLs, stored.URLs)
+	sameWay := next.Via == stored.Via && next.HostHeader == stored.HostHeader
+	if !sameURLs || !sameWay || !haveSameNames(stored, next) {
+		return nil
+	}
+	next.Exposure = next.Address.Exposure()
+	// Some clouds take cluster IPs from public ranges.
+	if next.Via == endpoint.ViaCluster && next.Address.IsIP() {
+		next.Exposure = endpoint.Internal
+	}
+	return &next
+}
+
+// haveSameNames allows for a stored result without a DNS record, which has no names either.
+func haveSameNames(stored Found, current endpoint.Endpoint) bool {
+	return len(stored.Names) == 0 || slices.Equal(stored.Names, current.Names)
+}
+
+func difference(reader kube.Reader, stored Found, current endpoint.Endpoint) string {
+	for _, address := range stored.Published {
+		if !slices.Contains(current.Addresses, address) {
+			return fmt.Sprintf("the address %s is no longer a candidate", address)
+		}
+	}
+	hasMoreAddresses := len(current.Addresses) > len(stored.Published)
+	bothHaveClusterURL := !current.ClusterURL.IsZero() && !stored.ClusterURL.IsZero()
+	switch {
+	case hasMoreAddresses && !current.Via.IsSample() && !areNodes(reader, current.Addresses):
+		return "the endpoint gained an address"
+	case !maps.Equal(stored.URLs, current.URLs), stored.HostHeader != current.HostHeader:
+		return "its ports or rules changed"
+	case !haveSameNames(stored, current):
+		return "its hosts changed"
+	case bothHaveClusterURL && stored.ClusterURL != current.ClusterURL:
+		return "its in-cluster URL changed"
+	}
+	return ""
+}
+
+// areNodes recognises a status that lists nodes, as on k3s, where a new address is only a new node.
+func areNodes(reader kube.Reader, addresses []endpoint.Address) bool {
+	nodes, _ := resolve.NodeIPs(reader)
+	return !slices.ContainsFunc(addresses, func(address endpoint.Address) bool { return !slices.Contains(nodes, address) })
+}

@@ -1,0 +1,91 @@
+package reach
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+// Found is an endpoint, with what is needed to tell later whether it still holds.
+type Found struct {
+	endpoint.Endpoint
+	UID types.UID
+	// Published are the group's addresses before any was dropped by its lookup.
+	Published []endpoint.Address
+	// WaysIn are all addresses that expect_exposure = "internal" has checked.
+	WaysIn []endpoint.Address
+	// Observed is true if the answers, and not the objects, showed that the scheme is HTTPS.
+	Observed bool
+}
+
+// Result is what an attempt found, whether or not it passed.
+type Result struct {
+	// Found is nil unless the attempt passed.
+	Found *Found
+	// Exposure is that of the best candidate, as far as it is known.
+	Exposure endpoint.Exposure
+
+	// winner is the candidate that Found comes from, and proof is what its probes showed. Either may be nil.
+	winner   *candidate
+	proof    *proof
+	rejected rejections
+	memory   memory
+}
+
+// memory is what earlier attempts have seen that changes how the next one probes.
+type memory struct {
+	// metNoRoute is true once the controller has given its own 404.
+	metNoRoute bool
+	// onlyHTTPSSince is since when only HTTPS has served the route, without a break. It is zero otherwise.
+	onlyHTTPSSince time.Time
+}
+
+func (m memory) afterNoProbe() memory { return memory{metNoRoute: m.metNoRoute} }
+
+// proof is what passing probes showed.
+type proof struct {
+	stage endpoint.Stage
+	// scheme says why the URL turned out to be HTTPS, if it did.
+	scheme schemeEvidence
+	// onlyRedirect is true if a redirect answered, and its target did not.
+	onlyRedirect bool
+	// ambiguous is set for an answer that every host gets.
+	ambiguous *endpoint.Problem
+	warnings  endpoint.Warnings
+}
+
+func (p proof) withWarning(warning endpoint.Warning) proof {
+	p.warnings = p.warnings.With(warning)
+	return p
+}
+
+// rejection is a candidate that was tried or judged, and found wanting.
+type rejection struct {
+	candidate
+	problem *endpoint.Problem
+}
+
+type rejections []rejection
+
+// at returns why an address was rejected, or nil.
+func (r rejections) at(address endpoint.Address) *endpoint.Problem {
+	return r.first(func(c candidate) bool { return c.address == address })
+}
+
+// of returns why a candidate was rejected, or nil.
+func (r rejections) of(wanted candidate) *endpoint.Problem { return r.first(wanted.is) }
+
+func (r rejections) first(matches func(candidate) bool) *endpoint.Problem {
+	i := slices.IndexFunc(r, func(one rejection) bool { return matches(one.candidate) })
+	if i < 0 {
+		return nil
+	}
+	return r[i].problem
+}
+
+func (r rejections) hasCode(codes ...endpoint.Code) bool {
+	return slices.ContainsFunc(r, func(one rejection) bool { return one.problem.Is(codes...) })
+}

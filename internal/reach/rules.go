@@ -1,0 +1,204 @@
+package reach
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// answersInARow is what an attempt needs once the controller's own 404 was met.
+// Replicas of a controller load a route at different times.
+const answersInARow = 5
+
+// ruleProber probes an endpoint's rules at one destination.
+type ruleProber struct {
+	check      Endpoint
+	resolution resolve.Resolution
+	memory     memory
+	// began is when the attempt did.
+	began time.Time
+}
+
+// destination is where a candidate is probed.
+type destination struct {
+	candidate
+	// host is that of the URLs, where the group leaves it open.
+	host string
+	// ip is what is dialled. dialer is nil for the network.
+	ip     endpoint.Address
+	dialer probe.Dialer
+	// internal is true if the way there is known to stay off the internet.
+	internal bool
+}
+
+// ruleProbe is one rule's request at one destination.
+type ruleProbe struct {
+	rule    resolve.Rule
+	target  probe.Target
+	options probe.Options
+	// plainPort serves the same rule over HTTP, unless it is 0.
+	plainPort int
+}
+
+// probeRules probes the URL's own rule, and with all_rules the others.
+func (p ruleProber) probeRules(ctx context.Context, to destination) (proof, *endpoint.Problem) {
+	all, problem := p.probeURL(ctx, to)
+	if problem != nil {
+		return proof{}, problem
+	}
+	to.candidate = to.asProved(all)
+	for _, rule := range p.resolution.Rules[1:] {
+		request, served := p.requestFor(to, rule, endpoint.StageReachable)
+		if !served {
+			continue
+		}
+		one, problem := p.probeRule(ctx, request)
+		if problem != nil {
+			return proof{}, problem
+		}
+		all.stage = min(all.stage, one.stage)
+		all.ambiguous = cmp.Or(all.ambiguous, one.ambiguous)
+		all.warnings = all.warnings.With(one.warnings...)
+	}
+	return all, nil
+}
+
+// probeRule probes one rule, and puts up with a certificate that may be waiting for the DNS record.
+func (p ruleProber) probeRule(ctx context.Context, request ruleProbe) (proof, *endpoint.Problem) {
+	result := p.send(ctx, request)
+	shown := proof{stage: endpoint.StageReachable, onlyRedirect: result.Tolerated != nil, warnings: result.Warnings}
+	if result.HTTPS {
+		shown.scheme = redirected
+	}
+	isManaged := request.rule.Certificate != controller.CertificateNotManaged
+	switch {
+	case result.Problem.Is(endpoint.Indistinct):
+		shown.ambiguous = result.Problem
+		shown = shown.withWarning(ambiguousAnswer(result.Problem))
+	case result.Problem != nil && isManaged && endpoint.UsesTLS(request.target.URL.Scheme):
+		return p.withoutCertificate(ctx, request, result.Problem)
+	case result.Problem != nil:
+		return shown, result.Problem
+	}
+	if result.Tolerated != nil {
+		shown = p.withCertificateWarning(shown, request.target, result.Tolerated, onlyAsFarAsRedirect)
+	}
+	return shown, nil
+}
+
+func ambiguousAnswer(problem *endpoint.Problem) endpoint.Warning {
+	usual := message.Textf("The answer may come from a default backend or a blanket redirect instead of this route. " +
+		"Set {probe.body_regex} to tell them apart.")
+	return endpoint.Warningf(endpoint.SameForEveryHost, "%s. %s", problem.Text, message.Or(problem.Advice, usual))
+}
+
+// send makes as many probes as an answer takes.
+func (p ruleProber) send(ctx context.Context, request ruleProbe) probe.Result {
+	needed := 1
+	if p.memory.metNoRoute {
+		needed = answersInARow
+	}
+	var passed probe.Result
+	for range needed {
+		result := p.check.Network.Probe(ctx, request.target, request.options)
+		if result.Problem != nil {
+			return result
+		}
+		if passed.Tolerated == nil {
+			passed = result
+		}
+		// The redirect's target may drop packets, which is not worth waiting for again.
+		if passed.Tolerated != nil {
+			request.target.Redirects = nil
+		}
+	}
+	return passed
+}
+
+// requestFor is false for a rule that the destination does not serve.
+func (p ruleProber) requestFor(to destination, rule resolve.Rule, stage endpoint.Stage) (ruleProbe, bool) {
+	group := to.served()
+	url, served := rule.URL(group)
+	url.Host = cmp.Or(url.Host, to.host)
+	target := probe.Target{
+		Address:         to.ip,
+		Dialer:          to.dialer,
+		URL:             url,
+		Host:            rule.Host,
+		Headers:         rule.Match.Headers,
+		Query:           rule.Match.Query,
+		Call:            rule.Match.Call,
+		Stream:          probe.Protocol(rule.Stream),
+		H2C:             rule.H2C,
+		Internal:        to.internal,
+		GetsProxyHeader: p.getsProxyHeader(),
+		Expect:          p.expectation(rule, stage),
+		Stage:           stage,
+	}
+	if rule.Key == "" {
+		target.Host = group.HostHeader
+	}
+	if !rule.OnlyRedirects {
+		target.Redirects = &probe.Redirects{Ports: group.Ports}
+	}
+	return ruleProbe{rule: rule, target: target, options: p.optionsFor(rule), plainPort: group.PlainPort}, served
+}
+
+func (p ruleProber) getsProxyHeader() bool {
+	settings := p.resolution.Settings
+	if service := p.resolution.Controller.Service; service != nil {
+		settings = controller.ServiceSettings(service)
+	}
+	_, asks := settings.ProxyProtocol()
+	return asks
+}
+
+// optionsFor leaves out what applies to the URL alone.
+func (p ruleProber) optionsFor(rule resolve.Rule) probe.Options {
+	options := p.check.Probe
+	if rule.Key != p.resolution.Rules[0].Key {
+		options.Path = ""
+		options.Status = nil
+		options.Body = nil
+	}
+	return options
+}
+
+func (p ruleProber) expectation(rule resolve.Rule, stage endpoint.Stage) probe.Expectation {
+	options := p.check.Probe
+	// A probe block that is only there to go through the API server asks no more than none.
+	asksForNothing := !options.Given || (p.check.Query.ThroughAPI && !options.AsksForProtocol())
+	switch {
+	case rule.Answer == kind.FromServer && asksForNothing:
+		return probe.AnyServer
+	case rule.Answer == kind.FromServer, rule.Answer == kind.FromListener:
+		return probe.Answer
+	case rule.Answer == kind.FromPort:
+		return probe.OpenPort
+	case rule.CatchAll:
+		return probe.CatchAllRoute
+	case rule.Answer == kind.FromOwnRoute && stage < endpoint.StageLive:
+		return probe.OwnRoute
+	}
+	return probe.Route
+}
+
+func lacksRoute(problem *endpoint.Problem) bool {
+	return problem.Is(endpoint.NoRoute, endpoint.StockNotFound)
+}
+
+// after returns the memory with what an attempt's probes have shown.
+func (m memory) after(probed reached) memory {
+	metNoRoute := lacksRoute(probed.problem) || probed.rejected.hasCode(endpoint.NoRoute, endpoint.StockNotFound)
+	return memory{
+		metNoRoute:     m.metNoRoute || metNoRoute,
+		onlyHTTPSSince: onlyHTTPSSince(m.onlyHTTPSSince, probed),
+	}
+}
