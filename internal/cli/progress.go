@@ -14,10 +14,8 @@ import (
 const (
 	// redraw is the pace of the live line's clock, and how long a wait may take without showing one.
 	redraw = 250 * time.Millisecond
-	// causeAfter is how long an observation stands before its likely cause is looked for. The pause then doubles up to
-	// heartbeat.
-	causeAfter = 10 * time.Second
-	heartbeat  = time.Minute
+	// heartbeat is the longest silence between two plain lines.
+	heartbeat = time.Minute
 )
 
 // progress shows where a wait stands: one live line on a terminal, else a line for each change and a heartbeat.
@@ -25,34 +23,25 @@ type progress struct {
 	out     *stream
 	started time.Time
 	// named is true where there are several objects.
-	named bool
-	stop  context.CancelFunc
-	// ended is true after an interrupt too: what an attempt says as it is cut short is no observation.
-	ended   func() bool
-	running sync.WaitGroup
+	named       bool
+	narrator    *wait.Narrator
+	stopDrawing context.CancelFunc
+	drawing     sync.WaitGroup
 
 	mu     sync.Mutex
 	latest *wait.Progress
-	cause  string
-	// due is when the latest observation is next repeated with its cause, after a pause.
-	due   time.Time
-	pause time.Duration
+	// cause is the likely cause that was last printed above the live line.
+	cause string
 	// printed is true once anything was printed.
 	printed bool
 }
 
 func showProgress(ctx context.Context, out *stream, named bool) *progress {
 	ctx, stop := context.WithCancel(ctx)
-	p := &progress{
-		out:     out,
-		started: time.Now(),
-		named:   named,
-		stop:    stop,
-		ended:   func() bool { return ctx.Err() != nil },
-	}
-	p.running.Go(func() { every(ctx, redraw, func() { p.addCause(ctx) }) })
+	p := &progress{out: out, started: time.Now(), named: named, stopDrawing: stop}
+	p.narrator = wait.Narrate(ctx, p, heartbeat)
 	if out.escapes {
-		p.running.Go(func() { every(ctx, redraw, p.draw) })
+		p.drawing.Go(func() { every(ctx, redraw, p.draw) })
 	}
 	return p
 }
@@ -69,15 +58,13 @@ func every(ctx context.Context, interval time.Duration, do func()) {
 	}
 }
 
-func (p *progress) update(latest wait.Progress) {
+func (p *progress) update(latest wait.Progress) { p.narrator.Update(latest) }
+
+// Changed implements wait.Audience.
+func (p *progress) Changed(latest wait.Progress) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.ended() {
-		return
-	}
 	p.latest = &latest
-	p.due = time.Now().Add(causeAfter)
-	p.pause = causeAfter
 	if !p.out.escapes {
 		p.print("")
 	}
@@ -122,23 +109,13 @@ func (p *progress) draw() {
 	p.printed = true
 }
 
-func (p *progress) addCause(ctx context.Context) {
-	p.mu.Lock()
-	latest := p.latest
-	due := p.due
-	p.mu.Unlock()
-	if latest == nil || time.Now().Before(due) {
+// Lasts implements wait.Audience.
+func (p *progress) Lasts(latest *wait.Progress, cause string) {
+	if latest == nil {
 		return
 	}
-	cause := latest.LikelyCause(ctx)
-
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if ctx.Err() != nil || p.latest != latest {
-		return
-	}
-	p.pause = min(2*p.pause, heartbeat)
-	p.due = time.Now().Add(p.pause)
 	switch {
 	case !p.out.escapes:
 		p.print(cause)
@@ -151,8 +128,9 @@ func (p *progress) addCause(ctx context.Context) {
 
 // end takes the live line away, or closes the plain ones.
 func (p *progress) end(ready bool) {
-	p.stop()
-	p.running.Wait()
+	p.narrator.Stop()
+	p.stopDrawing()
+	p.drawing.Wait()
 	switch {
 	case !p.printed:
 		return

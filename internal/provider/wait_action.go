@@ -3,23 +3,14 @@ package provider
 import (
 	"context"
 	"fmt"
-	"strings"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/hashicorp/terraform-plugin-framework/action"
 	"github.com/hashicorp/terraform-plugin-framework/action/schema"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
-
-// heartbeat is the longest silence between two progress lines.
-const heartbeat = 10 * time.Second
 
 var _ action.ActionWithValidateConfig = (*waitAction)(nil)
 
@@ -73,48 +64,11 @@ func (a *waitAction) Invoke(ctx context.Context, req action.InvokeRequest, resp 
 		return
 	}
 	say := func(line string) { resp.SendProgress(action.InvokeProgressEvent{Message: line}) }
-	onProgress, stop := narrate(ctx, say)
-	result := a.wait(ctx, waiter.Request{Wait: config.Wait, OnProgress: onProgress}, config.OnlyWarn, &resp.Diagnostics)
-	stop()
+	narrator := narrate(ctx, say)
+	request := waiter.Request{Wait: config.Wait, OnProgress: narrator.Update}
+	result := a.wait(ctx, request, config.OnlyWarn, &resp.Diagnostics)
+	narrator.Stop()
 	if result.Found != nil {
 		say(fmt.Sprintf("%s passed the stage %q: %s", config.Query.Subject(), result.Stage, result.Found.URL))
-	}
-}
-
-// narrate says each progress at once. In a long silence it repeats the latest, with its likely cause.
-func narrate(ctx context.Context, say func(string)) (onProgress func(wait.Progress), stop func()) {
-	started := time.Now()
-	line := func(p wait.Progress) string {
-		return fmt.Sprintf("%s, %s in, last stage passed %q: %s.",
-			p.Subject, message.Rounded(time.Since(started)), p.Stage, p.Observation)
-	}
-	var latest atomic.Pointer[wait.Progress]
-	ticker := time.NewTicker(heartbeat)
-	ctx, cancel := context.WithCancel(ctx)
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for {
-			select {
-			case <-ctx.Done():
-				return
-			case <-ticker.C:
-			}
-			progress := latest.Load()
-			if progress == nil {
-				say(fmt.Sprintf("Still waiting, %s in, for the first attempt to end.", message.Rounded(time.Since(started))))
-			} else if cause := progress.LikelyCause(ctx); ctx.Err() == nil && latest.Load() == progress {
-				say(strings.TrimSpace("Still waiting for " + line(*progress) + " " + cause))
-			}
-		}
-	})
-	onProgress = func(progress wait.Progress) {
-		latest.Store(&progress)
-		ticker.Reset(heartbeat)
-		say(line(progress))
-	}
-	return onProgress, func() {
-		cancel()
-		beating.Wait()
-		ticker.Stop()
 	}
 }

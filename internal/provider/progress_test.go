@@ -16,18 +16,18 @@ func TestNarration(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		var lines []string
-		onProgress, stop := narrate(t.Context(), func(line string) {
+		narrator := narrate(t.Context(), func(line string) {
 			mu.Lock()
 			defer mu.Unlock()
 			lines = append(lines, line)
 		})
 		time.Sleep(15 * time.Second)
-		onProgress(wait.Progress{
+		narrator.Update(wait.Progress{
 			Subject: "Service shop/web", Stage: endpoint.StageAddress, Observation: "no pod is ready",
 			LikelyCause: func(context.Context) string { return "A node is on its way." },
 		})
 		time.Sleep(19 * time.Second)
-		stop()
+		narrator.Stop()
 		want := []string{
 			"Still waiting, 10s in, for the first attempt to end.",
 			`Service shop/web, 15s in, last stage passed "address": no pod is ready.`,
