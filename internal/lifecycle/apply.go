@@ -98,7 +98,7 @@ func (r Resource[A]) storeResult(arguments A, plan Plan, outcome Outcome) Applie
 		return Applied[A]{State: state}
 	}
 	state.Private.Actual = outcome.Outputs
-	detail := message.Textf("It answers, but Terraform allows no change to what the plan showed. "+
+	detail := message.Textf("The wait passed, but Terraform allows no change to what the plan showed. "+
 		"Until the next plan these outputs keep their planned values: %s.", message.Join(", ", differing...))
 	warning := Warning{Summary: outcome.Subject + " is not quite as planned", Detail: detail.String()}
 	return Applied[A]{State: state, Warnings: []Warning{warning}}
@@ -122,7 +122,7 @@ func differences(stored, found Outputs) []message.Text {
 // fail leaves the state as it was, except that a promise which could not be kept is not made again.
 func (r Resource[A]) fail(plan Plan, outcome Outcome, state State[A]) Applied[A] {
 	if outcome.Ending == Moved {
-		state = state.outdated("it moved between a plan and its apply", nil)
+		state = r.outdated(state, "it changed between a plan and its apply", nil)
 		state.Private.Distrusted = r.Type.Identity(plan.Outputs)
 	}
 	return Applied[A]{State: state, Failed: true}

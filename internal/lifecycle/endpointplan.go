@@ -38,6 +38,8 @@ func (endpointType) Identity(outputs Outputs) string {
 	return url + " at " + spec.OutputAddress.In(outputs).Text
 }
 
+func (endpointType) Noun() string { return "endpoint" }
+
 func (endpointType) MainOutput() spec.OutputName { return spec.OutputURL }
 
 func (endpointType) Compare(planned spec.ResourceArguments, state EndpointState) Change {

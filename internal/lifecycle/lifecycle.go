@@ -24,6 +24,8 @@ type Type[A any] interface {
 	Result(Outputs) Outputs
 	// Identity tells one result from another. It is never empty. It is stored, so its form must not change.
 	Identity(Outputs) string
+	// Noun is what messages call a result, as in "the stored endpoint". It is in the singular.
+	Noun() string
 	// MainOutput is the output that stands for a result in messages.
 	MainOutput() spec.OutputName
 

@@ -25,17 +25,17 @@ func (r Resource[A]) Refresh(ctx context.Context, state State[A]) (State[A], []W
 	if drift.Unknown != "" {
 		warnings = append(warnings, Warning{
 			Summary: "Could not refresh " + drift.Subject,
-			Detail:  "The stored endpoint is kept, because " + drift.Unknown + ".",
+			Detail:  "The stored " + r.Type.Noun() + " is kept, because " + drift.Unknown + ".",
 		})
 	}
 	switch {
 	case drift.Outdated != "":
-		state = state.outdated(drift.Outdated, drift.Expected)
+		state = r.outdated(state, drift.Outdated, drift.Expected)
 	case drift.Unknown != "":
 	case state.Phase == Unconfirmed:
 		state.Private.Expected = state.lastOutputs()
 	case state.Private.Actual != nil:
-		state = state.outdated("the last wait found it other than planned", state.Private.Actual)
+		state = r.outdated(state, "the last wait found it other than planned", state.Private.Actual)
 	}
 	return state, warnings
 }

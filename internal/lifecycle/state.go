@@ -101,11 +101,11 @@ func (s State[A]) lastOutputs() Outputs {
 }
 
 // outdated returns the state with a result that must be checked again. expected is nil if the next result is not known.
-func (s State[A]) outdated(because string, expected Outputs) State[A] {
+func (r Resource[A]) outdated(s State[A], because string, expected Outputs) State[A] {
 	if s.Phase == Ready {
 		s.Phase = Unconfirmed
 	}
-	s.Reason = "The stored endpoint must be checked again: " + because + "."
+	s.Reason = "The stored " + r.Type.Noun() + " must be checked again: " + because + "."
 	s.Private.Expected = expected
 	return s
 }

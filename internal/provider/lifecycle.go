@@ -54,7 +54,7 @@ func readPrivate(ctx context.Context, store privateState, diags *diag.Diagnostic
 func writePrivate(ctx context.Context, store privateState, private lifecycle.Private, diags *diag.Diagnostics) {
 	data, err := json.Marshal(private)
 	if err != nil {
-		diags.AddError("Cannot save the endpoint", err.Error())
+		diags.AddError("Cannot save the result", err.Error())
 		return
 	}
 	diags.Append(store.SetKey(ctx, privateKey, data)...)
