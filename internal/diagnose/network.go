@@ -151,6 +151,11 @@ var plainCauses = map[endpoint.Code]finding{
 		next: say("Correct the record, or raise {timeout} above its TTL. " +
 			"If a CDN stands in front, set {probe.behind_cdn=true}."),
 	},
+	endpoint.NameShared: {
+		cause: say("Either the DNS record still has an old value, or the name is meant to lead to several endpoints."),
+		next: say("If it is shared, as between clusters, set {probe.shared_name=true}. " +
+			"Otherwise correct the record, or raise {timeout} above its TTL."),
+	},
 	endpoint.NoRoute:       noRoute,
 	endpoint.StockNotFound: noRoute,
 	endpoint.NotYetStable: {

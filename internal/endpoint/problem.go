@@ -57,8 +57,10 @@ const (
 const (
 	NameNotFound Code = "name does not resolve"
 	// LookupFailed is a name that this machine could not ask about.
-	LookupFailed   Code = "name cannot be looked up"
-	NameElsewhere  Code = "name resolves elsewhere"
+	LookupFailed  Code = "name cannot be looked up"
+	NameElsewhere Code = "name resolves elsewhere"
+	// NameShared is a name that leads to this endpoint, and to other addresses too.
+	NameShared     Code = "name also resolves elsewhere"
 	ProxyFailed    Code = "probe proxy failed"
 	Unroutable     Code = "no route to the address"
 	TimedOut       Code = "connection timed out"

@@ -48,6 +48,7 @@ type Options struct {
 
 	AllAddresses bool
 	BehindCDN    bool
+	SharedName   bool
 	Timeout      time.Duration
 	// Hold, unless it is 0, is how long a silent connection must stay open.
 	Hold time.Duration

@@ -59,33 +59,36 @@ func (p addressProber) ipsOfHost(
 		return ips, problem
 	}
 
-	if own := p.ownAmong(ctx, winner, ips); len(own) > 0 {
+	own := p.ownAmong(ctx, winner, ips)
+	// Any other address may be a stale record, which clients would hit.
+	othersAreFine := len(own) == len(ips) || p.check.Probe.SharedName || isOnlyPartlyKnown(winner.group)
+	code := endpoint.NameElsewhere
+	switch {
+	case len(own) > 0 && othersAreFine:
 		return own, nil
-	}
-	if p.isAliasOf(ctx, host, winner.address) {
+	case p.isAliasOf(ctx, host, winner.address):
 		return ips, nil
+	case len(own) > 0:
+		code = endpoint.NameShared
 	}
-	return nil, endpoint.Problemf(endpoint.NameElsewhere, "the name %s resolves to %s, but this endpoint is at %s",
+	return nil, endpoint.Problemf(code, "the name %s resolves to %s, but this endpoint is at %s",
 		host, message.List(ips), message.List(winner.group.Addresses))
 }
 
-// ownAmong returns those of a host's IP addresses that are the endpoint's. It returns none if another address is
-// among them that must be a stale record, which clients would hit.
+// ownAmong returns those of a host's IP addresses that are the endpoint's.
 func (p addressProber) ownAmong(ctx context.Context, winner candidate, ips []endpoint.Address) []endpoint.Address {
-	group := winner.group
 	known := slices.Clone(p.resolution.Dropped)
-	for _, address := range group.Addresses {
+	for _, address := range winner.group.Addresses {
 		behind, _ := p.names.ips(ctx, address)
 		known = append(known, behind...)
 	}
-	own := kube.Filter(ips, func(ip endpoint.Address) bool { return slices.Contains(known, ip) })
+	return kube.Filter(ips, func(ip endpoint.Address) bool { return slices.Contains(known, ip) })
+}
 
-	// Of nodes, of pods and of a hostname's addresses only some are known.
+// isOnlyPartlyKnown is true for nodes, for pods and for a hostname, of whose addresses a wait sees only some.
+func isOnlyPartlyKnown(group endpoint.Group) bool {
 	hasHostname := !group.Addresses[len(group.Addresses)-1].IsIP()
-	if len(own) == len(ips) || hasHostname || group.Via.IsSample() {
-		return own
-	}
-	return nil
+	return hasHostname || group.Via.IsSample()
 }
 
 // isAliasOf is for a large balancer, which answers each lookup with other addresses.

@@ -98,5 +98,7 @@ func warnOfIdleArguments(p *Parser, c *Config) {
 		p.Warn("probe", "has no effect with {until=%q}, which sends no traffic", c.Until)
 	case c.Until < endpoint.StageLive && c.Probe.BehindCDN:
 		p.Warn("probe.behind_cdn", `has no effect unless {until="live"}`)
+	case c.Until < endpoint.StageLive && c.Probe.SharedName:
+		p.Warn("probe.shared_name", `has no effect unless {until="live"}`)
 	}
 }

@@ -156,6 +156,8 @@ func TestBadArguments(t *testing.T) {
 
 		"probe: {client_key: secret, client_certificate: " + certificate + "}": "probe.client_key is unusable",
 
+		`until: live, probe: {shared_name: true, behind_cdn: true}`: "probe.shared_name conflicts with probe.behind_cdn",
+
 		`name: "web\n"`:                               `name must be a Kubernetes name: lower-case letters, digits, hyphens and dots`,
 		`min_backends: 1.5`:                           "min_backends must be a whole number from 0 to 2147483647, not 1.5",
 		`min_backends: 1e30`:                          "min_backends must be from 0 to 2147483647",
@@ -223,6 +225,7 @@ func TestIdleArgumentsOnlyWarn(t *testing.T) {
 	for arguments, want := range map[string]string{
 		`until: address, min_backends: 2`:   `min_backends has no effect with until = "address"`,
 		`until: backends, probe: {path: /}`: `probe has no effect with until = "backends"`,
+		`probe: {shared_name: true}`:        "probe.shared_name has no effect",
 		`probe: {behind_cdn: true}`:         "probe.behind_cdn has no effect",
 	} {
 		wantFault(t, Endpoint, "name: web, "+arguments, true, want)

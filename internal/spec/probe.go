@@ -90,11 +90,18 @@ var probeArguments = Table[Config]{
 		Description: "At `live`, let the URL's host resolve anywhere.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.BehindCDN = v }),
 	}, {
+		Name: "probe.shared_name", Default: "false",
+		Description: "At `live`, let the URL's host lead to other addresses too, such as those of another cluster. " +
+			"It must still lead to this endpoint, and is probed only there.",
+		Field: Store(AnyFlag, func(c *Config, v bool) { c.Probe.SharedName = v }),
+	}, {
 		Name: "probe.timeout", Default: "5s",
 		Description: "The limit for one attempt.",
 		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Timeout = v }),
 	}},
-	Rules: []func(*Parser, *Config){pairClientCertificate, checkProtocol, checkThrough, checkHold, implyScheme, markCredentials},
+	Rules: []func(*Parser, *Config){
+		pairClientCertificate, checkProtocol, checkThrough, checkHold, checkSharedName, implyScheme, markCredentials,
+	},
 }
 
 var (
@@ -215,6 +222,12 @@ func checkHold(p *Parser, c *Config) {
 		p.Fail("probe.hold", "applies only to a silent TCP or TLS connection, but the other settings ask for a request")
 	case p.Settled("timeout") && c.Timeout > 0 && c.Probe.Hold >= c.Timeout:
 		p.Fail("probe.hold", "must be shorter than {timeout}, which is %s", c.Timeout)
+	}
+}
+
+func checkSharedName(p *Parser, c *Config) {
+	if c.Probe.SharedName && c.Probe.BehindCDN {
+		p.Fail("probe.shared_name", "conflicts with {probe.behind_cdn}, which lets the host lead anywhere; set one of them")
 	}
 }
 
