@@ -39,6 +39,8 @@ const (
 // Query names an object and says which of its URLs is wanted.
 // Zero values mean "not given".
 type Query struct {
+	// Context is the kubeconfig context of the object's cluster, if that is not the provider's own.
+	Context   string
 	Kind      Kind
 	Namespace string
 	Name      string

@@ -57,7 +57,8 @@ func fitsResult(planned spec.ResourceArguments, state EndpointState) bool {
 	if state.Phase == NoResult || !planned.SubjectIsKnown {
 		return false
 	}
-	if planned.Query.Subject() != state.Arguments.Query.Subject() {
+	stored := state.Arguments.Query
+	if planned.Query.Context != stored.Context || planned.Query.Subject() != stored.Subject() {
 		return false
 	}
 	wanted := cmp.Or(planned.Expect, planned.Query.Scope)

@@ -54,10 +54,11 @@ func TestWhatAFailedWaitMayKeep(t *testing.T) {
 	state := ForEndpoint(nil).Load(written(t, "name: web, url: http://203.0.113.7, exposure: public"), nil)
 	for arguments, want := range map[string]bool{
 		"name: web, kind: svc, expect_exposure: public": true,
-		"name: other":                          false,
-		"name: web, namespace: other":          false,
-		"name: web, address_scope: internal":   false,
-		"name: web, expect_exposure: internal": false,
+		"name: web, config_context: other":              false,
+		"name: other":                                   false,
+		"name: web, namespace: other":                   false,
+		"name: web, address_scope: internal":            false,
+		"name: web, expect_exposure: internal":          false,
 	} {
 		if fitsResult(spec.ReadResourceArguments(written(t, arguments)), state) != want {
 			t.Errorf("%s: want %v", arguments, want)

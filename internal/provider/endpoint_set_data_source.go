@@ -42,7 +42,8 @@ func (d *setDataSource) Read(ctx context.Context, req datasource.ReadRequest, re
 		return
 	}
 	request := logged(ctx, waiter.Request{Wait: config.Wait, DuringPlan: true})
-	result := d.current().WaitForAll(ctx, request, waiter.Quorum{MinCount: config.MinCount, MinReady: config.MinReady})
+	quorum := waiter.Quorum{MinCount: config.MinCount, MinReady: config.MinReady}
+	result := d.waiterFor(config.Query.Context).WaitForAll(ctx, request, quorum)
 	report(d.withExplainLine(result.Failure, config.Wait, result.FirstNotReady()), config.OnlyWarn, diags)
 	if result.Failure == nil {
 		warnOfMembers(result.Members, diags)

@@ -11,7 +11,7 @@ func (r *runner) withExplainLine(failure *waiter.Failure, of spec.Wait, member s
 	if failure == nil {
 		return nil
 	}
-	command, ok := r.current().ExplainCommand(of, member)
+	command, ok := r.waiterFor(of.Query.Context).ExplainCommand(of, member)
 	if !ok {
 		return failure
 	}

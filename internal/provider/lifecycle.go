@@ -27,7 +27,7 @@ func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored
 	if w.runner.settingsUnknown() {
 		return reach.Drift{Outdated: "the provider's settings are not known until apply"}
 	}
-	return w.runner.current().Check(ctx, query, stored)
+	return w.runner.waiterFor(query.Context).Check(ctx, query, stored)
 }
 
 func addWarnings(diags *diag.Diagnostics, warnings []lifecycle.Warning) {

@@ -55,9 +55,9 @@ func (p *k8sreach) ValidateConfig(
 
 // Configure touches no file and no socket: the cluster may be created in this same apply.
 func (p *k8sreach) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
-	p.runner.waiter.Store(nil)
+	p.runner.clusters.Store(nil)
 	if req.Config.Raw.IsFullyKnown() {
-		p.runner.waiter.Store(newWaiter(req.Config.Raw, p.version, &resp.Diagnostics))
+		p.runner.clusters.Store(newClusters(req.Config.Raw, p.version, &resp.Diagnostics))
 	}
 }
 

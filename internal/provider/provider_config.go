@@ -108,9 +108,12 @@ func checkOneCluster(p *spec.Parser, s *cluster.Settings) {
 	}
 }
 
-// newWaiter checks the provider's configuration and builds what it describes.
-func newWaiter(config tftypes.Value, version string, diags *diag.Diagnostics) *waiter.Waiter {
-	settings := parse(connection, config, diags)
-	network := parse(spec.Network, config, diags)
-	return waiter.New(cluster.NewClient(settings, network.ClusterDomain, "terraform-provider-k8sreach/"+version), network)
+// newClusters checks the provider's configuration and builds what it describes.
+func newClusters(config tftypes.Value, version string, diags *diag.Diagnostics) *clusters {
+	return &clusters{
+		settings:  parse(connection, config, diags),
+		network:   parse(spec.Network, config, diags),
+		userAgent: "terraform-provider-k8sreach/" + version,
+		byContext: map[string]*waiter.Waiter{},
+	}
 }

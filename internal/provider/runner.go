@@ -1,7 +1,6 @@
 package provider
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 
@@ -17,14 +16,19 @@ import (
 
 // runner runs waits for every type, and reports how they end.
 type runner struct {
-	// waiter is nil while the provider's settings are unknown.
-	waiter atomic.Pointer[waiter.Waiter]
+	// clusters is nil while the provider's settings are unknown.
+	clusters atomic.Pointer[clusters]
 }
 
-func (r *runner) settingsUnknown() bool { return r.waiter.Load() == nil }
+func (r *runner) settingsUnknown() bool { return r.clusters.Load() == nil }
 
-func (r *runner) current() *waiter.Waiter {
-	return cmp.Or(r.waiter.Load(), &waiter.Waiter{Cluster: cluster.Unknown{}})
+// waiterFor returns the waiter of the cluster that a config_context names. An empty one is the provider's own.
+func (r *runner) waiterFor(configContext string) *waiter.Waiter {
+	known := r.clusters.Load()
+	if known == nil {
+		return &waiter.Waiter{Cluster: cluster.Unknown{}}
+	}
+	return known.waiterFor(configContext)
 }
 
 // read is the wait of a type that holds up a plan. It returns the outputs, or nil for a bad configuration.
@@ -42,7 +46,7 @@ func (r *runner) wait(
 	ctx context.Context, request waiter.Request, onlyWarn bool, diags *diag.Diagnostics,
 ) waiter.Result {
 	subject := request.Query.Subject()
-	result := r.current().Wait(ctx, logged(ctx, request))
+	result := r.waiterFor(request.Query.Context).Wait(ctx, logged(ctx, request))
 	if result.Found != nil {
 		tflog.Info(ctx, "Endpoint is ready",
 			map[string]any{"object": subject, "stage": result.Stage.String(), "url": result.Found.URL.String()})

@@ -58,10 +58,8 @@ func (e *tunnelEphemeral) ValidateConfig(
 }
 
 func (e *tunnelEphemeral) Open(ctx context.Context, req ephemeral.OpenRequest, resp *ephemeral.OpenResponse) {
-	options := tunnel.Options{
-		TunnelConfig: parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics),
-		Cluster:      e.current().Cluster,
-	}
+	config := parse(spec.Tunnel, req.Config.Raw, &resp.Diagnostics)
+	options := tunnel.Options{TunnelConfig: config, Cluster: e.waiterFor(config.Query.Context).Cluster}
 	if resp.Diagnostics.HasError() {
 		return
 	}

@@ -3,8 +3,10 @@ package provider
 import (
 	"context"
 
+	"github.com/hashicorp/terraform-plugin-framework/diag"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-framework/resource/schema"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 	"github.com/hashicorp/terraform-plugin-log/tflog"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
@@ -35,19 +37,8 @@ func (r *goneResource) ValidateConfig(
 	parse(spec.GoneArguments, req.Config.Raw, &resp.Diagnostics)
 }
 
-// Create checks that the settings name a cluster,
-// because a destroy takes settings that name none for a cluster that is gone.
 func (r *goneResource) Create(_ context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
-	gone := parse(spec.GoneArguments, req.Plan.Raw, &resp.Diagnostics)
-	_, err := r.current().Cluster.Site()
-	if err != nil {
-		add := resp.Diagnostics.AddError
-		if gone.OnlyWarn {
-			add = resp.Diagnostics.AddWarning
-		}
-		add("A destroy could not look for load balancers", message.Textf("The provider cannot connect: %s.", err).String()+
-			"\n\nCorrect the provider's settings. If this apply writes the kubeconfig, add depends_on with what writes it.")
-	}
+	r.checkCluster(req.Plan.Raw, &resp.Diagnostics)
 	if !resp.Diagnostics.HasError() {
 		resp.State.Raw = req.Plan.Raw
 	}
@@ -56,7 +47,30 @@ func (r *goneResource) Create(_ context.Context, req resource.CreateRequest, res
 func (r *goneResource) Read(context.Context, resource.ReadRequest, *resource.ReadResponse) {}
 
 func (r *goneResource) Update(_ context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
-	resp.State.Raw = req.Plan.Raw
+	stored, _ := spec.GoneArguments.Parse(valuesOf(req.State.Raw))
+	planned, _ := spec.GoneArguments.Parse(valuesOf(req.Plan.Raw))
+	if planned.Context != stored.Context {
+		r.checkCluster(req.Plan.Raw, &resp.Diagnostics)
+	}
+	if !resp.Diagnostics.HasError() {
+		resp.State.Raw = req.Plan.Raw
+	}
+}
+
+// checkCluster checks that the settings name a cluster,
+// because a destroy takes settings that name none for a cluster that is gone.
+func (r *goneResource) checkCluster(plan tftypes.Value, diags *diag.Diagnostics) {
+	gone := parse(spec.GoneArguments, plan, diags)
+	_, err := r.waiterFor(gone.Context).Cluster.Site()
+	if err == nil {
+		return
+	}
+	add := diags.AddError
+	if gone.OnlyWarn {
+		add = diags.AddWarning
+	}
+	add("A destroy could not look for load balancers", message.Textf("The provider cannot connect: %s.", err).String()+
+		"\n\nCorrect the provider's settings. If this apply writes the kubeconfig, add depends_on with what writes it.")
 }
 
 func (r *goneResource) Delete(ctx context.Context, req resource.DeleteRequest, resp *resource.DeleteResponse) {
@@ -64,7 +78,8 @@ func (r *goneResource) Delete(ctx context.Context, req resource.DeleteRequest, r
 	if resp.Diagnostics.HasError() {
 		return
 	}
-	result := r.current().WaitUntilGone(ctx, gone, func(observation string) { tflog.Info(ctx, "Waiting: "+observation) })
+	onProgress := func(observation string) { tflog.Info(ctx, "Waiting: "+observation) }
+	result := r.waiterFor(gone.Context).WaitUntilGone(ctx, gone, onProgress)
 	report(result.Failure, gone.OnlyWarn || result.Unreachable, &resp.Diagnostics)
 	if result.Warning != nil {
 		resp.Diagnostics.AddWarning(result.Warning.Summary, result.Warning.Detail)

@@ -92,7 +92,7 @@ func TestOnlyAClusterThatSeemsGoneLetsADestroyThrough(t *testing.T) {
 			}
 		})
 	}
-	result := new(runner).current().WaitUntilGone(t.Context(), spec.Gone{Class: "alb"}, func(string) {})
+	result := new(runner).waiterFor("").WaitUntilGone(t.Context(), spec.Gone{Class: "alb"}, func(string) {})
 	if !result.Unreachable {
 		t.Errorf("with unknown settings: %+v", result.Failure)
 	}

@@ -9,6 +9,8 @@ import (
 
 // Gone says which objects with load balancers must be gone, and how long that may take.
 type Gone struct {
+	// Context is empty for the provider's own.
+	Context string
 	// Namespace, Selector and Class match everything while empty.
 	Namespace, Selector, Class string
 	Timeout                    time.Duration
@@ -49,7 +51,7 @@ var GoneArguments = Table[Gone]{
 			p.Fail("namespace", "or {selector} or {class} is required, to leave out the controller's own Service, which goes only afterwards")
 		}
 	}},
-}
+}.With(ContextArgument(func(g *Gone, v string) { g.Context = v }))
 
 var className = matching(`a class such as "alb" or "service.k8s.aws/nlb"`, func(text string) (string, bool) {
 	lower := strings.ToLower(text)

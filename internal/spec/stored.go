@@ -41,9 +41,13 @@ func ReadResourceArguments(values Values) ResourceArguments {
 		MayWarn:           config.OnlyWarn || values["on_failure"].Unknown,
 		MayExpectExposure: !values["expect_exposure"].IsAbsent(),
 		NameIsKnown:       hasName && config.Query.Kind != "" && !values["namespace"].Unknown,
-		SubjectIsKnown:    !anyUnknown(values, "kind", "namespace", "name", "selector", "address_scope", "expect_exposure"),
+		SubjectIsKnown:    !anyUnknown(values, subjectArguments...),
 		values:            values,
 	}
+}
+
+var subjectArguments = []string{
+	"config_context", "kind", "namespace", "name", "selector", "address_scope", "expect_exposure",
 }
 
 func anyUnknown(values Values, names ...string) bool {

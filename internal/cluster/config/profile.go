@@ -47,7 +47,10 @@ func Load(arguments Settings, getenv func(string) string) (*Profile, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := arguments.over(variables)
+	s, err := arguments.over(variables).inContext(arguments.WaitContext)
+	if err != nil {
+		return nil, err
+	}
 
 	p := &Profile{settings: s, podServer: podAPIServer(getenv)}
 	switch {

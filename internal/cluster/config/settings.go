@@ -20,6 +20,8 @@ type Settings struct {
 	ConfigPaths []string
 
 	Context, ContextUser, ContextCluster string
+	// WaitContext is the config_context of one wait. It replaces Context, and takes everything from the kubeconfig.
+	WaitContext string
 
 	Insecure      *bool
 	CACertificate string
