@@ -24,19 +24,6 @@ type Listeners struct {
 	Unsure bool
 }
 
-// HTTPSHosts returns the hosts for which a rule is served over HTTPS, or nil for all.
-func (l Listeners) HTTPSHosts(ruleHost string) []string {
-	switch {
-	case l.HTTPS == 0:
-		return []string{}
-	case l.HTTP == 0, l.AllHosts, l.ExactHosts && slices.Contains(l.Hosts, ruleHost):
-		return nil
-	case l.ExactHosts:
-		return []string{}
-	}
-	return append([]string{}, l.Hosts...)
-}
-
 // ListenersOf returns the ports on which the controller serves an Ingress.
 func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {
 	listeners, problem := p.configured(ingress)

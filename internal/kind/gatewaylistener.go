@@ -194,19 +194,3 @@ func (l listener) routeBlocker() *endpoint.Problem {
 			"NoReadyListeners", "Pending", "InvalidListener", "InvalidGateway", "InvalidListenerSet"),
 		l.routeStatus.forbid("ResolvedRefs", metav1.ConditionFalse))
 }
-
-// withPlainPorts notes for each route where its frontend serves the same over HTTP.
-func withPlainPorts(routes []Route) []Route {
-	for i, route := range routes {
-		for _, plain := range slices.Backward(routes) {
-			isPlain := plain.URL.Scheme == "http" || plain.URL.Scheme == "grpc"
-			if !isPlain || plain.Path != route.Path || !plain.Frontend.Same(route.Frontend) {
-				continue
-			}
-			if plain.Host == "" || plain.Covers(plain.Host, route.Host) {
-				routes[i].PlainPort = plain.URL.Port
-			}
-		}
-	}
-	return routes
-}

@@ -35,8 +35,11 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 	frontend.Unprofiled = frontend.Unprofiled || listeners.Unsure
 
 	missingMiddleware := annotatedMiddlewares(controller.NewMiddlewares(reader), frontend, ingress)
-	var routes []Route
-	for _, rule := range ingressRules(ingress, frontend.Profile) {
+	securedHosts := securedHostsOf(listeners)
+	certificate := frontend.Profile.CertificateOf(ingress.Annotations)
+	rules := ingressRules(ingress, frontend.Profile)
+	routes := make([]Route, 0, 2*len(rules))
+	for _, rule := range rules {
 		rule.Frontend = frontend
 		rule.MissingMiddleware = missingMiddleware
 		rule.PlainPort = listeners.HTTP
@@ -44,13 +47,30 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 		http := rule
 		https.URL.Scheme = secure.Scheme
 		https.URL.Port = secure.Port
-		https.OnlyFor = listeners.HTTPSHosts(rule.Host)
-		https.Certificate = frontend.Profile.CertificateOf(ingress.Annotations)
+		https.onlyFor = securedHosts(rule.Host)
+		https.Certificate = certificate
 		http.URL.Scheme = plain.Scheme
 		http.URL.Port = plain.Port
 		routes = append(routes, https, http)
 	}
 	return Description{Routes: routes}
+}
+
+// securedHostsOf returns a function that gives the hosts for which a rule is served over HTTPS, or nil for all.
+func securedHostsOf(l controller.Listeners) func(ruleHost string) *hostSet {
+	none := newHostSet()
+	listed := newHostSet(l.Hosts...)
+	return func(ruleHost string) *hostSet {
+		switch {
+		case l.HTTPS == 0:
+			return none
+		case l.HTTP == 0, l.AllHosts, l.ExactHosts && listed.exact[ruleHost]:
+			return nil
+		case l.ExactHosts:
+			return none
+		}
+		return listed
+	}
 }
 
 // streamRoutes are the rules of an Ingress that is served on a TCP port of its own. Those with a path are ignored.

@@ -51,6 +51,9 @@ func (r Route) Fills(path string) bool {
 	}
 	pattern := r.Pattern
 	prefix := literalPrefix(pattern)
+	if prefix == pattern || !strings.HasPrefix(path, prefix) {
+		return false
+	}
 	matches, _ := regexp.MatchString("^(?:"+bareRegex(pattern)+")", path)
-	return matches && prefix != pattern && strings.HasPrefix(path, prefix)
+	return matches
 }

@@ -3,6 +3,7 @@ package kind
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -52,9 +53,9 @@ type Route struct {
 	URL endpoint.URL
 	// PlainPort serves the same rule over HTTP.
 	PlainPort int
-	// OnlyFor, unless nil, lists the hosts for which the route is known to be served.
+	// onlyFor, unless nil, has the hosts for which the route is known to be served.
 	// For others, url_scheme must ask for it.
-	OnlyFor []string
+	onlyFor *hostSet
 	// Listener is the name of its listener, and Port its port of a Service.
 	// If the URL of a listener has no port, it is the one of that name in the controller's Service.
 	Listener string
@@ -237,7 +238,7 @@ var webListeners = []Listener{{Scheme: "http", Port: 80}, {Scheme: "https", Port
 // withOtherScheme returns a route, and the same on the other of the webListeners for a url_scheme that asks for that.
 func (r Route) withOtherScheme() []Route {
 	other := r
-	other.OnlyFor = []string{}
+	other.onlyFor = newHostSet()
 	other.URL.Scheme = map[string]string{"http": "https", "https": "http"}[r.URL.Scheme]
 	if r.URL.Port == endpoint.DefaultPort(r.URL.Scheme) {
 		other.URL.Port = endpoint.DefaultPort(other.URL.Scheme)
@@ -277,12 +278,25 @@ func (r Route) Covers(written, host string) bool {
 
 // IsKnownFor reports whether the route is known to be served for a concrete host.
 func (r Route) IsKnownFor(host string) bool {
-	return r.OnlyFor == nil || slices.ContainsFunc(r.OnlyFor, func(written string) bool { return r.Covers(written, host) })
+	return r.onlyFor == nil || r.onlyFor.covers(host, r.OneLabel)
 }
 
-// sortBy puts items in the order of a rank, and otherwise keeps their order.
+// sortBy puts items in the order of a rank, of which there are few, and otherwise keeps their order.
 func sortBy[T any](items []T, rank func(T) int) {
-	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(rank(a), rank(b)) })
+	if slices.IsSortedFunc(items, func(a, b T) int { return cmp.Compare(rank(a), rank(b)) }) {
+		return
+	}
+	byRank := map[int][]int{}
+	for i, item := range items {
+		byRank[rank(item)] = append(byRank[rank(item)], i)
+	}
+	sorted := make([]T, 0, len(items))
+	for _, next := range slices.Sorted(maps.Keys(byRank)) {
+		for _, i := range byRank[next] {
+			sorted = append(sorted, items[i])
+		}
+	}
+	copy(items, sorted)
 }
 
 func orElse[T any](items []T, fallback T) []T {

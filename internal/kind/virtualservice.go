@@ -86,8 +86,11 @@ type istioString struct {
 }
 
 func (s istioString) matches(text string) bool {
-	matches, _ := regexp.MatchString("^(?:"+cmp.Or(s.Regex, ".*")+")$", text)
-	return matches && text == cmp.Or(s.Exact, text) && strings.HasPrefix(text, s.Prefix)
+	if s.Regex == "" {
+		return text == cmp.Or(s.Exact, text) && strings.HasPrefix(text, s.Prefix)
+	}
+	matches, _ := regexp.MatchString("^(?:"+s.Regex+")$", text)
+	return matches
 }
 
 func describeVirtualService(reader kube.Reader, object *istioRoute) Description {
@@ -120,10 +123,10 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 	shared := false
 	var routes []Route
 	var offered []string
+	outsideHosts := kube.Filter(v.Spec.Hosts, isOutsideHost)
 	for _, server := range gateway.Spec.Servers {
 		l := server.listener()
 		offered = append(offered, server.Hosts...)
-		outsideHosts := kube.Filter(v.Spec.Hosts, isOutsideHost)
 		for _, host := range sharedIstioHosts(gateway.hostsFor(server, v.Namespace), outsideHosts) {
 			shared = true
 			routes = append(routes, v.onServer(reader, server, Route{
@@ -158,20 +161,36 @@ func isOutsideHost(host string) bool {
 	return host == "*" || (strings.ContainsAny(host, ".:") && !strings.Contains(host, ".svc."))
 }
 
-// sharedIstioHosts intersects two lists, in the order of the second. "*" gives the empty host.
-func sharedIstioHosts(offered, wanted []string) (shared []string) {
-	plain := func(host string) string {
-		if host == "*" {
-			return ""
-		}
-		return strings.ToLower(host)
+// plainIstioHost gives the empty host for "*".
+func plainIstioHost(host string) string {
+	if host == "*" {
+		return ""
 	}
-	for _, host := range wanted {
-		for _, other := range offered {
-			shared = append(shared, sharedHosts(plain(other), []gatewayv1.Hostname{gatewayv1.Hostname(plain(host))})...)
+	return strings.ToLower(host)
+}
+
+// sharedIstioHosts intersects two lists, in the order of the second.
+func sharedIstioHosts(offered, wanted []string) (shared []string) {
+	set := newHostSet()
+	for _, host := range offered {
+		set.add(plainIstioHost(host))
+	}
+	for _, written := range wanted {
+		host := plainIstioHost(written)
+		if host == "" || IsWildcard(host) {
+			for _, other := range offered {
+				shared = append(shared, sharedIstioHost(other, host)...)
+			}
+		} else if set.exact[""] || set.covers(host, false) {
+			shared = append(shared, host)
 		}
 	}
 	return slices.Compact(shared)
+}
+
+// sharedIstioHost returns the narrower of two hosts, or nothing if neither covers the other.
+func sharedIstioHost(offered, wanted string) []string {
+	return sharedHosts(plainIstioHost(offered), []gatewayv1.Hostname{gatewayv1.Hostname(plainIstioHost(wanted))})
 }
 
 // onServer gives the routes of the rules that are for a server's protocol.
@@ -233,7 +252,11 @@ func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
 		base.Pattern = ""
 	}
 	authority, _, _ := strings.Cut(match.Authority.Exact, ":")
-	for _, host := range sharedIstioHosts([]string{base.Host}, orElse(match.SNIHosts, authority)) {
+	var hosts []string
+	for _, wanted := range orElse(match.SNIHosts, authority) {
+		hosts = append(hosts, sharedIstioHost(base.Host, wanted)...)
+	}
+	for _, host := range slices.Compact(hosts) {
 		route := base
 		route.Host = host
 		route.URL.Host = host
@@ -278,6 +301,7 @@ func (r Route) withIstioAction(namespace string, rule istioRule) Route {
 	case direct != nil:
 		r.Action = controller.Serve
 	}
+	listed := map[Backend]bool{}
 	for _, to := range rule.Route {
 		// Any other host is a ServiceEntry's, which has no endpoints to count.
 		parts := strings.Split(to.Destination.Host, ".")
@@ -293,7 +317,8 @@ func (r Route) withIstioAction(namespace string, rule istioRule) Route {
 		if number := to.Destination.Port.Number; number != 0 {
 			backend.Port = strconv.Itoa(number)
 		}
-		if !slices.Contains(r.Backends, backend) {
+		if !listed[backend] {
+			listed[backend] = true
 			r.Backends = append(r.Backends, backend)
 		}
 	}
