@@ -25,6 +25,8 @@ type gatewayRoute struct {
 	protocols []gatewayv1.ProtocolType
 	// rules turns the route for one host under one listener into the routes of its rules.
 	rules func(base Route) []Route
+	// work is what its rules have cost before they are combined with hosts and listeners.
+	work budget
 }
 
 // installGatewayRoute explains the missing CRD of a route kind that joined the standard channel in a version.
@@ -38,18 +40,19 @@ func installGatewayRoute(kind, version string) controller.Hint {
 }
 
 func (g gatewayRoute) describe(reader kube.Reader) Description {
+	work := g.work
 	var parents []Parent
 	for _, attached := range g.attach(reader) {
-		parents = append(parents, Parent{Names: attached.names, Description: g.describeUnder(attached)})
+		parents = append(parents, Parent{Names: attached.names, Description: g.describeUnder(&work, attached)})
 	}
 	if len(parents) == 0 {
 		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "the route has no Gateway among its parentRefs").
 			Advise("Add one. For a mesh route, wait for its Service instead.")}
 	}
-	return Description{Parents: parents}
+	return work.within(Description{Parents: parents})
 }
 
-func (g gatewayRoute) describeUnder(attached *attachment) Description {
+func (g gatewayRoute) describeUnder(work *budget, attached *attachment) Description {
 	switch {
 	case attached.gateway == nil:
 		return Description{Problem: attached.problem}
@@ -62,11 +65,30 @@ func (g gatewayRoute) describeUnder(attached *attachment) Description {
 		for _, host := range sharedHosts(l.host(), g.hostnames) {
 			base := l.route(host)
 			base.Blockers = append(base.Blockers, l.routeBlocker())
-			routes = append(routes, g.rules(base)...)
+			rules := g.rules(base)
+			if !work.combine(len(rules)) {
+				return Description{}
+			}
+			routes = append(routes, rules...)
 		}
 	}
 	sortBy(routes, matchRank)
 	return Description{Routes: withPlainPorts(routes)}
+}
+
+// withRule puts a rule, which has no host or listener, on the route of one host under one listener.
+func (r Route) withRule(rule Route) Route {
+	r.Key = ruleKey(r.Host, rule.Path)
+	r.Path = rule.Path
+	r.Pattern = rule.Pattern
+	r.URL.Path = rule.URL.Path
+	r.Answer = FromOwnRoute
+	r.Match = rule.Match
+	r.Action = rule.Action
+	r.Backends = rule.Backends
+	r.Blockers = append(slices.Clip(r.Blockers), rule.Blockers...)
+	r.MissingMiddleware = either(r.MissingMiddleware, rule.MissingMiddleware)
+	return r
 }
 
 // sharedHosts intersects a listener's hostname with a route's. An empty one accepts the other.

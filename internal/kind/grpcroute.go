@@ -20,6 +20,8 @@ var grpcRoute = &Kind{
 
 func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Description {
 	middlewares := controller.NewMiddlewares(reader)
+	var work budget
+	rules := grpcRules(&work, middlewares, route)
 	return gatewayRoute{
 		Object:    route,
 		kind:      "GRPCRoute",
@@ -27,32 +29,41 @@ func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Descripti
 		hostnames: route.Spec.Hostnames,
 		status:    route.Status.RouteStatus,
 		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
+		work:      work,
 		rules: func(base Route) (routes []Route) {
 			base.MissingMiddleware = annotatedMiddlewares(middlewares, base.Frontend, route)
-			base.Answer = FromOwnRoute
 			base.URL.Scheme = map[string]string{"http": "grpc", "https": "grpcs"}[base.URL.Scheme]
-			for _, written := range route.Spec.Rules {
-				rule := base
-				if len(written.BackendRefs)+len(written.Filters) == 0 {
-					rule.Action = controller.FixedError
-				}
-				for _, filter := range written.Filters {
-					rule = rule.withExtension(middlewares, route.Namespace, filter.ExtensionRef)
-				}
-				for _, ref := range written.BackendRefs {
-					rule = rule.withBackend(route.Namespace, ref.BackendRef)
-				}
-				for _, match := range orElse(written.Matches, gatewayv1.GRPCRouteMatch{}) {
-					routes = append(routes, rule.matchingCall(match))
-				}
+			for _, rule := range rules {
+				routes = append(routes, base.withRule(rule))
 			}
 			return routes
 		},
 	}.describe(reader)
 }
 
+// grpcRules gives a route without a host or listener for each match.
+func grpcRules(work *budget, middlewares *controller.Middlewares, route *gatewayv1.GRPCRoute) []Route {
+	var rules []Route
+	for _, written := range route.Spec.Rules {
+		var rule Route
+		if len(written.BackendRefs)+len(written.Filters) == 0 {
+			rule.Action = controller.FixedError
+		}
+		for _, filter := range written.Filters {
+			rule = rule.withExtension(middlewares, route.Namespace, filter.ExtensionRef)
+		}
+		for _, ref := range written.BackendRefs {
+			rule = rule.withBackend(route.Namespace, ref.BackendRef)
+		}
+		for _, match := range orElse(written.Matches, gatewayv1.GRPCRouteMatch{}) {
+			rules = append(rules, rule.matchingCall(work, match))
+		}
+	}
+	return rules
+}
+
 // matchingCall keys a rule by "/service/method". The URL has no path, since a client is given only the server.
-func (r Route) matchingCall(match gatewayv1.GRPCRouteMatch) Route {
+func (r Route) matchingCall(work *budget, match gatewayv1.GRPCRouteMatch) Route {
 	for _, header := range match.Headers {
 		r.Match.needHeader(string(header.Name), header.Value, ptr.Deref(header.Type, "Exact") == "Exact")
 	}
@@ -63,17 +74,16 @@ func (r Route) matchingCall(match gatewayv1.GRPCRouteMatch) Route {
 	if method != "" {
 		r.Path = "/" + cmp.Or(service, "*") + "/" + method
 	}
-	r.Key = ruleKey(r.Host, r.Path)
 	if ptr.Deref(written.Type, "Exact") == "Exact" {
 		service = regexp.QuoteMeta(service)
 		method = regexp.QuoteMeta(method)
 	}
 	const health = "grpc.health.v1.Health"
-	if nameMatching(service, health) == health && nameMatching(method, "Check") == "Check" {
+	if nameMatching(work, service, health) == health && nameMatching(work, method, "Check") == "Check" {
 		return r
 	}
-	service = nameMatching(service, "NoSuchService")
-	method = nameMatching(method, "NoSuchMethod")
+	service = nameMatching(work, service, "NoSuchService")
+	method = nameMatching(work, method, "NoSuchMethod")
 	if service == "" || method == "" {
 		r.Match.Inexact = true
 		return r
@@ -85,11 +95,17 @@ func (r Route) matchingCall(match gatewayv1.GRPCRouteMatch) Route {
 var grpcName = regexp.MustCompile(`^[\w.]+$`)
 
 // nameMatching returns a name that the pattern matches, the wanted one if it can, or "". An empty pattern matches all.
-func nameMatching(pattern, wanted string) string {
+func nameMatching(work *budget, pattern, wanted string) string {
+	if !work.run(pattern) {
+		return ""
+	}
+	expression, err := regexp.Compile("^(?:" + cmp.Or(pattern, ".*") + ")$")
+	if err != nil {
+		return ""
+	}
 	prefix := literalPrefix(pattern)
 	for _, name := range []string{wanted, prefix + wanted, prefix} {
-		matches, _ := regexp.MatchString("^(?:"+cmp.Or(pattern, ".*")+")$", name)
-		if matches && grpcName.MatchString(name) {
+		if expression.MatchString(name) && grpcName.MatchString(name) {
 			return name
 		}
 	}

@@ -15,6 +15,7 @@ var httpRoute = &Kind{
 
 func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Description {
 	middlewares := controller.NewMiddlewares(reader)
+	rules := httpRules(reader, middlewares, route)
 	return gatewayRoute{
 		Object:    route,
 		kind:      "HTTPRoute",
@@ -24,24 +25,31 @@ func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Descripti
 		protocols: []gatewayv1.ProtocolType{gatewayv1.HTTPProtocolType, gatewayv1.HTTPSProtocolType},
 		rules: func(base Route) (routes []Route) {
 			base.MissingMiddleware = annotatedMiddlewares(middlewares, base.Frontend, route)
-			for _, written := range route.Spec.Rules {
-				rule := base
-				rule.Answer = FromOwnRoute
-				rule.Action = httpAction(written)
-				for _, filter := range written.Filters {
-					rule = rule.withExtension(middlewares, route.Namespace, filter.ExtensionRef)
-				}
-				for _, ref := range written.BackendRefs {
-					rule = rule.withBackend(route.Namespace, ref.BackendRef)
-					rule = rule.withTraefikService(reader, route.Namespace, ref.BackendRef)
-				}
-				for _, match := range orElse(written.Matches, gatewayv1.HTTPRouteMatch{}) {
-					routes = append(routes, rule.matching(match))
-				}
+			for _, rule := range rules {
+				routes = append(routes, base.withRule(rule))
 			}
 			return routes
 		},
 	}.describe(reader)
+}
+
+// httpRules gives a route without a host or listener for each match.
+func httpRules(reader kube.Reader, middlewares *controller.Middlewares, route *gatewayv1.HTTPRoute) []Route {
+	var rules []Route
+	for _, written := range route.Spec.Rules {
+		rule := Route{Action: httpAction(written)}
+		for _, filter := range written.Filters {
+			rule = rule.withExtension(middlewares, route.Namespace, filter.ExtensionRef)
+		}
+		for _, ref := range written.BackendRefs {
+			rule = rule.withBackend(route.Namespace, ref.BackendRef)
+			rule = rule.withTraefikService(reader, route.Namespace, ref.BackendRef)
+		}
+		for _, match := range orElse(written.Matches, gatewayv1.HTTPRouteMatch{}) {
+			rules = append(rules, rule.matching(match))
+		}
+	}
+	return rules
 }
 
 func httpAction(rule gatewayv1.HTTPRouteRule) controller.Action {

@@ -38,6 +38,8 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 	securedHosts := securedHostsOf(listeners)
 	certificate := frontend.Profile.CertificateOf(ingress.Annotations)
 	rules := ingressRules(ingress, frontend.Profile)
+	var work budget
+	work.combine(2 * len(rules))
 	routes := make([]Route, 0, 2*len(rules))
 	for _, rule := range rules {
 		rule.Frontend = frontend
@@ -53,7 +55,7 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 		http.URL.Port = plain.Port
 		routes = append(routes, https, http)
 	}
-	return Description{Routes: routes}
+	return work.within(Description{Routes: routes})
 }
 
 // securedHostsOf returns a function that gives the hosts for which a rule is served over HTTPS, or nil for all.

@@ -91,11 +91,12 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 		return !slices.ContainsFunc(entryPoints, func(l Listener) bool { return l.Port == usual.Port })
 	}))
 
-	rules, problem := object.rules(reader)
-	if len(rules) == 0 {
-		return Description{Problem: problem}
+	var work budget
+	rules, problem := object.rules(reader, &work, len(entryPoints))
+	if len(rules) == 0 || work.isSpent() {
+		return work.within(Description{Problem: problem})
 	}
-	var routes []Route
+	routes := make([]Route, 0, len(entryPoints)*len(rules))
 	for _, l := range entryPoints {
 		for _, rule := range rules {
 			rule.Frontend = frontend
@@ -146,19 +147,24 @@ func (t *traefikRoute) entryPoints() []Listener {
 }
 
 // rules leaves out those that cannot be read, as Traefik does. The problem is that of the first.
-func (t *traefikRoute) rules(reader kube.Reader) (rules []Route, problem *endpoint.Problem) {
+func (t *traefikRoute) rules(
+	reader kube.Reader, work *budget, entryPoints int,
+) (rules []Route, problem *endpoint.Problem) {
 	certificate := controller.Traefik.CertificateOf(t.Annotations)
 	if t.Spec.TLS != nil && t.Spec.TLS.CertResolver != "" {
 		certificate = controller.CertificateManaged
 	}
 	known := controller.NewMiddlewares(reader)
 	for i, written := range t.Spec.Routes {
-		parsed, err := parseTraefikRule(written.Match)
+		parsed, err := parseTraefikRule(work, written.Match)
 		if err != nil && problem == nil {
 			problem = endpoint.Problemf(endpoint.NoSuchRule, "spec.routes[%d].match is unusable: %s", i, err).
 				Advise("Write it like %s.", "Host(`shop.example.com`) && PathPrefix(`/api`)")
 		}
 		to := collectTraefikBackends(reader, t.Namespace, written.Services...)
+		if !work.combine(entryPoints * max(1, len(parsed)) * (1 + len(to.seen)/partsPerCombination)) {
+			return nil, nil
+		}
 		for _, rule := range parsed {
 			rule.Answer = FromOwnRoute
 			rule.Certificate = certificate

@@ -30,9 +30,19 @@ func (r Route) withExtension(
 	if ref == nil {
 		return r
 	}
-	earlier := r.MissingMiddleware
-	r.MissingMiddleware = func() *endpoint.Problem {
-		return cmp.Or(earlier(), middlewares.MissingExtension(namespace, *ref))
-	}
+	r.MissingMiddleware = either(r.MissingMiddleware, func() *endpoint.Problem {
+		return middlewares.MissingExtension(namespace, *ref)
+	})
 	return r
+}
+
+// either joins two checks, of which each may be nil.
+func either(first, second func() *endpoint.Problem) func() *endpoint.Problem {
+	switch {
+	case first == nil:
+		return second
+	case second == nil:
+		return first
+	}
+	return func() *endpoint.Problem { return cmp.Or(first(), second()) }
 }

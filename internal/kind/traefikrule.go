@@ -33,13 +33,15 @@ type matcher struct {
 	needs  func(*Match)
 	// open is true if its literal parts may not satisfy it.
 	open bool
+	// pattern is the regex that admits runs, if any.
+	pattern string
 }
 
 // alternatives are a rule without brackets: it matches if all matchers of any one do.
 type alternatives [][]matcher
 
 // parseTraefikRule returns a route without a listener for each way to match a rule, in the syntax of version 2 or 3.
-func parseTraefikRule(rule string) ([]Route, error) {
+func parseTraefikRule(work *budget, rule string) ([]Route, error) {
 	if len(rule) > maxRuleBytes {
 		return nil, fmt.Errorf("it is longer than %d KiB", maxRuleBytes>>10)
 	}
@@ -48,9 +50,16 @@ func parseTraefikRule(rule string) ([]Route, error) {
 	if err != nil {
 		return nil, err
 	}
-	all, err := expand(tree, false, 0)
+	all, err := expand(work, tree, false, 0)
 	var routes []Route
-	for _, matchers := range all {
+	for i, matchers := range all {
+		work.combine(len(matchers) / partsPerCombination)
+		// Compiling has paid for one run of each regex.
+		if i > 0 {
+			for _, m := range matchers {
+				work.run(m.pattern)
+			}
+		}
 		if route, possible := routeMatching(rule, matchers); possible {
 			routes = append(routes, route)
 		}
@@ -61,28 +70,28 @@ func parseTraefikRule(rule string) ([]Route, error) {
 	return routes, err
 }
 
-func expand(node ast.Expr, negated bool, depth int) (alternatives, error) {
+func expand(work *budget, node ast.Expr, negated bool, depth int) (alternatives, error) {
 	if depth > maxRuleDepth {
 		return nil, fmt.Errorf("it is nested more than %d deep", maxRuleDepth)
 	}
 	switch node := node.(type) {
 	case *ast.ParenExpr:
-		return expand(node.X, negated, depth+1)
+		return expand(work, node.X, negated, depth+1)
 	case *ast.UnaryExpr:
 		if node.Op == token.NOT {
-			return expand(node.X, !negated, depth+1)
+			return expand(work, node.X, !negated, depth+1)
 		}
 	case *ast.BinaryExpr:
 		if node.Op == token.LAND || node.Op == token.LOR {
-			left, leftErr := expand(node.X, negated, depth)
-			right, rightErr := expand(node.Y, negated, depth)
+			left, leftErr := expand(work, node.X, negated, depth)
+			right, rightErr := expand(work, node.Y, negated, depth)
 			if leftErr != nil || rightErr != nil {
 				return nil, cmp.Or(leftErr, rightErr)
 			}
 			return left.join(right, (node.Op == token.LAND) != negated)
 		}
 	case *ast.CallExpr:
-		return expandCall(node, negated)
+		return expandCall(work, node, negated)
 	}
 	return nil, fmt.Errorf("at character %d it has something other than a matcher, &&, ||, ! or brackets", node.Pos())
 }
@@ -111,7 +120,7 @@ func (a alternatives) join(b alternatives, both bool) (alternatives, error) {
 	return product, nil
 }
 
-func expandCall(call *ast.CallExpr, negated bool) (alternatives, error) {
+func expandCall(work *budget, call *ast.CallExpr, negated bool) (alternatives, error) {
 	var values []string
 	for _, argument := range call.Args {
 		if literal, ok := argument.(*ast.BasicLit); ok && literal.Kind == token.STRING {
@@ -132,12 +141,13 @@ func expandCall(call *ast.CallExpr, negated bool) (alternatives, error) {
 		all = alternatives{nil}
 	}
 	for _, value := range values {
-		m, err := urlMatcher(name.Name, value)
+		m, err := urlMatcher(work, name.Name, value)
 		if err != nil {
 			return nil, err
 		}
 		if admits := m.admits; negated {
-			m = matcher{open: true, admits: func(host, path string) bool { return !admits(host, path) }}
+			opposite := func(host, path string) bool { return !admits(host, path) }
+			m = matcher{open: true, pattern: m.pattern, admits: opposite}
 		}
 		all, err = all.join(alternatives{{m}}, negated)
 		if err != nil {
@@ -176,26 +186,28 @@ func requestMatcher(name string, values []string, negated bool) func(*Match) {
 	return needs
 }
 
-func urlMatcher(name, value string) (matcher, error) {
+func urlMatcher(work *budget, name, value string) (matcher, error) {
 	lower := strings.ToLower(name)
 	switch lower {
 	case "host", "hostheader":
 		return hostMatcher(value)
 	case "hostregexp":
-		expression, err := regexp.Compile(cmp.Or(templateRegex(value, `[^.]+`, "$"), value))
+		pattern := cmp.Or(templateRegex(value, `[^.]+`, "$"), value)
+		expression, err := compileWithin(work, pattern)
 		return matcher{
-			open:   true,
-			admits: func(host, _ string) bool { return host != "" && expression.MatchString(host) },
+			pattern: pattern,
+			open:    true,
+			admits:  func(host, _ string) bool { return host != "" && expression.MatchString(host) },
 		}, err
 	case "pathregexp":
-		return pathPatternMatcher(value)
+		return pathPatternMatcher(work, value)
 	case "path", "pathprefix":
 		end := map[string]string{"path": "$"}[lower]
 		if !strings.HasPrefix(value, "/") {
 			return matcher{}, fmt.Errorf("the path %q does not start with a slash", value)
 		}
 		if pattern := templateRegex(value, `[^/]+`, end); pattern != "" {
-			return pathPatternMatcher(pattern)
+			return pathPatternMatcher(work, pattern)
 		}
 		admits := func(_, path string) bool { return path == value || (end == "" && strings.HasPrefix(path, value)) }
 		return matcher{path: value, admits: admits}, nil
@@ -222,13 +234,21 @@ func hostMatcher(value string) (matcher, error) {
 	}, nil
 }
 
-func pathPatternMatcher(pattern string) (matcher, error) {
-	expression, err := regexp.Compile(pattern)
-	m := matcher{open: true, admits: func(_, path string) bool { return expression.MatchString(path) }}
+func pathPatternMatcher(work *budget, pattern string) (matcher, error) {
+	expression, err := compileWithin(work, pattern)
+	admits := func(_, path string) bool { return expression.MatchString(path) }
+	m := matcher{open: true, pattern: pattern, admits: admits}
 	if prefix := literalPrefix(pattern); strings.HasPrefix(prefix, "/") {
 		m.path = prefix
 	}
 	return m, err
+}
+
+func compileWithin(work *budget, pattern string) (*regexp.Regexp, error) {
+	if !work.run(pattern) {
+		return nil, errors.New("the object is too large")
+	}
+	return regexp.Compile(pattern)
 }
 
 // variable is version 2's {name} or {name:regex}.

@@ -46,7 +46,7 @@ var traefikRules = map[string]string{
 
 func TestTraefikRules(t *testing.T) {
 	for rule, want := range traefikRules {
-		routes, err := parseTraefikRule(strings.ReplaceAll(rule, "'", "`"))
+		routes, err := parseTraefikRule(new(budget), strings.ReplaceAll(rule, "'", "`"))
 		var parts []string
 		for _, r := range routes {
 			part := ruleKey(r.URL.Host, r.URL.Path)
@@ -93,7 +93,7 @@ func TestARulesURLsMatchIt(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 3000 {
 		rule, matches := randomRule(random, 4)
-		routes, _ := parseTraefikRule(rule)
+		routes, _ := parseTraefikRule(new(budget), rule)
 		for _, r := range routes {
 			if (r.Admits == nil || r.Admits(r.URL.Host, r.URL.Path)) && !matches(r.URL.Host, ruleKey("", r.URL.Path)) {
 				t.Fatalf("%s does not match its own %s", rule, r.Key)
@@ -110,7 +110,7 @@ func FuzzTraefikRule(f *testing.F) {
 		f.Add(strings.ReplaceAll(rule, "'", "`"))
 	}
 	f.Fuzz(func(t *testing.T, rule string) {
-		routes, err := parseTraefikRule(rule)
+		routes, err := parseTraefikRule(new(budget), rule)
 		if (err == nil) == (len(routes) == 0) || len(routes) > maxAlternatives {
 			t.Fatalf("%d routes, and the error %v", len(routes), err)
 		}

@@ -85,22 +85,29 @@ type istioString struct {
 	Regex  string `json:"regex"`
 }
 
-func (s istioString) matches(text string) bool {
+func (s istioString) matches(work *budget, text string) bool {
 	if s.Regex == "" {
 		return text == cmp.Or(s.Exact, text) && strings.HasPrefix(text, s.Prefix)
+	}
+	if !work.run(s.Regex) {
+		return false
 	}
 	matches, _ := regexp.MatchString("^(?:"+s.Regex+")$", text)
 	return matches
 }
 
 func describeVirtualService(reader kube.Reader, object *istioRoute) Description {
+	var work budget
 	var parents []Parent
 	for _, written := range kube.Filter(object.Spec.Gateways, func(name string) bool { return name != "mesh" }) {
+		if !work.combine(1) {
+			break
+		}
 		name := istioGatewayName(written, object.Namespace)
 		gateway, err := istioGateways.Get(reader, name.Namespace, name.Name)
 		under := Description{Problem: err.Problem()}
 		if err == nil {
-			under = object.under(reader, name, gateway)
+			under = object.under(reader, &work, name, gateway)
 		}
 		parents = append(parents, Parent{Names: []endpoint.ObjectName{name}, Description: under})
 	}
@@ -110,11 +117,13 @@ func describeVirtualService(reader kube.Reader, object *istioRoute) Description 
 			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. " +
 				"For a delegate, wait for the one that delegates.")}
 	}
-	return Description{Parents: parents}
+	return work.within(Description{Parents: parents})
 }
 
 // under returns the routes that one Gateway serves, or why there are none.
-func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway *istioGateway) Description {
+func (v *istioRoute) under(
+	reader kube.Reader, work *budget, name endpoint.ObjectName, gateway *istioGateway,
+) Description {
 	if gateway == nil || gateway.DeletionTimestamp != nil {
 		return Description{Problem: endpoint.Problemf(endpoint.ParentMissing, "the Istio Gateway %s does not exist", name).
 			Advise(`Create it, or correct spec.gateways. One in another namespace is written "namespace/name".`)}
@@ -127,15 +136,17 @@ func (v *istioRoute) under(reader kube.Reader, name endpoint.ObjectName, gateway
 	for _, server := range gateway.Spec.Servers {
 		l := server.listener()
 		offered = append(offered, server.Hosts...)
-		for _, host := range sharedIstioHosts(gateway.hostsFor(server, v.Namespace), outsideHosts) {
+		for _, host := range sharedIstioHosts(work, gateway.hostsFor(server, v.Namespace), outsideHosts) {
 			shared = true
-			routes = append(routes, v.onServer(reader, server, Route{
+			routes = append(routes, v.onServer(reader, work, server, Route{
 				Host: host, Listener: l.Name, URL: endpoint.URL{Scheme: l.Scheme, Host: host, Port: l.Port},
 				Answer: FromOwnRoute, Frontend: frontend, WhyNoRoute: v.whyNoRoute,
 			})...)
 		}
 	}
 	switch {
+	case work.isSpent():
+		return Description{}
 	case len(routes) > 0:
 		sortBy(routes, func(r Route) int { return -slices.Index([]string{"http", "https"}, r.URL.Scheme) })
 		sortBy(routes, matchRank)
@@ -170,7 +181,10 @@ func plainIstioHost(host string) string {
 }
 
 // sharedIstioHosts intersects two lists, in the order of the second.
-func sharedIstioHosts(offered, wanted []string) (shared []string) {
+func sharedIstioHosts(work *budget, offered, wanted []string) (shared []string) {
+	if !work.combine((len(offered) + len(wanted)) / partsPerCombination) {
+		return nil
+	}
 	set := newHostSet()
 	for _, host := range offered {
 		set.add(plainIstioHost(host))
@@ -178,6 +192,9 @@ func sharedIstioHosts(offered, wanted []string) (shared []string) {
 	for _, written := range wanted {
 		host := plainIstioHost(written)
 		if host == "" || IsWildcard(host) {
+			if !work.combine(len(offered) / partsPerCombination) {
+				return nil
+			}
 			for _, other := range offered {
 				shared = append(shared, sharedIstioHost(other, host)...)
 			}
@@ -194,7 +211,7 @@ func sharedIstioHost(offered, wanted string) []string {
 }
 
 // onServer gives the routes of the rules that are for a server's protocol.
-func (v *istioRoute) onServer(reader kube.Reader, server istioServer, base Route) (routes []Route) {
+func (v *istioRoute) onServer(reader kube.Reader, work *budget, server istioServer, base Route) (routes []Route) {
 	rules := v.Spec.HTTP
 	switch scheme := base.URL.Scheme; {
 	case server.passesTLSOn():
@@ -207,9 +224,12 @@ func (v *istioRoute) onServer(reader kube.Reader, server istioServer, base Route
 		rules = v.Spec.TCP
 	}
 	for _, rule := range rules {
+		if work.isSpent() {
+			return nil
+		}
 		for _, match := range orElse(rule.Match, istioMatch{}) {
-			for _, route := range v.matching(base, match) {
-				routes = append(routes, v.following(reader, route, rule)...)
+			for _, route := range v.matching(work, base, rule, match) {
+				routes = append(routes, v.following(reader, work, route, rule)...)
 			}
 		}
 	}
@@ -225,19 +245,31 @@ func (v *istioRoute) onServer(reader kube.Reader, server istioServer, base Route
 	return routes
 }
 
+// combinations is what a match costs for one host on one server. It is 1 unless the rule is very large.
+func (m istioMatch) combinations(rule istioRule, base Route) int {
+	const bytesPerPart = 64
+	conditions := len(m.Headers) + len(m.QueryParams) + len(base.Match.Headers) + len(base.Match.Query)
+	path := len(m.URI.Exact) + len(m.URI.Prefix) + len(m.URI.Regex) + len(base.Path)
+	parts := conditions + len(m.Gateways) + len(rule.Route) + path/bytesPerPart
+	return max(1, len(m.SNIHosts)) * (1 + parts/partsPerCombination)
+}
+
 // matching narrows a route to a match, which may rule it out or name several hosts.
-func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
+func (v *istioRoute) matching(work *budget, base Route, rule istioRule, match istioMatch) (routes []Route) {
+	if !work.combine(match.combinations(rule, base)) {
+		return nil
+	}
 	isOurs := func(written string) bool {
 		return istioGatewayName(written, v.Namespace) == kube.NameOf(base.Frontend.Parent)
 	}
 	fitsPort := match.Port == 0 || match.Port == base.URL.Port
 	fitsGateway := len(match.Gateways) == 0 || slices.ContainsFunc(match.Gateways, isOurs)
-	if !fitsPort || !fitsGateway || !match.Scheme.matches(base.URL.Scheme) {
+	if !fitsPort || !fitsGateway || !match.Scheme.matches(work, base.URL.Scheme) {
 		return nil
 	}
 	base.Match.Headers = maps.Clone(base.Match.Headers)
 	base.Match.Query = maps.Clone(base.Match.Query)
-	base.Match.Inexact = base.Match.Inexact || !match.Method.matches("GET") || len(match.SourceLabels) > 0
+	base.Match.Inexact = base.Match.Inexact || !match.Method.matches(work, "GET") || len(match.SourceLabels) > 0
 	for name, value := range match.Headers {
 		base.Match.needHeader(name, cmp.Or(value.Exact, value.Prefix, "1"), value.Regex == "")
 	}
@@ -260,14 +292,14 @@ func (v *istioRoute) matching(base Route, match istioMatch) (routes []Route) {
 		route := base
 		route.Host = host
 		route.URL.Host = host
-		route.Match.Inexact = route.Match.Inexact || (authority == "" && !match.Authority.matches(host))
+		route.Match.Inexact = route.Match.Inexact || (authority == "" && !match.Authority.matches(work, host))
 		routes = append(routes, route.withPath(path, pattern))
 	}
 	return routes
 }
 
 // following gives a route what its rule does, which may be left to the rules of a delegate.
-func (v *istioRoute) following(reader kube.Reader, route Route, rule istioRule) (routes []Route) {
+func (v *istioRoute) following(reader kube.Reader, work *budget, route Route, rule istioRule) (routes []Route) {
 	if rule.Delegate == nil {
 		return []Route{route.withIstioAction(v.Namespace, rule)}
 	}
@@ -279,10 +311,17 @@ func (v *istioRoute) following(reader kube.Reader, route Route, rule istioRule) 
 				Advise("Create it, or correct the rule's delegate."))}
 		return []Route{route}
 	}
-	// Istio does not follow a delegate's own delegates.
-	for _, own := range kube.Filter(delegate.Spec.HTTP, func(r istioRule) bool { return r.Delegate == nil }) {
+	for _, own := range delegate.Spec.HTTP {
+		if work.isSpent() {
+			return nil
+		}
+		// Istio does not follow a delegate's own delegates.
+		if own.Delegate != nil {
+			work.combine(1)
+			continue
+		}
 		for _, match := range orElse(own.Match, istioMatch{}) {
-			for _, narrowed := range delegate.matching(route, match) {
+			for _, narrowed := range delegate.matching(work, route, own, match) {
 				if strings.HasPrefix(narrowed.URL.Path, route.URL.Path) {
 					routes = append(routes, narrowed.withIstioAction(delegate.Namespace, own))
 				}

@@ -38,6 +38,9 @@ func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
 	if len(groups) == 0 {
 		return target, FilteredOut(in.query, target.Dropped)
 	}
+	if problem := tooManyAddresses(groups); problem != nil {
+		return target, problem
+	}
 	probed, served := s.rules[0].URL(groups[0])
 	switch {
 	case !served && !in.query.ThroughAPI:
@@ -51,6 +54,21 @@ func (in inputs) choose(s selection, l location) (Target, *endpoint.Problem) {
 	}
 	target.Groups = groups
 	return target, nil
+}
+
+// maxAddresses leaves room for a controller that publishes every node of a large cluster.
+const maxAddresses = 1000
+
+// tooManyAddresses does not count pods and nodes, which are only samples of the cluster's own.
+func tooManyAddresses(groups []endpoint.Group) *endpoint.Problem {
+	for _, group := range groups {
+		if len(group.Addresses) > maxAddresses && !group.Via.IsSample() {
+			return endpoint.Problemf(endpoint.NoSuchURL,
+				"it publishes %d addresses, and the limit is %d", len(group.Addresses), maxAddresses).
+				Advise("Set {external_address} to the one to use, or have the controller publish fewer.")
+		}
+	}
+	return nil
 }
 
 // wantsInside reports whether the result is the in-cluster URL.

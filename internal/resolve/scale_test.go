@@ -3,6 +3,8 @@ package resolve
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -108,5 +110,61 @@ func BenchmarkResolve(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// oversized are objects just past each limit, or far past it.
+func oversized() map[string]row {
+	const combinations = "final: its hosts, rules and listeners make more than 100000 combinations, which is the limit"
+	const steps = "final: its regular expressions have more than 1000000 steps in all, which is the limit"
+	delegate := object("networking.istio.io/v1", "VirtualService", "inner", "spec: {http: ["+prefixes(1500)+"]}")
+	repeats := strings.Repeat("x{1000}", 100)
+	regexPath := "{host: h.test, http: {paths: [{path: '/#" + repeats + "', backend: {service: {name: app, port: {number: 80}}}}]}}"
+	alternatives := "(" + strings.ReplaceAll(numbered(16, "Host(`h#.test`)"), ",", " ||") + ") && (" + strings.ReplaceAll(numbered(16, "Path(`/p#`)"), ",", " ||") + ")"
+	calls := "{matches: [" + numbered(64, "{method: {type: RegularExpression, service: '#"+repeats+"'}}") + "]}"
+	return map[string]row{
+		"VirtualService hosts":     {objects: largeVirtualService(1500, prefixes(1500)), want: combinations},
+		"VirtualService delegates": {objects: largeVirtualService(1, numbered(1500, "{match: [{uri: {prefix: /p#}}], delegate: {name: inner}}"), delegate), want: combinations},
+		"VirtualService regex":     {objects: largeVirtualService(100, "{match: [{authority: {regex: '"+repeats+"'}}], "+toApp+"}"), want: steps},
+		"HTTPRoute listeners":      {objects: largeHTTPRoute(64, 128), want: combinations},
+		"GRPCRoute regex":          {objects: given(routeOf("GRPCRoute", "api.test", calls), gateway("edge", plain, published+programmed)), want: steps},
+		"IngressRoute products":    {objects: largeIngressRoute(300, alternatives), want: combinations},
+		"IngressRoute regex":       {objects: largeIngressRoute(100, "PathRegexp(`"+repeats+"`)"), want: steps},
+		"Ingress regex":            {objects: byNginx.serving("", "rules: ["+numbered(100, regexPath)+"]"), want: steps},
+		"Ingress addresses":        {objects: byNginx.writing(strings.Join(manyAddresses(1001), ", ")).serving("", appRule), want: "final: it publishes 1001 addresses, and the limit is 1000"},
+		"Service addresses":        {objects: given(service("web", balancer, manyAddresses(3000)...)), want: "final: it publishes 3000 addresses, and the limit is 1000"},
+	}
+}
+
+func kindOf(name string) endpoint.Kind { return endpoint.Kind(strings.Fields(name)[0]) }
+
+func TestLimits(t *testing.T) {
+	for name, r := range oversized() {
+		if got := summary(resolver(kindOf(name), r.objects)()); got != r.want {
+			t.Errorf("%s:\n got %.200s\nwant %s", name, got, r.want)
+		}
+	}
+	if got := resolver("VirtualService", largeVirtualService(100, prefixes(200)))(); len(got.Rules) != 100*200 {
+		t.Errorf("100 hosts with 200 paths have %d rules: %.200s", len(got.Rules), summary(got))
+	}
+	if got := resolver("Service", given(service("web", balancer, manyAddresses(1000)...)))(); got.NoAddress != nil {
+		t.Error(got.NoAddress.Text)
+	}
+	check(t, "Service", map[string]row{"the advice works": {
+		objects: given(service("web", balancer, manyAddresses(3000)...)), query: query{ExternalAddress: address("198.18.0.1")}, want: "override http://198.18.0.1",
+	}})
+}
+
+func BenchmarkRefusal(b *testing.B) {
+	rows := oversized()
+	for _, name := range slices.Sorted(maps.Keys(rows)) {
+		b.Run(name, func(b *testing.B) {
+			resolve := resolver(kindOf(name), rows[name].objects)
+			resolve()
+			b.ReportAllocs()
+			for b.Loop() {
+				resolve()
+			}
+		})
 	}
 }
