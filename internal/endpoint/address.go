@@ -146,5 +146,9 @@ func Strings(addresses []Address) []string {
 
 // Overlap reports whether two lists share an address.
 func Overlap(a, b []Address) bool {
-	return slices.ContainsFunc(a, func(address Address) bool { return slices.Contains(b, address) })
+	inB := make(map[Address]bool, len(b))
+	for _, address := range b {
+		inB[address] = true
+	}
+	return slices.ContainsFunc(a, func(address Address) bool { return inB[address] })
 }

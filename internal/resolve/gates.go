@@ -27,6 +27,7 @@ type Gates struct {
 func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 	in = in.forGates()
 	var gates Gates
+	checked := checkedBackends{}
 	for _, route := range s.mustPass() {
 		for _, blocker := range route.Blockers {
 			// An address from elsewhere makes up for one that was never assigned. The probe then decides.
@@ -38,12 +39,26 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 		if gates.NotReady == nil && in.query.MinBackends > 0 && route.MissingMiddleware != nil {
 			gates.NotReady = route.MissingMiddleware()
 		}
+		if !checked.add(route) {
+			continue
+		}
 		gates = gates.and(in.checkRollouts(route))
 		if gates.NotReady == nil && in.query.MinBackends > 0 {
 			gates = gates.and(in.countBackends(route))
 		}
 	}
 	return gates
+}
+
+// checkedBackends keeps the backends that many rules share from being checked for each of them.
+type checkedBackends map[backendsKey]bool
+
+// add is false if a route with the same backends was added before. A route without backends is judged by itself.
+func (c checkedBackends) add(route kind.Route) bool {
+	key := backendsOf(route)
+	isNew := !c[key] || len(route.Backends) == 0
+	c[key] = true
+	return isNew
 }
 
 // mustPass returns the URL's route, and with all_rules the others.
@@ -72,6 +87,7 @@ func (r freshReader) Prefetch(refs ...kube.Ref) {
 }
 
 // and combines the outcomes of two gates. The first problem stands, unless the next one ends the wait.
+// As with append, the result takes the receiver's place.
 func (g Gates) and(next Gates) Gates {
 	if next.NotReady.Is(endpoint.RolloutFailed) && !g.NotReady.Is(endpoint.RolloutFailed) {
 		g.NotReady = nil
@@ -79,8 +95,8 @@ func (g Gates) and(next Gates) Gates {
 	return Gates{
 		NotReady:  cmp.Or(g.NotReady, next.NotReady),
 		Unchecked: cmp.Or(g.Unchecked, next.Unchecked),
-		Endpoints: slices.Concat(g.Endpoints, next.Endpoints),
-		OldPods:   slices.Concat(g.OldPods, next.OldPods),
+		Endpoints: append(g.Endpoints, next.Endpoints...),
+		OldPods:   append(g.OldPods, next.OldPods...),
 		Warnings:  g.Warnings.With(next.Warnings...),
 	}
 }
@@ -88,7 +104,11 @@ func (g Gates) and(next Gates) Gates {
 // prefetchBackends has the gates' reads run beside the search for addresses.
 func (in inputs) prefetchBackends(s selection) {
 	in = in.forGates()
+	checked := checkedBackends{}
 	for _, route := range s.mustPass() {
+		if !checked.add(route) {
+			continue
+		}
 		for _, backend := range in.rolledOut(route) {
 			in.reader.Prefetch(workloadsIn(backend.Namespace)...)
 		}

@@ -14,9 +14,10 @@ import (
 // matchingRules keeps the usable routes that rule_host, rule_path and service_port allow.
 // There is at least one, or a problem.
 func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Problem) {
-	matching := kube.Filter(routes, func(r kind.Route) bool {
-		return in.query.RuleHost == "" || r.URL.Host == in.query.RuleHost
-	})
+	matching := routes
+	if host := in.query.RuleHost; host != "" {
+		matching = kube.Filter(routes, func(r kind.Route) bool { return r.URL.Host == host })
+	}
 	matching, problem := in.usingServicePort(in.withRulePath(matching))
 	usable := kube.Filter(matching, isUsable)
 	switch {
@@ -52,14 +53,25 @@ func (in inputs) notAdmitted(route kind.Route) *endpoint.Problem {
 // withRulePath keeps the routes that have rule_path, or else those whose pattern it fills in.
 func (in inputs) withRulePath(routes []kind.Route) []kind.Route {
 	wanted := in.query.RulePath
-	encoded := endpoint.EncodePath(in.query.RulePath)
-	exact := kube.Filter(routes, func(r kind.Route) bool {
-		return wanted == "" || wanted == r.Path || encoded == r.URL.Path
-	})
+	if wanted == "" {
+		return routes
+	}
+	encoded := endpoint.EncodePath(wanted)
+	exact := kube.Filter(routes, func(r kind.Route) bool { return wanted == r.Path || encoded == r.URL.Path })
 	if len(exact) > 0 {
 		return exact
 	}
-	filled := kube.Filter(routes, func(r kind.Route) bool { return r.Fills(wanted) })
+	// Every host and listener repeats a pattern, which is compiled only once.
+	verdicts := map[string]bool{}
+	filled := kube.Filter(routes, func(r kind.Route) bool {
+		if r.Admits != nil {
+			return r.Fills(wanted)
+		}
+		if _, known := verdicts[r.Pattern]; !known {
+			verdicts[r.Pattern] = r.Fills(wanted)
+		}
+		return verdicts[r.Pattern]
+	})
 	for i := range filled {
 		filled[i].URL.Path = encoded
 	}
@@ -117,12 +129,14 @@ func (in inputs) noRuleMatches(routes []kind.Route) *endpoint.Problem {
 		asked = append(asked, message.Textf("{service_port=%q}", port))
 	}
 	var have []string
+	listed := map[string]bool{}
 	for _, route := range routes {
 		text := route.Host + cmp.Or(route.Path, "/")
 		if len(route.Backends) > 0 && route.Backends[0].Port != "" {
 			text += " (port " + route.Backends[0].Port + ")"
 		}
-		if !slices.Contains(have, text) {
+		if !listed[text] {
+			listed[text] = true
 			have = append(have, text)
 		}
 	}

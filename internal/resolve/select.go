@@ -2,8 +2,11 @@ package resolve
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -49,22 +52,15 @@ func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) 
 	}
 	chosen := in.best(matching)
 
-	s := selection{route: chosen, probed: []kind.Route{chosen}, rules: []Rule{ruleOf(chosen, routes)}}
+	catchAlls := catchAllsOf(routes)
+	s := selection{route: chosen, probed: []kind.Route{chosen}, rules: []Rule{ruleOf(chosen, catchAlls)}}
 	s.rules[0].Key = ""
-	// A route's other Gateways have other addresses.
-	for _, route := range kube.Filter(routes, func(r kind.Route) bool { return r.Frontend.Same(chosen.Frontend) }) {
-		s.names = append(s.names, route.Host, route.URL.Host)
-		if isUsable(route) && !slices.ContainsFunc(s.byKey, func(r kind.Route) bool { return r.Key == route.Key }) {
-			s.byKey = append(s.byKey, route)
-		}
-	}
-	slices.Sort(s.names)
-	s.names = slices.DeleteFunc(slices.Compact(s.names), func(name string) bool { return name == "" })
-	for _, route := range s.byKey {
-		if in.query.AllRules && route.Key != chosen.Key {
-			route = in.best(kube.Filter(routes, func(r kind.Route) bool { return r.Key == route.Key && r.URL == route.URL }))
-			s.probed = append(s.probed, route)
-			s.rules = append(s.rules, ruleOf(route, routes))
+	s.byKey, s.names = sharingAddresses(routes, chosen.Frontend)
+	if in.query.AllRules {
+		others := in.otherRules(routes, s.byKey, chosen.Key)
+		s.probed = append(s.probed, others...)
+		for _, route := range others {
+			s.rules = append(s.rules, ruleOf(route, catchAlls))
 		}
 	}
 	if in.passesOverRoot(chosen, matching) {
@@ -75,14 +71,86 @@ func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) 
 	return s, nil
 }
 
-func ruleOf(route kind.Route, all []kind.Route) Rule {
+// sharingAddresses returns the first usable route of each key, and the sorted hosts of all routes.
+// It leaves out a route's other Gateways, which have other addresses.
+func sharingAddresses(routes []kind.Route, frontend *kind.Frontend) (byKey []kind.Route, names []string) {
+	var first []int
+	keys := map[string]bool{}
+	hosts := map[string]bool{}
+	for i, route := range routes {
+		if !route.Frontend.Same(frontend) {
+			continue
+		}
+		hosts[route.Host] = true
+		hosts[route.URL.Host] = true
+		if !keys[route.Key] && isUsable(route) {
+			keys[route.Key] = true
+			first = append(first, i)
+		}
+	}
+	delete(hosts, "")
+	return routesAt(routes, first), slices.Sorted(maps.Keys(hosts))
+}
+
+// otherRules returns the best route for each URL but the chosen one.
+func (in inputs) otherRules(routes, byKey []kind.Route, chosenKey string) []kind.Route {
+	type entry struct {
+		key string
+		url endpoint.URL
+	}
+	alike := make(map[entry][]int, len(byKey))
+	for i, route := range routes {
+		at := entry{route.Key, route.URL}
+		alike[at] = append(alike[at], i)
+	}
+	others := make([]kind.Route, 0, len(byKey))
+	for _, route := range byKey {
+		if route.Key != chosenKey {
+			others = append(others, in.best(routesAt(routes, alike[entry{route.Key, route.URL}])))
+		}
+	}
+	return others
+}
+
+// routesAt copies each route once. A route is large, so a list that grows is cheaper as indexes.
+func routesAt(routes []kind.Route, indexes []int) []kind.Route {
+	picked := make([]kind.Route, len(indexes))
+	for i, index := range indexes {
+		picked[i] = routes[index]
+	}
+	return picked
+}
+
+// backendsKey is the same for routes that have the same backends.
+type backendsKey string
+
+func backendsOf(route kind.Route) backendsKey {
+	var key strings.Builder
+	for _, backend := range route.Backends {
+		fmt.Fprintf(&key, "%q %q %q %t\n", backend.Namespace, backend.Name, backend.Port, backend.MayIdle)
+	}
+	return backendsKey(key.String())
+}
+
+// catchAllsOf returns the backends that get every host and path that no other rule has.
+func catchAllsOf(routes []kind.Route) map[backendsKey]bool {
+	catchAlls := map[backendsKey]bool{}
+	for _, route := range routes {
+		if route.Host == "" && matchesEveryPath(route) && route.Admits == nil {
+			catchAlls[backendsOf(route)] = true
+		}
+	}
+	return catchAlls
+}
+
+func ruleOf(route kind.Route, catchAlls map[backendsKey]bool) Rule {
 	rule := Rule{
-		Key: route.Key, Match: route.Match, Answer: route.Answer, Certificate: route.Certificate,
+		Key:           route.Key,
+		Match:         route.Match,
+		Answer:        route.Answer,
+		Certificate:   route.Certificate,
 		OnlyRedirects: route.Action == controller.Redirect || route.Action == controller.RedirectToHTTPS,
-		CatchAll: slices.ContainsFunc(all, func(r kind.Route) bool {
-			matchesAll := r.Host == "" && matchesEveryPath(r) && r.Admits == nil
-			return matchesAll && slices.Equal(r.Backends, route.Backends)
-		}),
+		CatchAll:      len(catchAlls) > 0 && catchAlls[backendsOf(route)],
 	}
 	if route.Host != "" || route.Admits != nil {
 		rule.Host = route.URL.Host
@@ -96,21 +164,25 @@ func ruleOf(route kind.Route, all []kind.Route) Rule {
 // onListener applies the listener argument.
 func (in inputs) onListener(routes []kind.Route) ([]kind.Route, *endpoint.Problem) {
 	wanted := in.query.Listener
+	if wanted == "" {
+		return routes, nil
+	}
 	isWanted := func(l kind.Listener) bool { return l.Name == wanted || strconv.Itoa(l.Port) == wanted }
 	listenerOf := func(r kind.Route) kind.Listener {
 		return kind.Listener{Name: r.Listener, Scheme: r.URL.Scheme, Port: r.URL.Port}
 	}
-	kept := kube.Filter(routes, func(r kind.Route) bool { return wanted == "" || isWanted(listenerOf(r)) })
+	kept := kube.Filter(routes, func(r kind.Route) bool { return isWanted(listenerOf(r)) })
 	if len(kept) > 0 || len(routes) == 0 {
 		return kept, nil
 	}
-	var used []kind.Listener
-	declared := routes[0].Frontend.Listeners
-	for _, l := range declared {
-		if slices.ContainsFunc(routes, func(r kind.Route) bool { return r.Listener == l.Name && r.URL.Port == l.Port }) {
-			used = append(used, l)
-		}
+	attached := map[kind.Listener]bool{}
+	for _, route := range routes {
+		attached[kind.Listener{Name: route.Listener, Port: route.URL.Port}] = true
 	}
+	declared := routes[0].Frontend.Listeners
+	used := kube.Filter(declared, func(l kind.Listener) bool {
+		return attached[kind.Listener{Name: l.Name, Port: l.Port}]
+	})
 	if slices.ContainsFunc(declared, isWanted) {
 		return nil, endpoint.Problemf(endpoint.NoSuchRule, "the route is not attached to the listener %q, only to %s", wanted,
 			message.List(used)).
@@ -124,7 +196,8 @@ func (in inputs) onListener(routes []kind.Route) ([]kind.Route, *endpoint.Proble
 // withHosts fills rule_host into host-less and wildcard rules, and applies url_scheme,
 // which picks the listener as well as the word.
 func (in inputs) withHosts(routes []kind.Route) []kind.Route {
-	var suiting, carrying, others []kind.Route
+	var suiting, carrying []kind.Route
+	others := make([]kind.Route, 0, len(routes))
 	onlyWildcards := !slices.ContainsFunc(routes, isUsable)
 	for _, route := range routes {
 		switch {
@@ -144,7 +217,7 @@ func (in inputs) withHosts(routes []kind.Route) []kind.Route {
 			others = append(others, route)
 		}
 	}
-	return slices.Concat(suiting, carrying, others)
+	return slices.Insert(others, 0, slices.Concat(suiting, carrying)...)
 }
 
 // suits reports whether url_scheme asks for what a port speaks, so that "http" does not land on the HTTPS one.
