@@ -49,14 +49,30 @@ func (w Warning) String() string { return w.Text.String() }
 // Warnings is a list without repeats.
 type Warnings []Warning
 
-// With returns a new list that also has those of the warnings that it lacks.
+// maxWarningsOfACode keeps an object with thousands of rules from giving a warning for each.
+const maxWarningsOfACode = 20
+
+// With returns a new list that also has those of the warnings that it lacks, up to a limit for each code.
 func (w Warnings) With(more ...Warning) Warnings {
 	all := slices.Clone(w)
 	for _, warning := range more {
+		if all.count(warning.Code) >= maxWarningsOfACode {
+			continue
+		}
 		isRepeat := slices.ContainsFunc(all, func(known Warning) bool { return known.Text.Same(warning.Text) })
 		if !isRepeat {
 			all = append(all, warning)
 		}
 	}
 	return all
+}
+
+func (w Warnings) count(code WarningCode) int {
+	count := 0
+	for _, warning := range w {
+		if warning.Code == code {
+			count++
+		}
+	}
+	return count
 }
