@@ -1,10 +1,10 @@
 package reach
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
@@ -60,18 +60,20 @@ func haveOtherBackends(before, after resolve.Resolution) bool {
 func (e Endpoint) probed(resolution resolve.Resolution, only *candidate) []string {
 	var all []string
 	for _, group := range resolution.Groups {
-		var shared strings.Builder
-		fmt.Fprint(&shared, group.Via, group.PlainPort)
+		// What the addresses share may be thousands of URLs, so each gets only its hash.
+		shared := sha256.New()
+		fmt.Fprint(shared, group.Via, group.PlainPort)
 		for _, rule := range resolution.Rules {
 			url, _ := rule.URL(group)
-			fmt.Fprint(&shared, " ", url)
+			fmt.Fprint(shared, " ", url)
 		}
 		if e.Probe.AllAddresses {
-			fmt.Fprint(&shared, group.Addresses)
+			fmt.Fprint(shared, group.Addresses)
 		}
+		sum := string(shared.Sum(nil))
 		for _, address := range group.Addresses {
 			if only == nil || only.is(candidate{group: group, address: address}) {
-				all = append(all, shared.String()+" "+address.String())
+				all = append(all, sum+address.String())
 			}
 		}
 	}

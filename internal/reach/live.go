@@ -10,12 +10,15 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
+// maxRulesAtOnce keeps an object with thousands of rules from opening a connection for each at the same time.
+const maxRulesAtOnce = 16
+
 // live uses each URL as a client would: by its own host, with the certificate verified.
 func (p addressProber) live(ctx context.Context, winner candidate) *endpoint.Problem {
 	rules := p.resolution.Rules
-	return furthest(tryAll(ctx, len(rules), func(ctx context.Context, i int) *endpoint.Problem {
+	return tryInTurns(ctx, maxRulesAtOnce, len(rules), func(ctx context.Context, i int) *endpoint.Problem {
 		return p.liveRule(ctx, winner, rules[i])
-	}))
+	})
 }
 
 func (p addressProber) liveRule(ctx context.Context, winner candidate, rule resolve.Rule) *endpoint.Problem {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -142,6 +143,31 @@ func tryAll(ctx context.Context, count int, try try) []*endpoint.Problem {
 	}
 	goroutines.Wait()
 	return problems
+}
+
+// tryInTurns makes at most limit tries at once, and starts no more once one has failed.
+// It returns the problem that got furthest.
+func tryInTurns(ctx context.Context, limit, count int, try try) *endpoint.Problem {
+	problems := make([]*endpoint.Problem, count)
+	var next atomic.Int64
+	var failed atomic.Bool
+	var workers sync.WaitGroup
+	for range min(limit, count) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < count; i = int(next.Add(1)) - 1 {
+				// The first turn always runs, so that the problem of a small object does not depend on timing.
+				if i >= limit && failed.Load() {
+					return
+				}
+				problems[i] = try(ctx, i)
+				if problems[i] != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	return furthest(problems)
 }
 
 // prove is a try that also says what a pass has shown.
