@@ -81,12 +81,18 @@ func checkBody(_ context.Context, a attempt, e exchange) Result {
 	switch {
 	case a.options.Body == nil:
 		return Result{}
-	case e.cutOff:
+	case e.match == bodyCutOff:
 		problem := endpoint.Problemf(endpoint.WrongBody,
 			"%s, but its body ended early, after %s", e.summary(), message.Count(len(e.body), "byte")).
 			Advise("Read the application's log. For a stream, leave $ out of {probe.body_regex}.")
 		return Result{Problem: problem}
-	case !a.options.Body.Match(e.body):
+	case e.match == matchTooSlow:
+		problem := endpoint.Problemf(endpoint.WrongBody,
+			"%s, but the probe's time ran out while {probe.body_regex} searched its body", e.summary()).
+			Advise("Use smaller counts in the expression's repeats, set {probe.path} to a smaller page, " +
+				"or raise {probe.timeout}.")
+		return Result{Problem: problem}
+	case e.match != bodyMatches:
 		problem := endpoint.Problemf(endpoint.WrongBody,
 			"%s, but its body does not match {probe.body_regex}", e.summary()).
 			Advise("%sFetch the URL and compare. Only the first MiB is searched.", e.lead())

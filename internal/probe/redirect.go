@@ -88,7 +88,7 @@ func moveToHTTPS(ctx context.Context, a attempt, first exchange) (exchange, Resu
 	becomesURL := next.via.port == a.target.Redirects.HTTPSPort
 	if first.request.via.withholds() {
 		next.path = next.via.withWithheldQuery(next.path)
-	} else if a.options.Body != nil && (!becomesURL || a.options.Body.Match(first.body)) {
+	} else if a.options.Body != nil && (!becomesURL || first.match == bodyMatches) {
 		return first, Result{}
 	}
 

@@ -44,8 +44,8 @@ type reply struct {
 	status int
 	header http.Header
 	body   []byte
-	// cutOff is true if the body broke off before it could be matched.
-	cutOff bool
+	// match has a meaning only with probe.body_regex.
+	match bodyMatch
 }
 
 func (r reply) String() string {
@@ -151,8 +151,8 @@ func (r request) send(ctx context.Context) exchange {
 	if r.cookies != nil {
 		r.cookies.SetCookies(asSeenByServer(built), response.Cookies())
 	}
-	body, cutOff := readBody(r, response, cancel)
-	got := reply{status: response.StatusCode, header: response.Header, body: body, cutOff: cutOff}
+	body, match := readBody(ctx, r, response, cancel)
+	got := reply{status: response.StatusCode, header: response.Header, body: body, match: match}
 	return exchange{request: r, connected: true, reply: got}
 }
 
