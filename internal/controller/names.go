@@ -27,11 +27,13 @@ const (
 	elbLabel  = `(?:internal-)?([a-z0-9-]+)-[a-z0-9]+`
 	awsRegion = `([a-z]+(?:-[a-z]+)+-[0-9]+)`
 	awsSuffix = `\.amazonaws\.com(?:\.cn)?$`
+	// AWS's own samples show an application balancer's name in its European Sovereign Cloud, but no network balancer's.
+	awsOrEUSuffix = `\.amazonaws\.(?:com|com\.cn|eu)$`
 )
 
 // elbForms are in the order of the zone columns of elbZones.
 var elbForms = []*regexp.Regexp{
-	regexp.MustCompile(`^(?:dualstack\.)?` + elbLabel + `\.` + awsRegion + `\.elb` + awsSuffix),
+	regexp.MustCompile(`^(?:dualstack\.)?` + elbLabel + `\.` + awsRegion + `\.elb` + awsOrEUSuffix),
 	regexp.MustCompile(`^(?:[a-z0-9-]+\.)?` + elbLabel + `\.elb\.` + awsRegion + awsSuffix),
 }
 
