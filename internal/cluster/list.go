@@ -171,7 +171,7 @@ func trim(object kube.Object) kube.Object {
 	}
 	slim := &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: node.Name, UID: node.UID, DeletionTimestamp: node.DeletionTimestamp},
-		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable},
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, ProviderID: node.Spec.ProviderID},
 		Status:     corev1.NodeStatus{Addresses: node.Status.Addresses},
 	}
 	if value, ok := node.Labels[corev1.LabelNodeExcludeBalancers]; ok {

@@ -6,24 +6,27 @@ import (
 	"strings"
 	"time"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 const shownEvents = 3
 
+func eventFields(uid types.UID) string { return "involvedObject.uid=" + string(uid) }
+
+func eventsOf(object kube.Object) kube.Ref {
+	return kube.Ref{Resource: kube.Events.Resource, Namespace: object.GetNamespace(), Fields: eventFields(object.GetUID())}
+}
+
 // events returns an object's events, newest first. Selecting by UID leaves out
 // those of an earlier object of the same name. It is false if they cannot be read.
 func (d *diagnosis) events(object kube.Object) ([]*corev1.Event, bool) {
-	events, err := kube.Events.Select(d, kube.Ref{
-		Namespace: object.GetNamespace(),
-		Fields:    "involvedObject.uid=" + string(object.GetUID()),
-	})
+	events, err := kube.Events.Select(d, eventsOf(object))
 	events = slices.DeleteFunc(events, isRoutine)
 	slices.SortStableFunc(events, func(a, b *corev1.Event) int { return lastSeen(b).Compare(lastSeen(a)) })
 	return events, err == nil
@@ -94,7 +97,7 @@ func (d *diagnosis) warningEvents(cause string) []string {
 	for _, object := range objects {
 		events, _ := d.events(object)
 		for _, event := range unresolvedWarnings(events) {
-			if len(lines) <= shownEvents && !strings.Contains(cause, quote(event.Message).String()) {
+			if len(lines) <= shownEvents && !isCoveredBy(cause, event) {
 				text := fmt.Sprintf("%s %s: %s: %s", event.InvolvedObject.Kind, object.GetName(), event.Reason, event.Message)
 				lines = append(lines, "  "+message.Printable(text, 2*listedWidth))
 			}
@@ -104,4 +107,12 @@ func (d *diagnosis) warningEvents(cause string) []string {
 		return nil
 	}
 	return lines
+}
+
+// isCoveredBy is true for an event that the cause quotes, or that only repeats a container's state.
+func isCoveredBy(cause string, event *corev1.Event) bool {
+	repeatsState := event.InvolvedObject.FieldPath != "" && slices.Contains(
+		[]string{"BackOff", "Failed", "ErrImageNeverPull", "InspectFailed"}, event.Reason)
+	quoted := quote(gist(event.Message)).String()
+	return repeatsState || strings.Contains(cause, quoted) || strings.Contains(cause, quote(event.Message).String())
 }

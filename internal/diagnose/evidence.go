@@ -55,4 +55,8 @@ func (e Failed) hasWrongExposure() bool { return e.Problem != nil && e.Problem.C
 type Report struct {
 	// Summary is a headline, Detail the whole message, and Reason a single line for an output.
 	Summary, Detail, Reason string
+	// Cause is one sentence: the likely cause, or the observation where that says it all.
+	Cause string
+
+	notCreated bool
 }

@@ -15,8 +15,8 @@ func wrongExposure(d *diagnosis) *finding {
 	}
 	if d.Expect == "" {
 		return &finding{
-			cause: say("The balancer has not followed that setting. " +
-				"Its controller may not read it, or not for a balancer that exists."),
+			cause: say("The balancer has not followed that setting; " +
+				"its controller may not read it, or not for a balancer that exists."),
 			next: say("Check that the setting is the one for your cloud's controller, then re-create the object. " +
 				`If the address is meant to be public, set {expect_exposure="public"}.`),
 		}
@@ -28,8 +28,8 @@ func wrongExposure(d *diagnosis) *finding {
 	}
 	if asks && setting.Asks == d.Expect {
 		return &finding{
-			cause: say("%s on %s asks for that, but the balancer has not followed. "+
-				"Its controller may not read this setting, or not for a balancer that exists.", setting, asker),
+			cause: say("%s on %s asks for that, but the balancer has not followed; "+
+				"its controller may not read this setting, or not for a balancer that exists.", setting, asker),
 			next: say("Check that the setting is the one for your cloud's controller, then re-create the object."),
 		}
 	}
@@ -82,8 +82,7 @@ func (d *diagnosis) misplacedRequest() message.Text {
 			check(say("its owner, %s %s", ref.Kind, ref.Name), owner)
 		}
 	}
-	pods, _ := d.podsOf(service)
-	for _, pod := range pods {
+	for _, pod := range d.hopAt(service, corev1.ServicePort{}).live {
 		if check(say("its pods"), pod) {
 			break
 		}

@@ -26,8 +26,8 @@ func gatewayWithoutController(d *diagnosis) *finding {
 	case class == nil && err == nil:
 		classes, _ := d.Read(kube.Ref{Resource: kube.GatewayClasses.Resource, Sample: true})
 		return &finding{
-			cause: say("There is no GatewayClass %s, so no controller serves the Gateway.%s",
-				quote(name), offer("The cluster has", closestFirst(name, classes))),
+			cause: say("There is no GatewayClass %s, so no controller serves the Gateway%s.",
+				quote(name), offer("the cluster has", closestFirst(name, classes))),
 			next: say("Set spec.gatewayClassName to a class that exists, or install a controller."),
 		}
 	case class != nil && !meta.IsStatusConditionTrue(class.Status.Conditions, "Accepted"):
@@ -45,8 +45,8 @@ func gatewayWithoutController(d *diagnosis) *finding {
 		}
 	}
 	found := &finding{
-		cause: say("The controller has published no address. " +
-			"It may still be making a balancer, or not be set up to publish one."),
+		cause: say("The controller has published no address; " +
+			"it may still be making a balancer, or not be set up to publish one."),
 		next: say(`Raise {timeout} for a cloud's balancer. ` +
 			`Otherwise set {ingress_controller} to the "namespace/name" of the Gateway's Service, or {external_address}.`),
 	}
@@ -62,12 +62,12 @@ func gatewayWithoutController(d *diagnosis) *finding {
 // remedies are by the reason of a condition of the Gateway API or of an OpenShift router.
 var remedies = map[string]finding{
 	"NotAllowedByListeners": {
-		cause: say("The Gateway does not admit this route. By default a listener takes routes from its own namespace only."),
+		cause: say("The Gateway does not admit this route; by default a listener takes routes from its own namespace only."),
 		next:  say("Widen allowedRoutes on a listener whose protocol suits the route's kind, or move the route."),
 	},
 	"NoMatchingListenerHostname": {
-		cause: say("None of the route's hostnames falls under a listener's hostname. " +
-			"A wildcard does not cover its bare domain."),
+		cause: say("None of the route's hostnames falls under a listener's hostname; " +
+			"a wildcard does not cover its bare domain."),
 		next: say("Change the route's hostnames or the listener's."),
 	},
 	"NoMatchingParent": {

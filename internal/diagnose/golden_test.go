@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"bytes"
 	"cmp"
 	"flag"
 	"os"
@@ -46,16 +45,10 @@ func TestMessages(t *testing.T) {
 	for _, fixture := range fixtures {
 		t.Run(filepath.Base(fixture), func(t *testing.T) {
 			report := explainFixture(t, fixture)
-			got, golden := []byte(report.Summary+"\n\n"+report.Detail+"\n"), strings.TrimSuffix(fixture, ".yaml")+".golden"
-			if *update {
-				if err := os.WriteFile(golden, got, 0o600); err != nil {
-					t.Fatal(err)
-				}
-			}
-			if want, _ := os.ReadFile(golden); !bytes.Equal(got, want) {
-				t.Errorf("got:\n%s\nwant:\n%s\nIf the change is meant, run go test ./internal/diagnose -update.", got, want)
-			}
-			if strings.ContainsFunc(string(got)+report.Reason, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
+			got := report.Summary + "\n\n" + report.Detail + "\n"
+			checkGolden(t, strings.TrimSuffix(fixture, ".yaml")+".golden", got)
+			checkOneSentence(t, report.Cause)
+			if strings.ContainsFunc(got+report.Reason, func(r rune) bool { return r != '\n' && !unicode.IsPrint(r) }) {
 				t.Errorf("a control character reaches the terminal: %q", got)
 			}
 			if excerpt := "migrations"; strings.Contains(report.Reason, excerpt) {
@@ -114,4 +107,16 @@ func wrappedLines(text string) (count int) {
 		}
 	}
 	return count
+}
+
+func checkGolden(t *testing.T, path, got string) {
+	t.Helper()
+	if *update {
+		if err := os.WriteFile(path, []byte(got), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if want, _ := os.ReadFile(path); got != string(want) {
+		t.Errorf("got:\n%s\nwant:\n%s\nIf the change is meant, run go test ./internal/diagnose -update.", got, want)
+	}
 }

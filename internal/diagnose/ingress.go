@@ -7,8 +7,17 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
+
+func ingressError(d *diagnosis) *finding {
+	ingress, ok := d.Object.(*networkingv1.Ingress)
+	if !ok || (!d.is(endpoint.NoStatus) && !d.lacksRoute()) {
+		return nil
+	}
+	events, _ := d.events(ingress)
+	return controllerError(events)
+}
 
 func ingressWithoutController(d *diagnosis) *finding {
 	ingress, ok := d.Object.(*networkingv1.Ingress)
@@ -16,9 +25,6 @@ func ingressWithoutController(d *diagnosis) *finding {
 		return nil
 	}
 	events, _ := d.events(ingress)
-	if found := controllerError(events); found != nil {
-		return found
-	}
 	class, err := kind.IngressClassOf(d, ingress)
 	noticed := len(events) > 0 || len(ingress.Finalizers) > 0
 	lacksClass := class == nil && err == nil
@@ -26,8 +32,7 @@ func ingressWithoutController(d *diagnosis) *finding {
 		return d.missingIngressClass(ingress)
 	}
 
-	const elsewhere = `set {ingress_controller} to the "namespace/name" of a Service that exposes the controller, ` +
-		`or {external_address}.`
+	elsewhere := func() message.Text { return d.nameTheController(kind.IngressClassName(ingress)) }
 	switch whyNoRoute := d.Route.Frontend.Profile.WhyNoRoute; {
 	case d.lacksRoute() && whyNoRoute != nil:
 		return findingOf(whyNoRoute(ingress, d.Groups[0].URL))
@@ -39,25 +44,25 @@ func ingressWithoutController(d *diagnosis) *finding {
 				"has no address outside the cluster.",
 				kube.NameOf(d.Controller.Service), d.Controller.Service.Spec.Type),
 			next: say(`Make that Service a LoadBalancer or NodePort, or set {external_address}. %s`,
-				resolve.InClusterAdvice(d.Query, d.Site)),
+				d.inClusterAdvice()),
 		}
 	case noticed:
 		return &finding{
-			cause: say("A controller has seen the Ingress but published no status. " +
-				"It may still be making a balancer, or not be set up to publish one."),
-			next: say("Raise {timeout} for a cloud's balancer. Otherwise turn on the controller's status publishing, or " +
-				elsewhere),
+			cause: say("A controller has seen the Ingress but published no status; " +
+				"it may still be making a balancer, or not be set up to publish one."),
+			next: say("Raise {timeout} for a cloud's balancer. Otherwise turn on the controller's status publishing, or %s.",
+				elsewhere()),
 		}
 	case class == nil:
 		return &finding{
 			cause: say("No controller has published a status, and the IngressClass cannot be read."),
-			next:  say("Check that the controller runs, or " + elsewhere),
+			next:  say("Check that the controller runs, or %s.", elsewhere()),
 		}
 	}
 	return &finding{
 		cause: say("Probably no controller runs for the class %s (%s): the Ingress has no events, and %s.",
 			class.Name, class.Spec.Controller, d.Controller.Missing),
-		next: say("Install the controller. If it does run, it publishes no status: " + elsewhere),
+		next: say("Install the controller. If it does run, it publishes no status: %s.", elsewhere()),
 	}
 }
 
@@ -67,16 +72,16 @@ func (d *diagnosis) missingIngressClass(ingress *networkingv1.Ingress) *finding 
 		return findingOf(whyIgnored(ingress))
 	}
 	classes, _ := d.Read(kube.Ref{Resource: kube.IngressClasses.Resource, Sample: true})
-	there := offer("The cluster has", closestFirst(name, classes))
+	there := offer("the cluster has", closestFirst(name, classes))
 	if there.IsZero() {
-		there = say(" The cluster has no IngressClass at all.")
+		there = say("; the cluster has no IngressClass at all")
 	}
 	found := &finding{
-		cause: say("There is no IngressClass %s, so probably no controller serves the Ingress.%s", quote(name), there),
+		cause: say("There is no IngressClass %s, so probably no controller serves the Ingress%s.", quote(name), there),
 		next:  say("Set spec.ingressClassName to a class that exists, or install a controller."),
 	}
 	if name == "" {
-		found.cause = say("The Ingress names no class and there is no default class, so probably no controller serves it.%s",
+		found.cause = say("The Ingress names no class and there is no default class, so probably no controller serves it%s.",
 			there)
 	}
 	return found

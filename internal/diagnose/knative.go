@@ -28,8 +28,8 @@ func knativeRevision(d *diagnosis) *finding {
 	revisionIsReady := meta.IsStatusConditionTrue(service.Status.Conditions, "ConfigurationsReady")
 	if d.Problem.Reason == "IngressNotConfigured" && revisionIsReady {
 		return &finding{
-			cause: say("The revision is ready, but no networking layer has taken up its route. " +
-				"Probably none is installed, or another one is configured."),
+			cause: say("The revision is ready, but no networking layer has taken up its route; " +
+				"probably none is installed, or another one is configured."),
 			next: say("Check that ingress-class in the ConfigMap knative-serving/config-network names a layer that runs."),
 		}
 	}
@@ -81,10 +81,10 @@ func (d *diagnosis) staleRevision(service *kube.KnativeService, revision *kube.R
 	autoscaler, _ := kube.PodAutoscalers.Get(d, revision.Namespace, revision.Name)
 	isUnreachable := autoscaler != nil && autoscaler.Spec.Reachability == "Unreachable"
 	if isUnreachable && ptr.Deref(autoscaler.Status.DesiredScale, 0) == 0 {
-		cause = say("%s, and its PodAutoscaler is Unreachable and wants 0 replicas. "+
-			"That state is stale, and will probably not mend itself.", cause)
+		cause = say("%s, and its PodAutoscaler is Unreachable and wants 0 replicas; "+
+			"that state is stale, and will probably not mend itself.", cause)
 	} else {
-		cause = say("%s. That state is stale; Knative may yet catch up.", cause)
+		cause = say("%s; that state is stale; Knative may yet catch up.", cause)
 	}
 	return &finding{
 		cause: cause,

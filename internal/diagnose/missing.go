@@ -22,7 +22,7 @@ func missingKind(d *diagnosis) *finding {
 		return nil
 	}
 	install := d.kind().Install
-	return &finding{cause: say("%s%s", install.Cause, d.otherKinds()), next: install.Next}
+	return &finding{cause: install.Cause, next: install.Next, otherwise: d.otherKindSetting()}
 }
 
 func missingObject(d *diagnosis) *finding {
@@ -32,7 +32,7 @@ func missingObject(d *diagnosis) *finding {
 	query := d.Query
 	resource := d.kind().Resource
 	found := &finding{
-		cause: say("It has not been created yet, or has another name."),
+		cause: say("%s has not been created yet, or has another name", query.Subject()),
 		next:  say("Check {kind}, {name} and {namespace}, and whatever should create it."),
 	}
 	if !resource.Namespaced {
@@ -40,18 +40,18 @@ func missingObject(d *diagnosis) *finding {
 	}
 	if query.Name == "" {
 		found = &finding{
-			cause:   say("What it should match has not been created yet, or has other labels."),
+			cause:   say("What the selector should match has not been created yet, or has other labels"),
 			next:    say("Compare the selector with the labels that are there:"),
 			command: d.kubectl(query.Namespace, "get", resource.String(), "--show-labels"),
 		}
 	}
 	namespace, err := kube.Namespaces.Get(d, "", query.Namespace)
 	if namespace == nil && err == nil && resource.Namespaced {
-		found.cause = say("The namespace %s does not exist.", query.Namespace)
+		found.cause = say("The namespace %s does not exist", query.Namespace)
 		found.command = ""
 		found.next = say("Check namespace, and that this is the right cluster.")
 		all, _ := d.Read(kube.Ref{Resource: kube.Namespaces.Resource, Sample: true})
-		found.cause = say("%s%s", found.cause, offer("Similar namespaces", similar(query.Namespace, all)))
+		found.cause = say("%s%s", found.cause, offer("similar namespaces", similar(query.Namespace, all)))
 	}
 
 	if query.Name == "" {
@@ -59,7 +59,7 @@ func missingObject(d *diagnosis) *finding {
 		matching = slices.DeleteFunc(slices.Clone(matching), func(o kube.Object) bool {
 			return o.GetNamespace() == query.Namespace
 		})
-		found.cause = say("%s%s", found.cause, offer("Matches in other namespaces", matching))
+		found.cause = say("%s%s.", found.cause, offer("matches in other namespaces", matching))
 		return found
 	}
 	// Samples keep this cheap in a large cluster, where the exact name is still found in any namespace.
@@ -70,12 +70,26 @@ func missingObject(d *diagnosis) *finding {
 		objects, _ := d.Read(ref)
 		nearby = append(nearby, objects...)
 	}
-	found.cause = say("%s%s%s", found.cause, offer("Similar names", similar(query.Name, nearby)), d.otherKinds())
+	found.cause = say("%s%s%s.", found.cause, offer("similar names", similar(query.Name, nearby)), d.otherKinds())
 	return found
 }
 
 // otherKinds points out an object that has the name but is not of the kind.
 func (d *diagnosis) otherKinds() message.Text {
+	if other := d.otherKind(); other != "" {
+		return say("; there is an object of that name with {kind=%q}", other)
+	}
+	return message.Text{}
+}
+
+func (d *diagnosis) otherKindSetting() message.Text {
+	if other := d.otherKind(); other != "" {
+		return say("There is an object of that name with {kind=%q}.", other)
+	}
+	return message.Text{}
+}
+
+func (d *diagnosis) otherKind() endpoint.Kind {
 	// Later kinds come first, because they tend to make a Service of the same name.
 	var others []*kind.Kind
 	var refs []kube.Ref
@@ -89,23 +103,26 @@ func (d *diagnosis) otherKinds() message.Text {
 	for i, ref := range refs {
 		// Being refused a kind that nobody asked for is no news, so it is not noted.
 		if objects, _ := d.reader.Read(ref); len(objects) > 0 {
-			return say(" There is an object of that name with {kind=%q}.", others[i].Name)
+			return others[i].Name
 		}
 	}
-	return message.Text{}
+	return ""
 }
 
 // similar returns the objects whose names are close to name, closest first.
 func similar(name string, objects []kube.Object) []kube.Object {
 	seen := map[endpoint.ObjectName]bool{}
 	return slices.DeleteFunc(closestFirst(name, objects), func(object kube.Object) bool {
-		other := object.GetName()
 		repeated := seen[kube.NameOf(object)]
 		seen[kube.NameOf(object)] = true
-		// Helm puts the release's name before a chart's, and operators add suffixes.
-		contains := min(len(name), len(other)) >= 3 && (strings.Contains(other, name) || strings.Contains(name, other))
-		return repeated || (!contains && distance(name, object) > min(2, (len(name)+1)/2))
+		return repeated || !isSimilar(name, object.GetName())
 	})
+}
+
+func isSimilar(name, other string) bool {
+	// Helm puts the release's name before a chart's, and operators add suffixes.
+	contains := min(len(name), len(other)) >= 3 && (strings.Contains(other, name) || strings.Contains(name, other))
+	return contains || levenshtein.Distance(name, other, nil) <= min(2, (len(name)+1)/2)
 }
 
 func distance(name string, object kube.Object) int {
@@ -125,7 +142,7 @@ func offer(heading string, objects []kube.Object) message.Text {
 	for _, object := range objects[:min(len(objects), shownNames)] {
 		names = append(names, kube.NameOf(object))
 	}
-	return say(" %s: %s.", heading, message.List(names))
+	return say("; %s: %s", heading, message.List(names))
 }
 
 func beingDeleted(d *diagnosis) *finding {
@@ -150,8 +167,8 @@ func missingBackend(d *diagnosis) *finding {
 	}
 	nearby, _ := d.Read(kube.Ref{Resource: kube.Services.Resource, Namespace: backend.Namespace, Sample: true})
 	return &finding{
-		cause: say("The backend has not been created yet, or has another name.%s",
-			offer("Similar names", similar(backend.Name, nearby))),
+		cause: say("The backend Service %s has not been created yet, or has another name%s.", backend,
+			offer("similar names", similar(backend.Name, nearby))),
 		next: say("Create the Service, or correct the rule's backend."),
 	}
 }

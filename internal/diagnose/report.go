@@ -18,8 +18,11 @@ const listedWidth = 110
 
 // Explain writes the message for a failed wait.
 func Explain(reader kube.Reader, evidence Evidence) Report {
-	d := &diagnosis{Evidence: evidence, reader: reader}
-	found := d.conclude()
+	return (&diagnosis{Evidence: evidence, reader: reader}).explain()
+}
+
+func (d *diagnosis) explain() Report {
+	found := d.walk()
 	events := d.warningEvents(found.cause.In(d.Words))
 	verdict := d.verdict()
 	if d.hasWrongExposure() {
@@ -44,7 +47,25 @@ func (e Failed) report(summary string, found finding, events, notes []string) Re
 		Summary: summary,
 		Detail:  strings.Join(paragraphs, "\n\n"),
 		Reason:  strings.TrimSpace(e.Observation() + " " + found.cause.In(e.Words)),
+		Cause:   cmp.Or(found.cause.In(e.Words), e.Observation()),
+
+		notCreated: found.notCreated || e.is(endpoint.ObjectMissing, endpoint.KindMissing, endpoint.BackendMissing,
+			endpoint.ParentMissing, endpoint.ControllerMissing),
 	}
+}
+
+// terraformSlots is how many operations Terraform runs at once by default.
+const terraformSlots = 10
+
+// AmongWaits returns the report of a wait that ran beside others, given the most that ran at once.
+// Waits that fill all of Terraform's slots keep it from creating what they wait for.
+func (r Report) AmongWaits(running int) Report {
+	if r.notCreated && running >= terraformSlots {
+		r.Detail += fmt.Sprintf("\nNote: %d waits ran at once, and Terraform does only %d things at a time by default. "+
+			"If this apply creates what is missing, give the wait a depends_on for it, or raise -parallelism.",
+			running, terraformSlots)
+	}
+	return r
 }
 
 // Unconnected writes the message for provider settings that lead to no cluster.
@@ -115,6 +136,9 @@ func (f finding) lines(words message.Words) []string {
 	}
 	if f.command != "" {
 		lines = append(lines, "  "+f.command)
+	}
+	if !f.otherwise.IsZero() {
+		lines = append(lines, "Or: "+f.otherwise.In(words))
 	}
 	return lines
 }

@@ -72,7 +72,7 @@ func (d *diagnosis) rolloutTrouble(rollout resolve.Rollout) *finding {
 	// A StatefulSet replaces no pod while one is unready, not even that one after a rollback.
 	found = d.podTrouble(older)
 	if found != nil && rollout.Kind == kube.StatefulSets.Kind {
-		found.cause = say("An unready pod of an older revision probably holds the rollout up. %s", found.cause)
+		found.cause = say("An unready pod of an older revision probably holds the rollout up: %s", found.cause)
 		found.next = say("If the current template mends that, delete the pod. Otherwise: %s", found.next)
 		return found
 	}

@@ -6,13 +6,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
-
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// explainedGroups is how many causes get an example with its own diagnosis.
-const explainedGroups = 2
+// These keep a set's message short. The output members has every cause.
+const (
+	// explainedGroups get a next step, and shownGroups at least a cause.
+	explainedGroups = 3
+	shownGroups     = 8
+	causesInGroup   = 3
+)
 
 // SetEvidence is what a wait for a set knows.
 type SetEvidence struct {
@@ -22,7 +26,7 @@ type SetEvidence struct {
 	NotReady          []Evidence
 }
 
-// ExplainSet writes the message for a failed wait for a set, with the members that are not ready grouped by code.
+// ExplainSet writes the message for a failed wait for a set, with the members that are not ready grouped by fault.
 func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 	membership := evidence.Membership
 	if membership.Problem != nil && (len(evidence.NotReady) == 0 || membership.Problem.Code.IsAccess()) {
@@ -38,23 +42,18 @@ func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 	}
 
 	var reasons []string
-	for i, group := range byCode(evidence.NotReady) {
-		var names []string
-		for _, member := range group {
-			names = append(names, member.Query.Name)
+	groups := byFault(reader, evidence.NotReady)
+	for i, group := range groups {
+		reasons = append(reasons, group.heading())
+		switch {
+		case i < explainedGroups:
+			paragraphs = append(paragraphs, strings.Join(group.inFull(), "\n"))
+		case i < shownGroups:
+			paragraphs = append(paragraphs, sentence(group.heading())+"\n"+group[0].inShort())
 		}
-		example := group[0]
-		heading := fmt.Sprintf("%s (%d): %s", example.Problem.Code, len(group), message.List(names))
-		lines := []string{sentence(heading)}
-		if i < explainedGroups {
-			found := (&diagnosis{Evidence: example, reader: reader}).conclude()
-			lines = slices.Concat(lines, []string{
-				fmt.Sprintf("For %s, %s.", example.Query.Name, example.Problem.Text.In(example.Words)),
-			},
-				example.answer(), found.lines(example.Words))
-		}
-		paragraphs = append(paragraphs, strings.Join(lines, "\n"))
-		reasons = append(reasons, heading)
+	}
+	if len(groups) > shownGroups {
+		paragraphs = append(paragraphs, "Also "+strings.Join(reasons[shownGroups:], "; ")+".")
 	}
 	membership.Problem = nil
 	where := ""
@@ -69,18 +68,59 @@ func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 	}
 }
 
-// byCode puts what ended the wait first, and then the largest group.
-func byCode(members []Evidence) [][]Evidence {
-	var groups [][]Evidence
-	for _, member := range members {
-		i := slices.IndexFunc(groups, func(group []Evidence) bool { return group[0].Problem.Code == member.Problem.Code })
-		if i < 0 {
+// member is one that is not ready, with its diagnosis.
+type member struct {
+	Evidence
+	found finding
+}
+
+func (m member) inShort() string {
+	return "For " + m.Query.Name + ": " + cmp.Or(m.found.cause.In(m.Words), m.Observation())
+}
+
+// group has the members with one kind of fault.
+type group []member
+
+func (g group) heading() string {
+	var names []string
+	for _, m := range g {
+		names = append(names, m.Query.Name)
+	}
+	return fmt.Sprintf("%s (%d): %s", g[0].Problem.Code, len(g), message.List(names))
+}
+
+// inFull explains the first member, and gives the next few members' causes where they differ.
+func (g group) inFull() []string {
+	example := g[0]
+	lines := slices.Concat([]string{
+		sentence(g.heading()),
+		fmt.Sprintf("For %s, %s.", example.Query.Name, example.Problem.Text.In(example.Words)),
+	}, example.answer(), example.found.lines(example.Words))
+	for _, m := range g[1:min(len(g), causesInGroup)] {
+		if !m.found.cause.Same(example.found.cause) {
+			lines = append(lines, m.inShort())
+		}
+	}
+	return lines
+}
+
+// byFault groups the members that have the same code and next step.
+// It puts what ended the wait first, and then the largest group.
+func byFault(reader kube.Reader, failures []Evidence) []group {
+	var groups []group
+	places := map[string]int{}
+	for _, d := range diagnoses(reader, failures) {
+		m := member{d.Evidence, d.walk()}
+		fault := string(m.Problem.Code) + m.found.next.String()
+		i, known := places[fault]
+		if !known {
 			i = len(groups)
+			places[fault] = i
 			groups = append(groups, nil)
 		}
-		groups[i] = append(groups[i], member)
+		groups[i] = append(groups[i], m)
 	}
-	slices.SortStableFunc(groups, func(a, b []Evidence) int {
+	slices.SortStableFunc(groups, func(a, b group) int {
 		return cmp.Or(cmp.Compare(b[0].Ending, a[0].Ending), cmp.Compare(len(b), len(a)))
 	})
 	return groups

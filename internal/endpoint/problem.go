@@ -108,6 +108,10 @@ type Problem struct {
 	Reason string
 	// Object is the one at fault where that is not the one waited for, such as a Service that lacks backends.
 	Object ObjectName
+	// Status is that of the HTTP answer behind the problem, if there is one.
+	Status int
+	// Placeholder is true for the certificate that a controller presents while it has no other.
+	Placeholder bool
 	// Excerpt is the start of what a server answered. It may change with every request, and is never stored.
 	Excerpt string
 	// Repeat is a command that sends the same request, without its secrets.

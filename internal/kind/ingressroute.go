@@ -230,8 +230,8 @@ func (t *traefikRoute) whyNoRoute(reader kube.Reader, rule traefikRule) *control
 		}
 	}
 	return &controller.Hint{
-		Cause: message.Textf("Either the application has no page at this path, or Traefik has not loaded the rule. " +
-			"It skips one with an unknown entry point, another class or the other version's syntax, " +
+		Cause: message.Textf("Either the application has no page at this path, or Traefik has not loaded the rule; " +
+			"it skips one with an unknown entry point, another class or the other version's syntax, " +
 			"and one without tls is not served over HTTPS by default."),
 		Next: message.Textf("Search Traefik's log for %s."+ownPage, t.Name),
 	}

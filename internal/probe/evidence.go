@@ -28,6 +28,7 @@ func (e exchange) withEvidence(problem *endpoint.Problem) *endpoint.Problem {
 		return nil
 	}
 	shown := *problem
+	shown.Status = e.status
 	shown.Excerpt = e.excerpt()
 	shown.Repeat = curlCommand(e.request)
 	return &shown

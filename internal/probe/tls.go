@@ -96,9 +96,10 @@ func checkChain(via connection, chain []*x509.Certificate) *endpoint.Problem {
 	commonName := leaf.Subject.CommonName
 	switch profile := controller.PlaceholderOf(commonName); {
 	case profile != controller.Unknown:
-		return presents("the placeholder certificate of %s (%q), not one for %s", profile.Name, commonName, name).
-			Advise("The controller has no certificate for this host. Check that the TLS Secret exists and is valid; " +
-				"with cert-manager, describe the Certificate.")
+		problem := presents("the placeholder certificate of %s (%q), not one for %s", profile.Name, commonName, name)
+		problem.Placeholder = true
+		return problem.Advise("The controller has no certificate for this host. " +
+			"Check that the TLS Secret exists and is valid; with cert-manager, describe the Certificate.")
 	case leaf.VerifyHostname(name) != nil:
 		return presents("a certificate for %s, not for %s", namesOf(leaf), name).
 			Advise("Add %s to the certificate, or set {probe.verify_tls=false}.", name)
@@ -106,6 +107,14 @@ func checkChain(via connection, chain []*x509.Certificate) *endpoint.Problem {
 		expiry := leaf.NotAfter.UTC().Format(time.DateOnly)
 		return presents("a certificate for %s that expired on %s", namesOf(leaf), expiry).
 			Advise("Renew the certificate.")
+	}
+	for _, certificate := range chain {
+		if time.Now().Before(certificate.NotBefore) {
+			start := certificate.NotBefore.UTC().Format(time.RFC3339)
+			return presents("a certificate for %s that is not valid until %s", namesOf(certificate), start).
+				Advise("This machine's clock says %s. Correct it or the issuer's clock, or raise {timeout} until then.",
+					time.Now().UTC().Format(time.RFC3339))
+		}
 	}
 	return presents("a certificate for %s, issued by %q, that does not verify: %s",
 		namesOf(leaf), leaf.Issuer.CommonName, strings.TrimPrefix(err.Error(), "x509: ")).

@@ -9,9 +9,10 @@ status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}
 apiVersion: v1
 kind: Pod
 metadata: {namespace: shop, name: web-1, uid: pod-web-1, labels: {app: web}}
-spec: {containers: [{name: app}]}
+spec: {containers: [{name: app, readinessProbe: {httpGet: {path: /healthz, port: 80}}}]}
 status:
   phase: Running
+  containerStatuses: [{name: app, started: true, state: {running: {}}}]
 ---
 apiVersion: v1
 kind: Event

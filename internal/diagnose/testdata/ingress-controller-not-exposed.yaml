@@ -18,3 +18,9 @@ apiVersion: v1
 kind: Service
 metadata: {namespace: nginx, name: controller, uid: service-controller, labels: {app.kubernetes.io/name: ingress-nginx}}
 spec: {type: ClusterIP, clusterIP: 10.96.0.10, selector: {app: web}, ports: [{name: http, port: 80}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {namespace: nginx, name: web-1, uid: pod-web-1, labels: {app: web}}
+spec: {containers: [{name: app, readinessProbe: {tcpSocket: {port: 80}}}]}
+status: {phase: Running, conditions: [{type: Ready, status: "True"}]}

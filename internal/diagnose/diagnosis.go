@@ -9,38 +9,27 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
-// rules are tried in order, and the first finding stands. Each returns nil where it does not apply.
-var rules = []func(*diagnosis) *finding{
-	missingKind,
-	missingObject,
-	beingDeleted,
-	wrongExposure,
-	pendingBalancer,
-	ingressWithoutController,
-	missingBackend,
-	knativeRevision,
-	knativeNetwork,
-	gatewayWithoutController,
-	gatewayWithoutRoutes,
-	rejectedRoute,
-	unservedRoute,
-	conditionalRule,
-	unfinishedRollout,
-	unreadyBackends,
-	proxyProtocol,
-	silentNetwork,
-	connectionWithoutRoute,
-	plainCause,
-}
-
 // finding is a rule's conclusion.
 type finding struct {
-	// cause is a sentence. It says "probably" or "may" wherever the evidence does not settle it.
+	// cause is one sentence that names its objects.
+	// It says "probably" or "may" wherever the evidence does not settle it.
 	cause message.Text
 	// next replaces the problem's own advice, unless it is empty.
 	next message.Text
 	// command is for the user to run; the provider never does.
 	command string
+	// otherwise is a way out for a user to whom the next step does not apply.
+	otherwise message.Text
+	// notCreated is true if the cause is an object that does not exist, which the same apply may be about to create.
+	notCreated bool
+	// mayBeIdle is true for a workload that is scaled to zero, perhaps by design.
+	mayBeIdle bool
+}
+
+// after returns the finding with a clause in front, which says what its cause leads to.
+func (f finding) after(clause message.Text) *finding {
+	f.cause = say("%s: %s", clause, f.cause)
+	return &f
 }
 
 func findingOf(hint *controller.Hint) *finding {
@@ -74,21 +63,9 @@ func (d *diagnosis) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 // Prefetch implements kube.Reader.
 func (d *diagnosis) Prefetch(refs ...kube.Ref) { d.reader.Prefetch(refs...) }
 
-func (d *diagnosis) conclude() finding {
-	var found finding
-	for _, rule := range rules {
-		if f := rule(d); f != nil {
-			found = *f
-			break
-		}
-	}
-	found.next = message.Or(found.next, d.Problem.Advice)
-	return found
-}
-
 // LikelyCause returns the cause alone, or "" if the observation says it all.
 func LikelyCause(reader kube.Reader, evidence Evidence) string {
-	return (&diagnosis{Evidence: evidence, reader: reader}).conclude().cause.In(evidence.Words)
+	return (&diagnosis{Evidence: evidence, reader: reader}).walk().cause.In(evidence.Words)
 }
 
 // kubectl writes a command for this cluster.

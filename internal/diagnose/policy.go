@@ -1,0 +1,128 @@
+package diagnose
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// client is where a connection to a pod comes from. What is not known of it is taken to match every policy.
+type client struct {
+	name message.Text
+	// isPod is false for a client that only an ipBlock can admit.
+	isPod bool
+	// pod is nil if it is not known which pod it is.
+	pod *corev1.Pod
+}
+
+func policiesIn(namespace string) kube.Ref {
+	return kube.Ref{Resource: kube.NetworkPolicies.Resource, Namespace: namespace}
+}
+
+// prober is this process, as the first pod on the path sees it.
+func (d *diagnosis) prober() client {
+	if d.Site.InCluster {
+		return client{name: say("this pod"), isPod: true}
+	}
+	return client{name: say("clients outside the cluster")}
+}
+
+func backendPolicy(d *diagnosis) *finding {
+	// Most network plugins drop what they deny, and some reject it.
+	if !d.behindProxy() && (!d.overNetwork() || d.is(endpoint.Closed, endpoint.NoReply)) {
+		return nil
+	}
+	hops := d.silentHops()
+	if len(hops) == 0 {
+		return nil
+	}
+	from := d.prober()
+	if d.behindProxy() {
+		from = client{name: say("the controller"), isPod: !d.profile().IsCloudBalancer()}
+		if h, found := d.controllerHop(); found && len(h.live) > 0 {
+			from.pod = h.live[0]
+			from.name = say("the controller in namespace %s", from.pod.Namespace)
+		}
+	}
+	return firstOf(hops, func(h hop) *finding { return d.blockingPolicy(h, from) })
+}
+
+// blockingPolicy finds the NetworkPolicies that isolate a pod, if none of them admits the client.
+func (d *diagnosis) blockingPolicy(h hop, from client) *finding {
+	ready := h.ready()
+	if len(ready) == 0 || ready[0].Spec.HostNetwork || h.port.Port == 0 {
+		return nil
+	}
+	pod := ready[0]
+	number := targetNumber(pod, h.port)
+	policies, _ := kube.NetworkPolicies.Select(d, policiesIn(pod.Namespace))
+	var isolating []string
+	for _, policy := range policies {
+		types := policy.Spec.PolicyTypes
+		guardsIngress := len(types) == 0 || slices.Contains(types, networkingv1.PolicyTypeIngress)
+		if !guardsIngress || !selects(&policy.Spec.PodSelector, pod) {
+			continue
+		}
+		for _, rule := range policy.Spec.Ingress {
+			if admitsPort(rule, pod, number) && d.admitsClient(rule, policy.Namespace, from) {
+				return nil
+			}
+		}
+		isolating = append(isolating, policy.Name)
+	}
+	if len(isolating) == 0 {
+		return nil
+	}
+	return &finding{
+		cause: say("The NetworkPolicy %s isolates pod %s, and probably no rule admits %s to its port %d.",
+			message.List(isolating), kube.NameOf(pod), from.name, number),
+		next: say("Add an ingress rule for that client and port."),
+	}
+}
+
+// selects is true for a selector that is left out.
+func selects(selector *metav1.LabelSelector, object kube.Object) bool {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	return selector == nil || (err == nil && parsed.Matches(labels.Set(object.GetLabels())))
+}
+
+func admitsPort(rule networkingv1.NetworkPolicyIngressRule, pod *corev1.Pod, number int32) bool {
+	return len(rule.Ports) == 0 || slices.ContainsFunc(rule.Ports, func(port networkingv1.NetworkPolicyPort) bool {
+		if ptr.Deref(port.Protocol, corev1.ProtocolTCP) != corev1.ProtocolTCP {
+			return false
+		}
+		if port.Port == nil {
+			return true
+		}
+		first := numberIn(pod, *port.Port)
+		return first <= number && number <= ptr.Deref(port.EndPort, first)
+	})
+}
+
+func (d *diagnosis) admitsClient(rule networkingv1.NetworkPolicyIngressRule, namespace string, from client) bool {
+	return len(rule.From) == 0 || slices.ContainsFunc(rule.From, func(peer networkingv1.NetworkPolicyPeer) bool {
+		switch {
+		case peer.IPBlock != nil:
+			return true
+		case !from.isPod:
+			return false
+		case from.pod == nil:
+			// A client that was not found in this namespace is most likely in another.
+			return peer.NamespaceSelector != nil
+		case !selects(peer.PodSelector, from.pod):
+			return false
+		case peer.NamespaceSelector == nil:
+			return from.pod.Namespace == namespace
+		}
+		home, _ := kube.Namespaces.Get(d, "", from.pod.Namespace)
+		return home == nil || selects(peer.NamespaceSelector, home)
+	})
+}

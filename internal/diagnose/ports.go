@@ -1,0 +1,197 @@
+package diagnose
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+func noSelector(d *diagnosis) *finding {
+	if !d.is(endpoint.NoBackends) {
+		return nil
+	}
+	return firstOf(d.backendHops(), func(h hop) *finding {
+		if len(h.service.Spec.Selector) > 0 || h.service.Spec.Type == corev1.ServiceTypeExternalName {
+			return nil
+		}
+		return cmp.Or(d.misnamedSlicePort(h), &finding{
+			cause: say("%s has no selector, so its EndpointSlices must come from something else.", h),
+			next:  say("Create them, or set {min_backends=0} if it has none by design."),
+		})
+	})
+}
+
+// misnamedSlicePort finds hand-made endpoints that the Service cannot use, since it joins ports by their names.
+func (d *diagnosis) misnamedSlicePort(h hop) *finding {
+	lists, _ := kube.EndpointSlices.Select(d, kube.EndpointSlices.Named(h.service.Namespace, h.service.Name))
+	var names []string
+	for _, list := range lists {
+		for _, port := range list.Ports {
+			names = append(names, ptr.Deref(port.Name, ""))
+		}
+	}
+	if len(names) == 0 || h.port.Port == 0 || slices.Contains(names, h.port.Name) {
+		return nil
+	}
+	return &finding{
+		cause: say("%s names its port %q, but its EndpointSlice names it %q.", h, h.port.Name, names[0]),
+		next:  say("Give both the same name."),
+	}
+}
+
+// containersOf includes the init containers, among which are the sidecars.
+func containersOf(pod *corev1.Pod) []corev1.Container {
+	return slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+}
+
+func declaredPorts(pod *corev1.Pod) []corev1.ContainerPort {
+	var ports []corev1.ContainerPort
+	for _, container := range containersOf(pod) {
+		ports = append(ports, container.Ports...)
+	}
+	return ports
+}
+
+func listDeclared(ports []corev1.ContainerPort) message.Text {
+	var texts []string
+	for _, port := range ports {
+		texts = append(texts, kube.PortLabel(corev1.ServicePort{Name: port.Name, Port: port.ContainerPort}))
+	}
+	return message.Or(message.List(texts), say("no port"))
+}
+
+// numberIn returns the number that a port has in a pod, or 0 for a name that the pod does not declare.
+func numberIn(pod *corev1.Pod, port intstr.IntOrString) int32 {
+	if port.Type == intstr.Int {
+		return port.IntVal
+	}
+	for _, declared := range declaredPorts(pod) {
+		if declared.Name == port.StrVal {
+			return declared.ContainerPort
+		}
+	}
+	return 0
+}
+
+func targetNumber(pod *corev1.Pod, port corev1.ServicePort) int32 {
+	if port.TargetPort == (intstr.IntOrString{}) {
+		return port.Port
+	}
+	return numberIn(pod, port.TargetPort)
+}
+
+func declares(ports []corev1.ContainerPort, number int32) bool {
+	return slices.ContainsFunc(ports, func(port corev1.ContainerPort) bool { return port.ContainerPort == number })
+}
+
+// isProbed is true if the kubelet probes the port, so that a ready pod is known to listen there.
+func isProbed(pod *corev1.Pod, number int32) bool {
+	return slices.ContainsFunc(containersOf(pod), func(container corev1.Container) bool {
+		probes := []*corev1.Probe{container.ReadinessProbe, container.LivenessProbe, container.StartupProbe}
+		return slices.ContainsFunc(probes, func(probe *corev1.Probe) bool { return probedNumber(pod, probe) == number })
+	})
+}
+
+func unnamedTargetPort(d *diagnosis) *finding { return firstOf(d.backendHops(), unnamedPort) }
+
+// unnamedPort finds a targetPort whose name no pod has.
+func unnamedPort(h hop) *finding {
+	name := h.port.TargetPort.StrVal
+	hasIt := func(pod *corev1.Pod) bool { return targetNumber(pod, h.port) != 0 }
+	if name == "" || len(h.live) == 0 || slices.ContainsFunc(h.live, hasIt) {
+		return nil
+	}
+	return &finding{
+		cause: say("%s has the targetPort %q, but its pods have no container port named so; pod %s declares %s.",
+			h, name, h.live[0].Name, listDeclared(declaredPorts(h.live[0]))),
+		next: say("Name the container port so, or give targetPort as a number."),
+	}
+}
+
+func backendTargetPort(d *diagnosis) *finding {
+	if !d.portClosed() {
+		return nil
+	}
+	return firstOf(d.silentHops(), undeclaredPort)
+}
+
+// undeclaredPort finds a targetPort that differs from the pods' ports. A pod may listen on one that it does not declare.
+func undeclaredPort(h hop) *finding {
+	ready := h.ready()
+	strangers := kube.Filter(ready, func(pod *corev1.Pod) bool {
+		number := targetNumber(pod, h.port)
+		return number != 0 && !declares(declaredPorts(pod), number) && !isProbed(pod, number)
+	})
+	if len(strangers) == 0 {
+		return nil
+	}
+	pod := strangers[0]
+	number := targetNumber(pod, h.port)
+	if len(strangers) < len(ready) {
+		return &finding{
+			cause: say("The selector %s of %s also matches pod %s, which unlike the others does not declare port %d.",
+				h.selector(), h, pod.Name, number),
+			next: say("Add a label to the selector that only the application's pods have."),
+		}
+	}
+	own := ownPorts(pod)
+	if len(own) == 0 {
+		return nil
+	}
+	target := say("targetPort %d", number)
+	if number == h.port.Port {
+		target = say("%s, which is the default", target)
+	}
+	found := &finding{
+		cause: say("%s sends port %d to %s, but pod %s declares %s, so probably nothing listens there.",
+			h, h.port.Port, target, pod.Name, listDeclared(own)),
+		next: say("Set the Service's targetPort to the port that the application listens on."),
+	}
+	if len(own) == 1 {
+		found.next = say("Set the Service's targetPort to %d.", own[0].ContainerPort)
+	}
+	return found
+}
+
+// ownPorts are those that a pod declares, or else those that its readiness probes use.
+func ownPorts(pod *corev1.Pod) []corev1.ContainerPort {
+	ports := declaredPorts(pod)
+	if len(ports) > 0 {
+		return ports
+	}
+	for _, container := range pod.Spec.Containers {
+		if number := probedNumber(pod, container.ReadinessProbe); number != 0 {
+			ports = append(ports, corev1.ContainerPort{ContainerPort: number})
+		}
+	}
+	return ports
+}
+
+// unprovenPort explains a refusal by a pod that counts as ready without any check of the port.
+func unprovenPort(d *diagnosis) *finding {
+	refused := d.is(endpoint.Refused) || (d.badGateway() && d.Problem.Status == http.StatusBadGateway)
+	if !refused || !d.overNetwork() {
+		return nil
+	}
+	return firstOf(d.silentHops(), func(h hop) *finding {
+		pod := h.ready()[0]
+		number := targetNumber(pod, h.port)
+		if number == 0 || isProbed(pod, number) {
+			return nil
+		}
+		return &finding{
+			cause: say("Pod %s counts as ready without any probe of its port %d, so the application may not listen "+
+				"there yet, or only on localhost.", kube.NameOf(pod), number),
+			next:    say("Have it listen on 0.0.0.0:%d, and give it a readiness probe. Its log may say where it listens:", number),
+			command: d.kubectl(pod.Namespace, "logs", pod.Name),
+		}
+	})
+}

@@ -1,0 +1,141 @@
+package diagnose
+
+import (
+	"cmp"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// kubeletProbe is one of a container's three probes.
+type kubeletProbe struct {
+	*corev1.Probe
+	// name is "liveness", "startup" or "readiness".
+	name string
+}
+
+// probedPort is zero for a command.
+func probedPort(probe *corev1.Probe) intstr.IntOrString {
+	switch {
+	case probe == nil:
+	case probe.HTTPGet != nil:
+		return probe.HTTPGet.Port
+	case probe.TCPSocket != nil:
+		return probe.TCPSocket.Port
+	case probe.GRPC != nil:
+		return intstr.FromInt32(probe.GRPC.Port)
+	}
+	return intstr.IntOrString{}
+}
+
+func probedNumber(pod *corev1.Pod, probe *corev1.Probe) int32 {
+	return numberIn(pod, probedPort(probe))
+}
+
+// describe leaves out a command's arguments and a URL's query, which may hold a password.
+func (p kubeletProbe) describe() message.Text {
+	port := probedPort(p.Probe)
+	switch {
+	case p.Probe == nil || p.Exec != nil:
+		return say("%s probe", p.name)
+	case p.HTTPGet != nil:
+		path, _, _ := strings.Cut(p.HTTPGet.Path, "?")
+		return say("%s probe (GET %s on port %s)", p.name, cmp.Or(path, "/"), port.String())
+	}
+	return say("%s probe (port %s)", p.name, port.String())
+}
+
+// failure returns what the kubelet last said of the probe, or "".
+func (p kubeletProbe) failure(c container) string {
+	event := c.event("Unhealthy", strings.ToUpper(p.name[:1])+p.name[1:]+" probe ")
+	if event == nil {
+		return ""
+	}
+	return event.Message
+}
+
+// killingProbe returns the probe for which the kubelet restarts the container.
+func (c container) killingProbe() (kubeletProbe, bool) {
+	event := c.event("Killing", "probe, will be restarted")
+	switch {
+	case event == nil:
+		return kubeletProbe{}, false
+	case strings.Contains(event.Message, "failed startup probe"):
+		return kubeletProbe{c.StartupProbe, "startup"}, true
+	}
+	return kubeletProbe{c.LivenessProbe, "liveness"}, true
+}
+
+func (p kubeletProbe) killing(c container, count string) *finding {
+	cause := say("%s is killed for failing its %s, and has had %s", c, p.describe(), count)
+	said := p.failure(c)
+	if said != "" {
+		cause = say("%s: %s", cause, quote(gist(said)))
+	}
+	slow := say("If the application is only slow to start, give it a startup probe.")
+	if p.name == "startup" {
+		slow = say("If the application is only slow to start, raise the probe's failureThreshold.")
+	}
+	return &finding{
+		cause: say("%s.", cause),
+		next:  message.Or(p.wrongPort(c), say("Check what the probe asks for. %s", slow)),
+	}
+}
+
+// wrongPort is the next step for a probe of a port that the container does not declare.
+func (p kubeletProbe) wrongPort(c container) message.Text {
+	port := probedPort(p.Probe)
+	number := probedNumber(c.pod, p.Probe)
+	isUnknownName := port.StrVal != "" && number == 0
+	isRefused := strings.Contains(p.failure(c), "connection refused")
+	isUndeclared := number != 0 && len(c.Ports) > 0 && !declares(declaredPorts(c.pod), number)
+	if isUnknownName || (isRefused && isUndeclared) {
+		return say("Correct the probe's port: the container declares %s.", listDeclared(c.Ports))
+	}
+	return message.Text{}
+}
+
+// probeRemedies are by a phrase of the kubelet's event.
+var probeRemedies = []remedy{
+	{"connection refused", "Have the application listen on that port, and not only on localhost. Read its log:"},
+	{"executable file not found", "Probe with a command that the image has, or with httpGet. Read the log:"},
+	{"statuscode: 404", "Correct the probe's path. The application's log may show the request:"},
+	{"statuscode: 40", "Probe a path that needs no login and takes any host. Read the log:"},
+	{"HTTP response to HTTPS client", "Set the probe's scheme to HTTP. Read the log:"},
+	{"deadline exceeded", "Raise the probe's timeoutSeconds if the application is only slow. Read its log:"},
+}
+
+// unpassedProbe explains a container that runs and is not ready.
+func (d *diagnosis) unpassedProbe(c container) *finding {
+	probe := kubeletProbe{c.ReadinessProbe, "readiness"}
+	if c.StartupProbe != nil && !ptr.Deref(c.status.Started, false) {
+		probe = kubeletProbe{c.StartupProbe, "startup"}
+	}
+	if c.status.State.Running == nil || probe.Probe == nil {
+		return nil
+	}
+	said := probe.failure(c)
+	delay := time.Duration(probe.InitialDelaySeconds) * time.Second
+	if said == "" && time.Since(c.status.State.Running.StartedAt.Time) < delay {
+		return &finding{
+			cause: say("%s runs, but its %s starts only after initialDelaySeconds: %d.",
+				c, probe.describe(), probe.InitialDelaySeconds),
+			next: say("Lower that delay, or raise {timeout}."),
+		}
+	}
+	found := &finding{cause: say("%s runs, but has not passed its %s.", c, probe.describe())}
+	if said != "" {
+		found.cause = say("%s runs, but fails its %s: %s.", c, probe.describe(), quote(gist(said)))
+	}
+	found.next = probe.wrongPort(c)
+	if found.next.IsZero() {
+		found.next = remedyFor(said, probeRemedies, "Check what the probe asks for, and read the log:")
+		found.command = d.logs(c)
+	}
+	return found
+}

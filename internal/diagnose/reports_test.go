@@ -1,0 +1,39 @@
+package diagnose
+
+import (
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+)
+
+// dashboard is a backend that serves only HTTPS.
+var dashboard = all(
+	kubetest.Service("web", "selector: {app: web}, ports: [{port: 443, targetPort: 8443}]"), kubetest.Slice("web", ""),
+	pod("web-1", "app: web", "ports: [{containerPort: 8443}], livenessProbe: {httpGet: {scheme: HTTPS, port: 8443}}", readyStatus))
+
+// TestPublicReports rebuilds endpoints that users have reported as never coming up.
+func TestPublicReports(t *testing.T) {
+	route := ingress(nginx, "", 80, public)
+	runAll(t, []scene{
+		{name: "curityio/idsvr-helm 54", probed: answered(504), want: []string{"NetworkPolicy admin"},
+			cluster: []string{route, soundNginx, soundBackend, policy("admin", "podSelector: {matchLabels: {app: web}}, ingress: [{ports: [{port: 6789}]}]")}},
+		{name: "gimlet-io/capacitor 86", probed: answered(504), want: []string{"NetworkPolicy allow-egress"},
+			cluster: []string{route, soundNginx, soundBackend, policy("allow-egress", "ingress: [{from: [{podSelector: {}}]}]")}},
+		{name: "helm/charts 5007", cluster: []string{ingress(nginx, "", 443, public), soundNginx, dashboard}, probed: answered(502),
+			want: []string{`nginx.ingress.kubernetes.io/backend-protocol: "HTTPS"`}},
+		{name: "nginx/kubernetes-ingress 1724", probed: answered(502), want: []string{`nginx.org/ssl-services: "web"`},
+			cluster: []string{ingress("nginx.org/ingress-controller", "nginx.ingress.kubernetes.io/backend-protocol: HTTPS", 443, public), dashboard}},
+		{name: "kubernetes/ingress-gce 937", probed: answered(502), want: []string{"UNHEALTHY", "BackendConfig"},
+			cluster: []string{ingress("example.com/gce", `ingress.kubernetes.io/backends: '{"k8s-be-30001":"UNHEALTHY"}'`, 80, public), soundBackend}},
+		{name: "kubernetes/ingress-nginx 4494", probed: answered(502), want: []string{"ExternalName for gateway.example.com"},
+			cluster: []string{route, soundNginx, kubetest.Service("web", "type: ExternalName, externalName: gateway.example.com")}},
+		{name: "restatedev/restate 3905", want: []string{"app=restate", "app.kubernetes.io/instance=restate"},
+			cluster: []string{balancer("", "selector: {app: restate}, ports: [{port: 80}]", public),
+				pod("restate-0", "app.kubernetes.io/name: restate, app.kubernetes.io/instance: restate", "", readyStatus)}},
+		{name: "kubernetes/kubernetes 47711", want: []string{"name=nginx-ingress", "app=nginx-ingress"},
+			cluster: []string{balancer("", "selector: {name: nginx-ingress}, ports: [{port: 80}]", public),
+				pod("nginx-ingress-rc-mdwgn", "app: nginx-ingress", "", readyStatus)}},
+		{name: "kubernetes/kubernetes 63301", cluster: []string{balancer("", toWeb), soundPod},
+			want: []string{"no load balancer controller", "node_port_fallback = true"}},
+	})
+}
