@@ -18,6 +18,8 @@ import (
 type runner struct {
 	// clusters is nil while the provider's settings are unknown.
 	clusters atomic.Pointer[clusters]
+	// running lets a failure say that the waits may have held up the rest of the apply.
+	running runningWaits
 }
 
 func (r *runner) settingsUnknown() bool { return r.clusters.Load() == nil }
@@ -46,7 +48,11 @@ func (r *runner) wait(
 	ctx context.Context, request waiter.Request, onlyWarn bool, diags *diag.Diagnostics,
 ) waiter.Result {
 	subject := request.Query.Subject()
+	end := r.running.begin()
 	result := r.waiterFor(request.Query.Context).Wait(ctx, logged(ctx, request))
+	if most := end(); result.Failure != nil {
+		result.Failure.Report = result.Failure.AmongWaits(most)
+	}
 	if result.Found != nil {
 		tflog.Info(ctx, "Endpoint is ready",
 			map[string]any{"object": subject, "stage": result.Stage.String(), "url": result.Found.URL.String()})
