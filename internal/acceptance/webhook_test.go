@@ -145,7 +145,7 @@ func (w *world) explainWebhooks() {
 	c := w.cli(w.provider() + config)
 	out := c.applyFails()
 	c.has("ready", values{"url": "https://ready." + w.Name + ".svc.cluster.local/review", "stage": "reachable", "id": validating + "/ready"})
-	out.about("k8sreach_wait.no-pod").says("has no ready endpoint", "Pod no-pod is running but not ready")
+	out.about("k8sreach_wait.no-pod").says("has no ready endpoint", "/no-pod is running but not ready")
 	out.about("k8sreach_wait.no-bundle").says("has no caBundle yet")
 	out.about("k8sreach_wait.old-bundle").says("does not verify its pod")
 	out.about("k8sreach_wait.firewall").says("API server cannot reach the pods", "firewalls of private clusters")

@@ -26,6 +26,11 @@ func OwnBalancerPods(namespace string) kube.Ref {
 	return kube.Ref{Resource: kube.Pods.Resource, Namespace: namespace, Labels: k3sServiceName, Sample: true}
 }
 
+// HasOwnBalancerPods reports whether a Service's events tell of such pods.
+func HasOwnBalancerPods(events []*corev1.Event) bool {
+	return slices.ContainsFunc(events, func(event *corev1.Event) bool { return event.Reason == "AppliedDaemonSet" })
+}
+
 // BalancedService names the Service of one of those pods.
 func BalancedService(pod *corev1.Pod) endpoint.ObjectName {
 	return endpoint.ObjectName{Namespace: pod.Labels[k3sServiceNamespace], Name: pod.Labels[k3sServiceName]}

@@ -55,9 +55,9 @@ func balancerOwnPods(d *diagnosis) *finding {
 		return nil
 	}
 	// Most clusters have no such pods, so a refusal is not worth a note.
-	pods, err := kube.Pods.Select(d.reader, controller.OwnBalancerPods(""))
-	if err != nil {
-		pods, _ = kube.Pods.Select(d.reader, controller.OwnBalancerPods(metav1.NamespaceSystem))
+	pods, _ := kube.Pods.Select(d.reader, controller.OwnBalancerPods(metav1.NamespaceSystem))
+	if events, _ := d.events(service); len(pods) == 0 && controller.HasOwnBalancerPods(events) {
+		pods, _ = kube.Pods.Select(d, controller.OwnBalancerPods(metav1.NamespaceAll))
 	}
 	pods = kube.Filter(pods, func(pod *corev1.Pod) bool {
 		return isLive(pod) && controller.BalancedService(pod) == kube.NameOf(service)
@@ -119,6 +119,10 @@ func balancerWithoutLocalPod(d *diagnosis) *finding {
 func balancerProgramDown(d *diagnosis) *finding {
 	switch {
 	case d.pendingService() != nil:
+		// The search goes through all pods, which is not worth it while a controller reports progress.
+		if events, _ := d.balancerEvents(d.balancer()); len(events) > 0 && !controller.IsSuccessEvent(events[0].Reason) {
+			return nil
+		}
 		return d.programDown(controller.AssignsAddresses)
 	case d.unpublished() && d.profile().IsCloudBalancer():
 		return d.programDown(controller.ServesRoutes)
@@ -127,6 +131,7 @@ func balancerProgramDown(d *diagnosis) *finding {
 }
 
 func (d *diagnosis) programDown(role controller.Role) *finding {
+	d.Prefetch(controller.BalancerPrograms...)
 	byProgram := map[string][]*corev1.Pod{}
 	for _, ref := range controller.BalancerPrograms {
 		pods, _ := kube.Pods.Select(d.reader, ref)

@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
@@ -150,10 +151,7 @@ func (d *diagnosis) prefetch() {
 		}
 	}
 	if pending {
-		d.Prefetch(controller.OwnBalancerPods(""))
-	}
-	if pending || d.unpublished() || d.dropped() {
-		d.Prefetch(controller.BalancerPrograms...)
+		d.Prefetch(controller.OwnBalancerPods(metav1.NamespaceSystem))
 	}
 	if d.unanswered() && d.overNetwork() {
 		d.Prefetch(kube.Ref{Resource: kube.Nodes.Resource, Sample: true})

@@ -3,6 +3,7 @@ package diagnose
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -150,6 +151,13 @@ func (d *diagnosis) nameTheController(class string) message.Text {
 	}
 	return say("set {ingress_controller=%q} if that Service exposes the controller, or else {external_address}",
 		kube.NameOf(likely[0]))
+}
+
+func unfoundController(d *diagnosis) *finding {
+	if !d.is(endpoint.ControllerMissing) || d.Query.Controller.Name != "" {
+		return nil
+	}
+	return &finding{next: say("To name the controller, %s.", d.nameTheController(strings.ToLower(d.profile().Name)))}
 }
 
 // standInBackend offers to count no backends where the controller answers in their place.

@@ -36,7 +36,7 @@ var path = []link{
 	// The controller's pods.
 	{
 		broken:  []rule{controllerDown},
-		suspect: []rule{controllerPolicy, controllerTargetPort},
+		suspect: []rule{unfoundController, controllerPolicy, controllerTargetPort},
 	},
 	// The route.
 	{

@@ -206,6 +206,9 @@ func (d *diagnosis) starting(pod *corev1.Pod) *finding {
 		next:    say("Raise {timeout} if it is only slow to start. Otherwise see what it waits for:"),
 		command: d.describe(pod),
 	}
+	if phase == corev1.PodRunning {
+		found.cause = say("Pod %s is running but not ready, and its status does not say why.", kube.NameOf(pod))
+	}
 	events, _ := d.events(pod)
 	if event := withReason(events, "Unhealthy"); event != nil {
 		found.cause = say("Pod %s is running but not ready: %s.", kube.NameOf(pod), quote(gist(event.Message)))

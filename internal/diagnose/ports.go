@@ -188,9 +188,9 @@ func unprovenPort(d *diagnosis) *finding {
 			return nil
 		}
 		return &finding{
-			cause: say("Pod %s counts as ready without any probe of its port %d, so the application may not listen "+
+			cause: say("Pod %s counts as ready without any probe of its port %d, so it may not listen "+
 				"there yet, or only on localhost.", kube.NameOf(pod), number),
-			next:    say("Have it listen on 0.0.0.0:%d, and give it a readiness probe. Its log may say where it listens:", number),
+			next:    say("See in its log whether it listens on 0.0.0.0:%d:", number),
 			command: d.kubectl(pod.Namespace, "logs", pod.Name),
 		}
 	})

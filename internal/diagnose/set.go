@@ -27,10 +27,11 @@ type SetEvidence struct {
 }
 
 // ExplainSet writes the message for a failed wait for a set, with the members that are not ready grouped by fault.
-func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
+// It also returns a short report for each of those, in their order, unless the set itself could not be read.
+func ExplainSet(reader kube.Reader, evidence SetEvidence) (Report, []Report) {
 	membership := evidence.Membership
 	if membership.Problem != nil && (len(evidence.NotReady) == 0 || membership.Problem.Code.IsAccess()) {
-		return Explain(reader, membership)
+		return Explain(reader, membership), nil
 	}
 	count := fmt.Sprintf("%d of %s not ready", len(evidence.NotReady), message.Count(evidence.Members, "member"))
 	if evidence.MinReady > 0 {
@@ -42,7 +43,14 @@ func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 	}
 
 	var reasons []string
-	groups := byFault(reader, evidence.NotReady)
+	var members []member
+	var reports []Report
+	for _, d := range diagnoses(reader, evidence.NotReady) {
+		m := member{d.Evidence, d.walk()}
+		members = append(members, m)
+		reports = append(reports, m.report(m.Subject()+" "+m.verdict(), m.found, nil, nil))
+	}
+	groups := byFault(members)
 	for i, group := range groups {
 		reasons = append(reasons, group.heading())
 		switch {
@@ -65,7 +73,7 @@ func ExplainSet(reader kube.Reader, evidence SetEvidence) Report {
 			membership.Query.Kind, membership.Query.Selector, where, membership.verdict()),
 		Detail: strings.Join(paragraphs, "\n\n"),
 		Reason: count + "; " + strings.Join(reasons, "; ") + ".",
-	}
+	}, reports
 }
 
 // member is one that is not ready, with its diagnosis.
@@ -89,7 +97,7 @@ func (g group) heading() string {
 	return fmt.Sprintf("%s (%d): %s", g[0].Problem.Code, len(g), message.List(names))
 }
 
-// inFull explains the first member, and gives the next few members' causes where they differ.
+// inFull explains the first member, and gives the next few members' causes where more than the name differs.
 func (g group) inFull() []string {
 	example := g[0]
 	lines := slices.Concat([]string{
@@ -97,7 +105,7 @@ func (g group) inFull() []string {
 		fmt.Sprintf("For %s, %s.", example.Query.Name, example.Problem.Text.In(example.Words)),
 	}, example.answer(), example.found.lines(example.Words))
 	for _, m := range g[1:min(len(g), causesInGroup)] {
-		if !m.found.cause.Same(example.found.cause) {
+		if strings.ReplaceAll(m.inShort(), m.Query.Name, example.Query.Name) != example.inShort() {
 			lines = append(lines, m.inShort())
 		}
 	}
@@ -106,11 +114,10 @@ func (g group) inFull() []string {
 
 // byFault groups the members that have the same code and next step.
 // It puts what ended the wait first, and then the largest group.
-func byFault(reader kube.Reader, failures []Evidence) []group {
+func byFault(members []member) []group {
 	var groups []group
 	places := map[string]int{}
-	for _, d := range diagnoses(reader, failures) {
-		m := member{d.Evidence, d.walk()}
+	for _, m := range members {
 		fault := string(m.Problem.Code) + m.found.next.String()
 		i, known := places[fault]
 		if !known {

@@ -75,8 +75,7 @@ func TestASetHasACauseForEachMember(t *testing.T) {
 	objects, failures := brokenServices(3)
 	membership := Evidence{Query: endpoint.Query{Kind: "Service", Namespace: "shop", Selector: "tier=web"}}
 	membership.Site = somewhere
-	members := ExplainEach(objects, failures)
-	report := ExplainSet(objects, SetEvidence{Membership: membership, Members: 3, NotReady: failures})
+	report, members := ExplainSet(objects, SetEvidence{Membership: membership, Members: 3, NotReady: failures})
 	checkGolden(t, "testdata/set.golden", report.Detail+"\n")
 	for i, cause := range []string{"OOMKilled", "cannot pull", "replicas: 0"} {
 		if !strings.Contains(report.Detail, cause) || !strings.Contains(members[i].Reason, cause) {

@@ -154,16 +154,26 @@ func (s endpointSet) result(ctx context.Context, status setStatus) SetResult {
 			evidence.NotReady = append(evidence.NotReady, member.evidence(own))
 		}
 	}
-	if status.Ready {
+	if status.Ready && len(evidence.NotReady) == 0 {
 		return result
 	}
 
-	result.Failure = &Failure{Interrupted: ctx.Err() != nil}
-	if result.Failure.Interrupted {
+	if !status.Ready {
+		result.Failure = &Failure{Interrupted: ctx.Err() != nil}
+	}
+	if ctx.Err() != nil {
 		evidence.Membership.Ending = wait.Interrupted
 	}
 	s.whole.gather(ctx, func(_ context.Context, reader kube.Reader) {
-		result.Failure.Report = diagnose.ExplainSet(reader, evidence)
+		whole, members := diagnose.ExplainSet(reader, evidence)
+		if result.Failure != nil {
+			result.Failure.Report = whole
+		}
+		for i, report := range members {
+			if failure := result.Members[evidence.NotReady[i].Query.Name].Failure; failure != nil {
+				failure.Report = report
+			}
+		}
 	})
 	return result
 }
