@@ -3,6 +3,7 @@
 package acceptance
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -77,4 +78,64 @@ func TestUnreadyBackends(t *testing.T) {
 	out.about("k8sreach_wait.nobody").says(`before the stage "backends"`, "The selector app=nobody", "matches no pod")
 	out.about("k8sreach_wait.crashing").says("is in a crash loop, with 4 restarts", "logs --previous crashing")
 	out.about("k8sreach_wait.unpullable").says(`cannot pull its image "app:v9"`)
+}
+
+func (w *world) scaledToZero(name string) {
+	w.workload("Deployment", name, name, "app:1", "replicas: 0")
+}
+
+func TestAControllerWithoutPods(t *testing.T) {
+	w := newWorld(t)
+	ip := testcluster.PublicIP()
+	w.Service("proxy", corev1.ServiceTypeLoadBalancer)
+	w.Publish("proxy", ip)
+	w.scaledToZero("proxy")
+	w.backend("web", corev1.ServiceTypeClusterIP)
+	arguments := w.strayIngress("web", "stray", w.host("web"), "", ip)
+	arguments["ingress_controller"] = `"` + w.Name + `/proxy"`
+	w.cli(w.provider()+arguments.block(w, "web")).applyFails().about("k8sreach_wait.web").
+		says("refused", "The controller has no ready pod", "Deployment "+w.Name+"/proxy has replicas: 0").neverSays("targetPort")
+}
+
+func TestWaitsThatFillTerraformsSlots(t *testing.T) {
+	w := newWorld(t)
+	config := w.provider()
+	for i := range 10 {
+		name := fmt.Sprint("app-", i)
+		w.Service(name, corev1.ServiceTypeLoadBalancer)
+		w.Publish(name, testcluster.PublicIP())
+		config += w.wait(name, `name = %q; timeout = "4s"`, name)
+	}
+	c := w.cli(config)
+	c.mustFail("apply", "-auto-approve").about("k8sreach_wait.app-0").says("matches no pod", "10 waits ran at once", "depends_on", "-parallelism")
+	c.mustFail("apply", "-auto-approve", "-target=k8sreach_wait.app-0").neverSays("-parallelism")
+}
+
+func TestASetSaysWhyEachMemberFails(t *testing.T) {
+	w := newWorld(t)
+	const members = 30
+	for i := range members {
+		name := fmt.Sprint("app-", i)
+		w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: %s, labels: {tier: web}}, spec: {type: LoadBalancer, selector: {app: %[1]s}, ports: [{port: 80}]}}`, name)
+		w.Publish(name, testcluster.PublicIP())
+		state := []string{"", "terminated: {exitCode: 137, reason: OOMKilled}", "waiting: {reason: ImagePullBackOff}"}[i%3]
+		if state == "" {
+			w.scaledToZero(name)
+			continue
+		}
+		w.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: %[1]s}}, spec: {containers: [{name: app, image: "app:v9"}]},
+  status: {phase: Running, containerStatuses: [{name: app, image: "app:v9", imageID: "", ready: false, restartCount: 4, state: {%s}}]}}`, name, state)
+	}
+	c := w.cli(w.provider() + w.block(`data "k8sreach_endpoint_set" "all"`, `selector = "tier=web"; timeout = "2s"; on_failure = "warn"`) +
+		`output "reasons" { value = join("\n", [for name, member in data.k8sreach_endpoint_set.all.members : "${name}: ${member.reason}"]) }`)
+	c.apply().says("replicas: 0", "OOMKilled", "cannot pull")
+	if requests := len(w.requests("list", "")); requests >= members {
+		t.Errorf("%d members took %d lists", members, requests)
+	}
+	reasons := c.must("output", "-raw", "reasons").text
+	for _, reason := range []string{`app-27: .*app-27 has replicas: 0`, `app-28: .*app-28 runs out of memory`, `app-29: .*app-29 cannot pull`} {
+		if !regexp.MustCompile(reason).MatchString(reasons) {
+			t.Errorf("no reason matches %s:\n%s", reason, reasons)
+		}
+	}
 }

@@ -340,7 +340,7 @@ func TestMissingMiddlewares(t *testing.T) {
 	}
 
 	token := w.userWith(`{apiGroups: ["", networking.k8s.io, discovery.k8s.io], resources: [services, ingresses, endpointslices], verbs: [get, list, watch]}`)
-	w.cli(w.providerAt(w.Server, token) + w.wait("limited", isIngress+`name = "chained"; `+fromWeb)).apply().neverSays("Middleware", "middlewares")
+	w.cli(w.providerAt(w.Server, token)+w.wait("limited", isIngress+`name = "chained"; `+fromWeb)).apply().neverSays("Middleware", "middlewares")
 }
 
 // TestTraefiksOwnSettings runs a Traefik as the chart does with websecure.asDefault and two more entry points.

@@ -30,7 +30,7 @@ func (in inputs) matchingRules(routes []kind.Route) ([]kind.Route, *endpoint.Pro
 	case len(matching) > 0:
 		wildcard := matching[0].Host
 		return nil, endpoint.Problemf(endpoint.NoSuchRule, "its host is the wildcard %s, which no URL can have", wildcard).
-			Advise("Set {rule_host} to a name that it covers, such as %q.", "app"+strings.TrimPrefix(wildcard, "*"))
+			Advise("Name a host that it covers, such as {rule_host=%q}.", "app"+strings.TrimPrefix(wildcard, "*"))
 	case len(routes) == 0:
 		return nil, endpoint.Problemf(endpoint.NoSuchRule, "the %s has no rule that a URL can match", in.query.Kind).
 			Advise("Add a rule with a path and a backend.")
