@@ -1,10 +1,6 @@
 package kube
 
 import (
-	"crypto/sha256"
-	"encoding/json"
-	"maps"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -64,30 +60,4 @@ type ReplicaSet struct {
 type ControllerRevision struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Revision          int64 `json:"revision"`
-}
-
-// PodTemplate is a pod template's labels, and a digest in place of the rest.
-type PodTemplate struct {
-	Labels map[string]string
-	// Digest is the same for a Deployment and the ReplicaSet that runs its template.
-	Digest [sha256.Size]byte
-}
-
-// UnmarshalJSON relies on the API server writing equal pod specs alike.
-func (t *PodTemplate) UnmarshalJSON(data []byte) error {
-	var template struct {
-		Metadata struct {
-			Labels      map[string]string `json:"labels,omitempty"`
-			Annotations map[string]string `json:"annotations,omitempty"`
-		} `json:"metadata"`
-		Spec json.RawMessage `json:"spec"`
-	}
-	if err := json.Unmarshal(data, &template); err != nil {
-		return err
-	}
-	t.Labels = maps.Clone(template.Metadata.Labels)
-	delete(template.Metadata.Labels, "pod-template-hash")
-	compared, err := json.Marshal(template)
-	t.Digest = sha256.Sum256(compared)
-	return err
 }

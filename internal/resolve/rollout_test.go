@@ -71,6 +71,15 @@ func TestRollouts(t *testing.T) {
 		return given(endpoints, workload(kind, "web", spec, "observedGeneration: 2, updateRevision: v2, "+status), revision("v1", 1), revision("v2", 4), revision("v3", 3),
 			workloadPod("old", "v1", ownedBy(kind, "web")), workloadPod("new", "v2", ownedBy(kind, "web")))
 	}
+	// ofGeneration gives the DaemonSet a template generation, and its pods the first.
+	ofGeneration := func(generation string, objects []string) []string {
+		edit := strings.NewReplacer("role: primary", `role: primary, pod-template-generation: "1"`,
+			"generation: 2", `generation: 2, annotations: {deprecated.daemonset.template.generation: "`+generation+`"}`)
+		for i := range objects {
+			objects[i] = edit.Replace(objects[i])
+		}
+		return objects
+	}
 	const (
 		half      = "replicas: 2, updatedReplicas: 1, readyReplicas: 2"
 		halfNodes = "desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 1, numberAvailable: 2"
@@ -119,6 +128,8 @@ func TestRollouts(t *testing.T) {
 		"DaemonSet unready":      {objects: own("DaemonSet", "", allNodes, serving()), want: "0 of 1 new pod available"},
 		"DaemonSet halfway":      {objects: own("DaemonSet", "", halfNodes, serving("new", "old")), want: "DaemonSet shop/web is rolling out: 1 of 2 pods updated"},
 		"DaemonSet's slice":      {objects: own("DaemonSet", "", allNodes+", numberAvailable: 1", serving("old")), want: "of an older revision"},
+		"DaemonSet, upgraded":    {objects: ofGeneration("1", own("DaemonSet", "", allNodes+", numberAvailable: 1", serving("old")))},
+		"DaemonSet, edited":      {objects: ofGeneration("2", own("DaemonSet", "", allNodes+", numberAvailable: 1", serving("old"))), want: "of an older revision"},
 		"DaemonSet OnDelete":     {objects: own("DaemonSet", "updateStrategy: {type: OnDelete}", halfNodes, serving("new", "old")), want: "warning: DaemonSet shop/web has the update strategy OnDelete"},
 
 		"operator's pod": {objects: given(serving("db"), workloadPod("db", "v1", ownedBy("Cluster", "db"))), want: "warning: Service shop/web leads to pods that no Deployment, StatefulSet or DaemonSet owns (db)"},

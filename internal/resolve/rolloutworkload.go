@@ -146,13 +146,27 @@ func readDaemonSet(reader kube.Reader, r Rollout) (Rollout, *kube.Error) {
 	revisions = kube.Filter(revisions, func(revision *kube.ControllerRevision) bool {
 		return controllerUID(revision) == r.Workload.UID
 	})
+	r = r.withOwnPods(latestRevision(revisions))
+
+	// An upgrade of Kubernetes can make a new revision of the same template. The controller then keeps the pods,
+	// which it recognises by this label.
+	hasLatestRevision := r.isNew
+	generation := r.Workload.Annotations["deprecated.daemonset.template.generation"]
+	r.isNew = func(pod *corev1.Pod) bool {
+		hasSameTemplate := generation != "" && pod.Labels["pod-template-generation"] == generation
+		return hasSameTemplate || hasLatestRevision(pod)
+	}
+	return r, err
+}
+
+func latestRevision(revisions []*kube.ControllerRevision) string {
 	if len(revisions) == 0 {
-		return r.withOwnPods(""), err
+		return ""
 	}
 	latest := slices.MaxFunc(revisions, func(a, b *kube.ControllerRevision) int {
 		return cmp.Compare(a.Revision, b.Revision)
 	})
-	return r.withOwnPods(latest.Labels[revisionLabel]), nil
+	return latest.Labels[revisionLabel]
 }
 
 // withOwnPods is for a workload that creates its pods itself, and labels them with their revision.
