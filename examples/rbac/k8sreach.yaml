@@ -38,20 +38,20 @@ rules:
   - apiGroups: [traefik.io, traefik.containo.us, configuration.konghq.com]
     resources: [middlewares, kongplugins]
     verbs: [list, watch]
-  # wait_for_rollout, which recheck turns on. Pods also explain other failures.
+  # wait_for_rollout, expect_image and expect_labels. Pods also explain other failures.
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets, controllerrevisions]
     verbs: [list, watch]
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
-  # The rest only serves to explain a failure.
+  # The rest only serves to explain a failure. Revisions also show a Knative Service's version.
   - apiGroups: [""]
     resources: [events]
     verbs: [list]
   - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
     resources: [revisions, podautoscalers]
-    verbs: [list]
+    verbs: [list, watch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

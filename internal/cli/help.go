@@ -141,6 +141,8 @@ func (f *flag) placeholder() string {
 		return ""
 	case f.isPEM(), f.argument == "config_paths":
 		return "FILE"
+	case f.shape == spec.Map && !f.sensitive:
+		return "NAME=VALUE"
 	case f.shape == spec.Map:
 		return "'NAME: VALUE'|@FILE"
 	case len(f.choices) > 0:

@@ -51,6 +51,9 @@ const (
 	NoCABundle        Code = "caBundle not valid"
 	RollingOut        Code = "rollout not finished"
 	RolloutFailed     Code = "rollout failed"
+	WrongVersion      Code = "another version serves"
+	// NotReleased is WrongVersion while no workload's template has the expected version either.
+	NotReleased Code = "release not applied yet"
 )
 
 // Codes of problems that the network shows.

@@ -67,6 +67,8 @@ type Query struct {
 	MinBackends int
 	// Rollout also wants the workloads behind the backends to have rolled out.
 	Rollout bool
+	// Version is what the pods behind the URL must have.
+	Version Version
 
 	// ProbePort is another port of the Service, to probe instead of the URL's.
 	ProbePort string
@@ -76,6 +78,14 @@ type Query struct {
 	AllWaysIn bool
 	// ThroughAPI wants pods to probe by port-forward, instead of addresses to dial.
 	ThroughAPI bool
+}
+
+// WithoutBackends returns the query for the address alone, which reads no endpoints, pods or workloads.
+func (q Query) WithoutBackends() Query {
+	q.MinBackends = 0
+	q.Rollout = false
+	q.Version = Version{}
+	return q
 }
 
 // Subject names what the query looks for, for messages.

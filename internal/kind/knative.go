@@ -50,7 +50,7 @@ func describeKnativeService(reader kube.Reader, service *kube.KnativeService) De
 	return Description{Routes: Route{
 		Key: ruleKey(url.Host, url.Path), Host: url.Host, URL: url, PlainPort: 80, Frontend: frontend,
 		Answer: FromRoute, Certificate: certificate, Blockers: []*endpoint.Problem{blocker},
-		Backends: []Backend{{ObjectName: private, Port: "80", MayIdle: true}},
+		Backends: []Backend{{ObjectName: private, Port: "80", MayIdle: true, Revision: service.Status.LatestReadyRevisionName}},
 	}.withOtherScheme()}
 }
 

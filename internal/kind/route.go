@@ -148,6 +148,8 @@ type Backend struct {
 	Port string
 	// MayIdle is true where having no pods is no fault, as when it scales to zero.
 	MayIdle bool
+	// Revision is the Knative Revision that tells its version. Its pods may be absent, and have no image tags.
+	Revision string
 }
 
 func (b Backend) String() string { return fmt.Sprintf("Service %s", b.ObjectName) }

@@ -22,8 +22,12 @@ type KnativeService struct {
 // Revision is one version of a KnativeService.
 type Revision struct {
 	metav1.ObjectMeta `json:"metadata"`
+	Spec              PodImages `json:"spec"`
 	Status            struct {
-		Conditions []metav1.Condition `json:"conditions"`
+		Conditions        []metav1.Condition `json:"conditions"`
+		ContainerStatuses []struct {
+			ImageDigest string `json:"imageDigest"`
+		} `json:"containerStatuses"`
 	} `json:"status"`
 }
 

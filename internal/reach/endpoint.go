@@ -64,8 +64,7 @@ type State struct {
 func (e Endpoint) Resolve(reader kube.Reader, previous State) State {
 	query := e.Query
 	if e.Until == endpoint.StageAddress {
-		query.MinBackends = 0
-		query.Rollout = false
+		query = query.WithoutBackends()
 	}
 	sample := previous.sample
 	if earlier := cmp.Or(e.Planned, e.Previous); sample == nil && earlier != nil {

@@ -147,6 +147,9 @@ func (r report) backendEvidence() message.Text {
 	if r.check.Query.Rollout {
 		rollout = message.Textf("no rollout is under way")
 	}
+	if !r.check.Query.Version.IsZero() {
+		rollout = message.Join("; ", rollout, message.Textf("only the expected version serves"))
+	}
 	if len(ready) == 0 {
 		return message.Join("; ", message.Textf("no condition is unmet, and no endpoints are counted"), rollout)
 	}

@@ -24,9 +24,7 @@ type Drift struct {
 
 // Refresh compares a stored result with what the API says now. It never probes or looks a name up.
 func Refresh(reader kube.Reader, query endpoint.Query, site endpoint.Site, stored Found, words message.Words) Drift {
-	query.MinBackends = 0
-	query.Rollout = false
-	now := resolve.Resolve(reader, query, site, stored.Addresses...)
+	now := resolve.Resolve(reader, query.WithoutBackends(), site, stored.Addresses...)
 	drift := endpointDrift(reader, now, stored)
 	if drift.Outdated != "" {
 		drift.Next = atNewAddress(now, stored)

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -126,6 +127,7 @@ type readyEndpoint struct {
 	address, node string
 	// pod is empty for an endpoint that is no pod.
 	pod     string
+	podUID  types.UID
 	port    int
 	family  discoveryv1.AddressType
 	serving bool
@@ -163,6 +165,7 @@ func (in inputs) readyEndpoints(p portOf) ([]readyEndpoint, *kube.Error) {
 			}
 			if one.TargetRef != nil && one.TargetRef.Kind == "Pod" {
 				found.pod = one.TargetRef.Name
+				found.podUID = one.TargetRef.UID
 			}
 			ready = append(ready, found)
 		}

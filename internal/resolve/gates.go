@@ -42,7 +42,12 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 		if !checked.add(route) {
 			continue
 		}
-		gates = gates.and(in.checkRollouts(route))
+		// The other rules of all_rules may lead to other applications, which have their own versions.
+		if route.Key == s.route.Key {
+			gates = gates.and(in.checkRelease(route))
+		} else {
+			gates = gates.and(in.withAnyVersion().checkRollouts(route))
+		}
 		if gates.NotReady == nil && in.query.MinBackends > 0 {
 			gates = gates.and(in.countBackends(route))
 		}
@@ -64,9 +69,14 @@ func (c checkedBackends) add(route kind.Route) bool {
 // mustPass returns the URL's route, and with all_rules the others.
 func (s selection) mustPass() []kind.Route { return append([]kind.Route{s.route}, s.probed[1:]...) }
 
-// forGates rules out, for a rollout, what another wait may have read before the release.
+func (in inputs) withAnyVersion() inputs {
+	in.query.Version = endpoint.Version{}
+	return in
+}
+
+// forGates rules out, for a release, what another wait may have read before the release.
 func (in inputs) forGates() inputs {
-	if in.query.Rollout {
+	if in.query.Rollout || !in.query.Version.IsZero() {
 		in.reader = freshReader{in.reader}
 	}
 	return in

@@ -27,7 +27,7 @@ func (in inputs) checkRollouts(route kind.Route) Gates {
 	// A redirect or a fixed error has no pods behind it, but any other rule may.
 	mayHavePods := route.Action == controller.Forward || route.Action == controller.Serve
 	if in.query.Rollout && mayHavePods && len(route.Backends) == 0 {
-		return noRollout(message.Textf("The rule %s leads to no Service that can be read", route.Key))
+		return in.noRollout(message.Textf("The rule %s leads to no Service that can be read", route.Key))
 	}
 	var gates Gates
 	for _, backend := range in.rolledOut(route) {
@@ -53,7 +53,7 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 	case service == nil:
 		return Gates{NotReady: kind.MissingBackend(kube.Services.Kind, backend.ObjectName)}
 	case len(service.Spec.Selector) == 0 || service.Spec.Type == corev1.ServiceTypeExternalName:
-		return noRollout(message.Textf("%s selects no pods", backend))
+		return in.noRollout(message.Textf("%s selects no pods", backend))
 	}
 	rollouts, err := Rollouts(in.reader, service)
 	if err != nil {
@@ -61,7 +61,7 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 	}
 	var gates Gates
 	for _, rollout := range rollouts {
-		gates = gates.and(rollout.Check(in.reader))
+		gates = gates.and(in.checkWorkload(rollout))
 	}
 	// Rollouts has reported any error.
 	pods, _ := kube.Pods.Select(in.reader, selectedPods(service))
@@ -78,10 +78,24 @@ func (in inputs) checkRollout(route kind.Route, backend kind.Backend) Gates {
 	return gates.and(in.checkServingPods(service, pods, rollouts))
 }
 
-func noRollout(reason message.Text) Gates {
+// checkWorkload takes a failed rollout of another version for pending, because the expected one may yet replace it.
+func (in inputs) checkWorkload(rollout Rollout) Gates {
+	gates := rollout.Check(in.reader)
+	if gates.NotReady.Is(endpoint.RolloutFailed) && !in.rollsOutVersion(rollout) {
+		gates.NotReady.Code = endpoint.RollingOut
+	}
+	return gates
+}
+
+// noRollout warns of pods whose release is unknown, unless their version is checked.
+func (in inputs) noRollout(reason message.Text) Gates {
+	if !in.query.Version.IsZero() {
+		return Gates{}
+	}
 	return Gates{Warnings: endpoint.Warnings{endpoint.Warningf(endpoint.RolloutUnknown,
 		"%s, so no rollout was waited for there. "+
-			"Behind HTTP, {probe.body_regex} can match the release's version. {wait_for_rollout=false} silences this.", reason)}}
+			"To be sure of the release, set {expect_image} or {expect_labels}, or have {probe.body_regex} match its version. "+
+			"{wait_for_rollout=false} silences this.", reason)}}
 }
 
 func selectedPods(service *corev1.Service) kube.Ref {
@@ -226,10 +240,10 @@ func (in inputs) checkServingPods(service *corev1.Service, pods []*corev1.Pod, r
 	slices.Sort(unowned)
 	switch {
 	case len(unowned) > 0:
-		return noRollout(message.Textf("Service %s leads to pods that no Deployment, StatefulSet or DaemonSet owns (%s)",
+		return in.noRollout(message.Textf("Service %s leads to pods that no Deployment, StatefulSet or DaemonSet owns (%s)",
 			name, message.List(slices.Compact(unowned))))
 	case len(rollouts) == 0:
-		return noRollout(message.Textf("Service %s selects no Deployment, StatefulSet or DaemonSet", name))
+		return in.noRollout(message.Textf("Service %s selects no Deployment, StatefulSet or DaemonSet", name))
 	}
 	return Gates{}
 }

@@ -28,7 +28,7 @@ var (
 	// Set is for all objects that match a selector.
 	Set = kindArgument.With(manyObjects).With(anyWait).With(contextArgument)
 
-	anyWait = queryArguments.With(waitArguments).With(retryArguments).With(probeArguments)
+	anyWait = queryArguments.With(waitArguments).With(versionArguments).With(retryArguments).With(probeArguments)
 )
 
 var waitArguments = Table[Config]{
@@ -44,7 +44,7 @@ var waitArguments = Table[Config]{
 		Name: "wait_for_rollout", Needs: kind.Backends, OnChange: Recheck,
 		Description: "At the stage `backends`, also wait until every Deployment, StatefulSet and DaemonSet behind the backend Service " +
 			"has rolled out, so that an old pod cannot answer for a new release.",
-		InTerraform: "Defaults to `true` for a resource with `recheck`, else `false`.",
+		InTerraform: "Defaults to `true` with `expect_image`, `expect_labels` or a resource's `recheck`, else `false`.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
 	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,

@@ -156,6 +156,9 @@ func TestBadArguments(t *testing.T) {
 
 		"probe: {client_key: secret, client_certificate: " + certificate + "}": "probe.client_key is unusable",
 
+		`expect_image: "app:"`:                                      "expect_image must be an image",
+		`expect_labels: {"app=web": a}`:                             `expect_labels has the key "app=web"`,
+		`kind: gtw, expect_image: "app:1"`:                          "expect_image does not apply to the kind Gateway",
 		`until: live, probe: {shared_name: true, behind_cdn: true}`: "probe.shared_name conflicts with probe.behind_cdn",
 
 		`name: "web\n"`:                               `name must be a Kubernetes name: lower-case letters, digits, hyphens and dots`,
@@ -204,11 +207,15 @@ func TestWriteOnlyTwins(t *testing.T) {
 
 func TestRolloutFollowsRecheck(t *testing.T) {
 	for arguments, want := range map[string]bool{
-		``:                       false,
-		`triggers: {a: b}`:       false,
-		`wait_for_rollout: true`: true,
-		`recheck: {a: b}`:        true,
-		`recheck: {}`:            false,
+		``:                             false,
+		`triggers: {a: b}`:             false,
+		`wait_for_rollout: true`:       true,
+		`recheck: {a: b}`:              true,
+		`expect_image: "app:1"`:        true,
+		`expect_labels: {a: b}`:        true,
+		`expect_labels: {}, kind: gtw`: false,
+		`expect_image: "app:1", wait_for_rollout: false`: false,
+		`recheck: {}`: false,
 		`recheck: {a: b}, wait_for_rollout: false`: false,
 		`recheck: {a: b}, kind: gtw`:               false,
 		`recheck: {a: b}, until: address`:          false,
@@ -223,10 +230,11 @@ func TestRolloutFollowsRecheck(t *testing.T) {
 
 func TestIdleArgumentsOnlyWarn(t *testing.T) {
 	for arguments, want := range map[string]string{
-		`until: address, min_backends: 2`:   `min_backends has no effect with until = "address"`,
-		`until: backends, probe: {path: /}`: `probe has no effect with until = "backends"`,
-		`probe: {shared_name: true}`:        "probe.shared_name has no effect",
-		`probe: {behind_cdn: true}`:         "probe.behind_cdn has no effect",
+		`until: address, min_backends: 2`:     `min_backends has no effect with until = "address"`,
+		`until: backends, probe: {path: /}`:   `probe has no effect with until = "backends"`,
+		`until: address, expect_image: "a:1"`: "expect_image has no effect",
+		`probe: {shared_name: true}`:          "probe.shared_name has no effect",
+		`probe: {behind_cdn: true}`:           "probe.behind_cdn has no effect",
 	} {
 		wantFault(t, Endpoint, "name: web, "+arguments, true, want)
 	}

@@ -2,6 +2,7 @@ package spec
 
 import (
 	"cmp"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -119,6 +120,12 @@ var secretParts = map[string]struct {
 const longestWord = 200
 
 func (c *Command) add(argument string, value Value, sensitive bool) {
+	if value.Type == Map && !sensitive {
+		for _, key := range slices.Sorted(maps.Keys(value.StringMap())) {
+			c.add(argument, TextOf(key+"="+value.Map[key].Text), false)
+		}
+		return
+	}
 	flag, whole := "--"+FlagName(argument), value.Text
 	if value.Type == List {
 		whole = strings.Join(value.Strings(), ",")
@@ -127,7 +134,7 @@ func (c *Command) add(argument string, value Value, sensitive bool) {
 	if secret := secretParts[argument].pattern; secret != nil {
 		text, sensitive = secret.ReplaceAllString(whole, "$1"), false
 	}
-	unfit := sensitive || value.Type == Map || len(text) > longestWord || strings.ContainsFunc(text, isUnprintable)
+	unfit := sensitive || len(text) > longestWord || strings.ContainsFunc(text, isUnprintable)
 	if unfit || text != whole {
 		c.LeftOut = append(c.LeftOut, argument)
 	}

@@ -23,6 +23,7 @@ func TestExplainCommand(t *testing.T) {
 	for arguments, want := range map[string]string{
 		`"timeout": "1s", "on_failure": "warn", "retry": [{"successes": 2}], "triggers": {"a": "b"}`: ":",
 		`"recheck": {"a": "b"}`:                                ": --wait-for-rollout",
+		`"expect_labels": {"b": "2", "a": "1"}`:                ": --wait-for-rollout --expect-labels a=1 --expect-labels b=2",
 		`"probe": [{}]`:                                        ": --probe-all-addresses=false",
 		`"probe": [{"body_regex": "it's $(a)"}]`:               `: --probe-body-regex 'it'\''s $(a)'`,
 		`"probe": [{"body_regex": "a\nb", "status": ["200"]}]`: " (left out here: --probe-body-regex): --probe-status 200",

@@ -1,10 +1,5 @@
 package spec
 
-import (
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
-)
-
 // Effect is what a change of arguments makes the resource do. A lower one outweighs a higher.
 type Effect int
 
@@ -48,7 +43,7 @@ var lifecycle = Table[Config]{
 
 // implyRollout takes an empty recheck for none, as a module's default would be.
 func implyRollout(p *Parser, c *Config) {
-	if p.Absent("wait_for_rollout") && len(p.values["recheck"].Map) > 0 {
-		c.Query.Rollout = c.Until > endpoint.StageAddress && !lacks(c.Query.Kind, kind.Backends)
+	if len(p.values["recheck"].Map) > 0 {
+		turnRolloutOn(p, c)
 	}
 }

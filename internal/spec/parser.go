@@ -51,11 +51,22 @@ func (p *Parser) Settled(names ...string) bool {
 	})
 }
 
-// asksForSomething is false for 0, false and no block, which a module may pass whatever the kind.
+// asksForSomething is false for 0, false, an empty map and no block, which a module may pass whatever the kind.
 func (p *Parser) asksForSomething(name string, shape Type) bool {
 	value := p.values.Get(name)
-	off := (shape == Number && value.Text == "0") || (shape == Flag && value.Text == "false") || (shape == Block && len(value.List) == 0)
-	return value.IsKnown() && !off
+	switch {
+	case !value.IsKnown():
+		return false
+	case shape == Number:
+		return value.Text != "0"
+	case shape == Flag:
+		return value.Text != "false"
+	case shape == Map:
+		return len(value.Map) > 0
+	case shape == Block:
+		return len(value.List) > 0
+	}
+	return true
 }
 
 // Fail reports an error. The format continues the argument's name, and marks other arguments as message.Textf's does.
