@@ -26,7 +26,9 @@ func (p *Profile) BackendTLS(
 ) (TLSSetting, bool) {
 	has := func(object kube.Object, key string, values ...string) bool {
 		listed := commaList(strings.ToLower(object.GetAnnotations()[key]))
-		return slices.ContainsFunc(values, func(value string) bool { return slices.Contains(listed, strings.ToLower(value)) })
+		return slices.ContainsFunc(values, func(value string) bool {
+			return slices.Contains(listed, strings.ToLower(value))
+		})
 	}
 	onIngress := func(key, value string, others ...string) TLSSetting {
 		return TLSSetting{Setting{Key: key, Value: value}, "Ingress", has(ingress, key, append(others, value)...)}

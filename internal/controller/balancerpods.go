@@ -78,7 +78,7 @@ func ProgramOf(pod *corev1.Pod, role Role) string {
 	return ""
 }
 
-// WhyUnannounced explains an address that MetalLB's controller has assigned and that none of its speakers has taken up.
+// WhyUnannounced explains an address that MetalLB's controller has assigned and no speaker has taken up.
 // Each reports that in an event. It may return nil.
 func WhyUnannounced(service *corev1.Service, events []*corev1.Event) *Hint {
 	has := func(reason string) bool {

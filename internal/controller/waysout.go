@@ -54,7 +54,8 @@ type routeWithResolver struct {
 	} `json:"spec"`
 }
 
-var routesWithResolver = kube.Define[routeWithResolver]("traefik.io/v1alpha1", "IngressRoute", "ingressroutes", kube.Namespaced)
+var routesWithResolver = kube.Define[routeWithResolver](
+	"traefik.io/v1alpha1", "IngressRoute", "ingressroutes", kube.Namespaced)
 
 // CertificateResolver names the resolver with which the controller itself orders an object's certificate, if any.
 func (p *Profile) CertificateResolver(reader kube.Reader, resource *kube.Resource, object kube.Object) string {

@@ -112,7 +112,8 @@ func balancerWithoutLocalPod(d *diagnosis) *finding {
 	if !h.isDown() {
 		return nil
 	}
-	return d.whyDown(h).after(say("%s has externalTrafficPolicy: Local, so its balancer probably waits for a ready pod", h))
+	waits := say("%s has externalTrafficPolicy: Local, so its balancer probably waits for a ready pod", h)
+	return d.whyDown(h).after(waits)
 }
 
 // balancerProgramDown finds a program that makes or announces balancers, and has no ready pod.

@@ -35,7 +35,8 @@ func sourceRanges(d *diagnosis) *finding {
 	}
 	field := "loadBalancerSourceRanges"
 	ranges := service.Spec.LoadBalancerSourceRanges
-	if annotated := service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]; len(ranges) == 0 && annotated != "" {
+	annotated := service.Annotations[corev1.AnnotationLoadBalancerSourceRangesKey]
+	if len(ranges) == 0 && annotated != "" {
 		field = "load-balancer-source-ranges"
 		ranges = strings.Split(strings.ReplaceAll(annotated, " ", ""), ",")
 	}
@@ -49,7 +50,7 @@ func sourceRanges(d *diagnosis) *finding {
 	}
 }
 
-// failingHealthCheck is strictHealthCheck for a controller, which is known to have no page for a request without a host.
+// failingHealthCheck is strictHealthCheck for a controller, which has no page for a request without a host.
 func failingHealthCheck(d *diagnosis) *finding {
 	service := d.silentBalancer()
 	if service == nil || (!d.behindProxy() && !controller.IsProxyService(service)) {

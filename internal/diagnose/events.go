@@ -20,7 +20,8 @@ const shownEvents = 3
 func eventFields(uid types.UID) string { return "involvedObject.uid=" + string(uid) }
 
 func eventsOf(object kube.Object) kube.Ref {
-	return kube.Ref{Resource: kube.Events.Resource, Namespace: object.GetNamespace(), Fields: eventFields(object.GetUID())}
+	fields := eventFields(object.GetUID())
+	return kube.Ref{Resource: kube.Events.Resource, Namespace: object.GetNamespace(), Fields: fields}
 }
 
 // events returns an object's events, newest first. Selecting by UID leaves out

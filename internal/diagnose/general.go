@@ -51,8 +51,9 @@ func plainCause(d *diagnosis) *finding {
 		}
 	case d.is(endpoint.Refused) && d.dialled() && d.behindProxy():
 		return &finding{
-			cause: say("Neither the controller nor a balancer listens on port %d of %s yet.", d.Groups[0].URL.Port, d.address()),
-			next:  say("Check that the controller runs, and is exposed on that address and port."),
+			cause: say("Neither the controller nor a balancer listens on port %d of %s yet.",
+				d.Groups[0].URL.Port, d.address()),
+			next: say("Check that the controller runs, and is exposed on that address and port."),
 		}
 	}
 	if found, ok := plainCauses[d.Problem.Code]; ok {

@@ -104,7 +104,7 @@ func (e Evidence) apiAddress() (endpoint.Address, bool) {
 	return endpoint.ParseAddress(server.Hostname())
 }
 
-// distantPrivateAddress leaves out an address next to the API server's, since this machine has a route to that network.
+// distantPrivateAddress leaves out an address next to the API server's, whose network this machine can reach.
 func distantPrivateAddress(d *diagnosis) *finding {
 	if !d.dropped() || !d.overNetwork() || d.Exposure != endpoint.Internal {
 		return nil

@@ -115,7 +115,8 @@ func ipsOf(node *corev1.Node) []endpoint.Address {
 func (d *diagnosis) runsAPIServer(node *corev1.Node) bool {
 	lists, _ := kube.EndpointSlices.Select(d.reader, kube.EndpointSlices.Named(metav1.NamespaceDefault, "kubernetes"))
 	return slices.ContainsFunc(lists, func(list *discoveryv1.EndpointSlice) bool {
-		return len(list.Endpoints) == 1 && endpoint.Overlap(endpoint.ParseAddresses(list.Endpoints[0].Addresses...), ipsOf(node))
+		return len(list.Endpoints) == 1 &&
+			endpoint.Overlap(endpoint.ParseAddresses(list.Endpoints[0].Addresses...), ipsOf(node))
 	})
 }
 

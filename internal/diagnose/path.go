@@ -28,8 +28,11 @@ var path = []link{
 	},
 	// The balancer.
 	{
-		broken:  []rule{balancerOwnPods, balancerError, balancerWithoutLocalPod, failingHealthCheck},
-		suspect: []rule{balancerProgramDown, declaredAddress, unpublishedRequest, sourceRanges, proxyProtocol, strictHealthCheck},
+		broken: []rule{balancerOwnPods, balancerError, balancerWithoutLocalPod, failingHealthCheck},
+		suspect: []rule{
+			balancerProgramDown, declaredAddress, unpublishedRequest,
+			sourceRanges, proxyProtocol, strictHealthCheck,
+		},
 	},
 	// Its nodes.
 	{broken: []rule{unusableNodes, unannouncedAddress}},

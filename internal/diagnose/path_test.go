@@ -133,6 +133,9 @@ func TestTheRoute(t *testing.T) {
 	runAll(t, []scene{
 		{name: "an order that failed", cluster: []string{ingress(traefik, resolver, 80, public), soundBackend}, probed: placeholder,
 			want: []string{`resolver "le"`, "order again", "!Secret"}},
+		{name: "an order of an IngressRoute", probed: placeholder, want: []string{`resolver "staging"`},
+			cluster: []string{soundBackend, kubetest.Service("edge/traefik, labels: {app.kubernetes.io/name: traefik}", "type: LoadBalancer, ports: [{port: 443}]", public),
+				kubetest.Object("traefik.io/v1alpha1", "IngressRoute", "web", "spec: {tls: {certResolver: staging}, routes: [{match: 'Host(`shop.test`)', services: [{name: web, port: 80}]}]}")}},
 		{name: "no resolver", cluster: []string{ingress(traefik, "", 80, public), soundBackend}, probed: placeholder, want: []string{"Secret"}},
 		{name: "a certificate of an unknown CA", cluster: []string{ingress(traefik, resolver, 80, public), soundBackend},
 			probed: endpoint.Problemf(endpoint.BadCertificate, "an unknown CA").Advise("Set the CA."), want: []string{"!resolver"}},

@@ -144,7 +144,7 @@ func (d *diagnosis) lostNode(pod *corev1.Pod) *finding {
 // preparationRemedies are by a phrase of the kubelet's event.
 var preparationRemedies = []remedy{
 	{`" not found`, "Create what it names, or correct the name in the pod's volumes."},
-	{"Multi-Attach", "Stop the pod that still uses the volume. A Deployment with such a volume needs the strategy Recreate."},
+	{"Multi-Attach", "Stop the pod that still uses the volume. Give its Deployment the strategy Recreate."},
 	{"network", "Check the network plugin's pods on that node, and that it has addresses left."},
 }
 
@@ -192,7 +192,8 @@ func (d *diagnosis) readinessGate(pod *corev1.Pod) *finding {
 		}
 		return &finding{
 			cause: say("Pod %s runs, but waits for its readiness gate %s, %s.", kube.NameOf(pod), gate.ConditionType, state),
-			next:  say("Check the controller that owns the gate. A balancer's controller sets it once its health check passes."),
+			next: say("Check the controller that owns the gate. " +
+				"A balancer's controller sets it once its health check passes."),
 		}
 	}
 	return nil

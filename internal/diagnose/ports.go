@@ -123,7 +123,8 @@ func backendTargetPort(d *diagnosis) *finding {
 	return firstOf(d.silentHops(), undeclaredPort)
 }
 
-// undeclaredPort finds a targetPort that differs from the pods' ports. A pod may listen on one that it does not declare.
+// undeclaredPort finds a targetPort that differs from the pods' ports.
+// A pod may listen on one that it does not declare.
 func undeclaredPort(h hop) *finding {
 	ready := h.ready()
 	strangers := kube.Filter(ready, func(pod *corev1.Pod) bool {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
@@ -50,7 +51,7 @@ func checkOneSentence(t *testing.T, cause string) {
 	}
 }
 
-// scene is a cluster in which shop/web is waited for: the Ingress if there is one, and else the Service.
+// scene is a cluster in which shop/web is waited for: the Ingress or IngressRoute if there is one, and else the Service.
 type scene struct {
 	name    string
 	cluster []string
@@ -68,6 +69,9 @@ func (s scene) run(t *testing.T) {
 		query := endpoint.Query{Kind: "Service", Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1}
 		if ingress, _ := kube.Ingresses.Get(objects, "shop", "web"); ingress != nil {
 			query.Kind = "Ingress"
+		}
+		if routes, _ := objects.Read(kube.Ref{Resource: kind.Find("IngressRoute").Resource}); len(routes) > 0 {
+			query.Kind = "IngressRoute"
 		}
 		e := evidenceFor(objects, query, somewhere, s.probed)
 		if s.change != nil {

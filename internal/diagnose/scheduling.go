@@ -76,7 +76,8 @@ const checkStorage = "Check that the claim's StorageClass exists, or a default o
 
 const noFreePorts = "didn't have free ports"
 
-// schedulingRemedies are by a phrase of the scheduler's message. Those come first that only a node which fits otherwise gives.
+// schedulingRemedies are by a phrase of the scheduler's message.
+// It gives a reason for each node, so those come first that only an otherwise suitable node can have.
 var schedulingRemedies = []remedy{
 	{"persistentvolumeclaim \"", "Create the claim, or correct claimName."},
 	{"unbound immediate PersistentVolumeClaims", checkStorage},

@@ -150,7 +150,7 @@ var createRemedies = []remedy{
 	{"error looking up service account", "Create that ServiceAccount, or correct serviceAccountName."},
 	{"exceeded quota", "Raise the ResourceQuota, or ask for less."},
 	{"failed quota", "Give every container the requests and limits that the ResourceQuota demands."},
-	{"violates PodSecurity", "Set what it names in the pod's securityContext, or relax the namespace's Pod Security label."},
+	{"violates PodSecurity", "Set what it names in the securityContext, or relax the namespace's Pod Security label."},
 	{"failed calling webhook", "Bring that webhook up, or remove its configuration."},
 }
 
