@@ -47,7 +47,7 @@ func TestHelmReleasesLeaveTheRecordAlone(t *testing.T) {
 	crashing := make(chan string, 1)
 	w.background.Go(func() { crashing <- w.failRollout("shop") })
 	untouched(c.mustFail("apply", "-auto-approve", "-var=image=app:broken")).about("k8sreach_wait.shop").
-		says("pod " + <-crashing + " is in a crash loop")
+		says("/" + <-crashing + " is in a crash loop")
 
 	c.must("destroy", "-auto-approve", "-var=image=app:broken").says("3 destroyed")
 	if left := zone.Records(w.host("shop")); len(left) > 0 || exists() {

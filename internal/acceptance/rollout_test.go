@@ -135,10 +135,10 @@ func TestRolloutsWithTheRealControllers(t *testing.T) {
 	c.configure(strings.Replace(config(3, "3s"), `"3s"`, `"90s"`, 2))
 	said = c.applyFails()
 	for _, name := range []string{"ingress", "web"} {
-		said.about("k8sreach_wait."+name).says("gave up after", "has passed its progress deadline", "pod "+crashing+" is in a crash loop")
+		said.about("k8sreach_wait."+name).says("gave up after", "has passed its progress deadline", "/"+crashing+" is in a crash loop")
 	}
 	for _, app := range apps[1:] {
-		said.about("k8sreach_wait."+app).says("is not ready after", "pod "+w.pods(app, "app:broken")[0]+" is in a crash loop")
+		said.about("k8sreach_wait."+app).says("is not ready after", "/"+w.pods(app, "app:broken")[0]+" is in a crash loop")
 	}
 
 	// The rollback. Kubernetes leaves a StatefulSet's broken pod for its owner to delete.
