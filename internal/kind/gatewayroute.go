@@ -60,7 +60,7 @@ func (g gatewayRoute) describeUnder(work *budget, attached *attachment) Descript
 		return Description{Problem: attached.problem, Parent: attached.gateway}
 	}
 	sortBy(attached.listeners, listener.rank)
-	var routes []Route
+	var byHost [][]Route
 	for _, l := range attached.listeners {
 		for _, host := range sharedHosts(l.host(), g.hostnames) {
 			base := l.route(host)
@@ -69,9 +69,10 @@ func (g gatewayRoute) describeUnder(work *budget, attached *attachment) Descript
 			if !work.combine(len(rules)) {
 				return Description{}
 			}
-			routes = append(routes, rules...)
+			byHost = append(byHost, rules)
 		}
 	}
+	routes := slices.Concat(byHost...)
 	sortBy(routes, matchRank)
 	return Description{Routes: withPlainPorts(routes)}
 }

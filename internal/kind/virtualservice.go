@@ -129,29 +129,29 @@ func (v *istioRoute) under(
 			Advise(`Create it, or correct spec.gateways. One in another namespace is written "namespace/name".`)}
 	}
 	frontend := gateway.frontend(reader)
-	shared := false
-	var routes []Route
+	// A route is large, so the lists of each host are joined only once.
+	var byHost [][]Route
 	var offered []string
 	outsideHosts := kube.Filter(v.Spec.Hosts, isOutsideHost)
 	for _, server := range gateway.Spec.Servers {
 		l := server.listener()
 		offered = append(offered, server.Hosts...)
 		for _, host := range sharedIstioHosts(work, gateway.hostsFor(server, v.Namespace), outsideHosts) {
-			shared = true
-			routes = append(routes, v.onServer(reader, work, server, Route{
+			byHost = append(byHost, v.onServer(reader, work, server, Route{
 				Host: host, Listener: l.Name, URL: endpoint.URL{Scheme: l.Scheme, Host: host, Port: l.Port},
 				Answer: FromOwnRoute, Frontend: frontend, WhyNoRoute: v.whyNoRoute,
-			})...)
+			}))
 		}
 	}
-	switch {
-	case work.isSpent():
+	if work.isSpent() {
 		return Description{}
+	}
+	switch routes := slices.Concat(byHost...); {
 	case len(routes) > 0:
 		sortBy(routes, func(r Route) int { return -slices.Index([]string{"http", "https"}, r.URL.Scheme) })
 		sortBy(routes, matchRank)
 		return Description{Routes: withPlainPorts(routes)}
-	case shared:
+	case len(byHost) > 0:
 		return Description{
 			Parent: gateway,
 			Problem: endpoint.Problemf(endpoint.NoSuchRule, "none of its rules applies to a server of %s: %s",
@@ -223,10 +223,11 @@ func (v *istioRoute) onServer(reader kube.Reader, work *budget, server istioServ
 	case scheme == "tls":
 		rules = v.Spec.TCP
 	}
+	if work.isSpent() {
+		return nil
+	}
+	routes = make([]Route, 0, len(rules))
 	for _, rule := range rules {
-		if work.isSpent() {
-			return nil
-		}
 		for _, match := range orElse(rule.Match, istioMatch{}) {
 			for _, route := range v.matching(work, base, rule, match) {
 				routes = append(routes, v.following(reader, work, route, rule)...)
