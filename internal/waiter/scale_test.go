@@ -59,3 +59,20 @@ func TestManyRules(t *testing.T) {
 		s.expect(anyTime, "stage=reachable", "refused the connection")
 	})
 }
+
+// BenchmarkAllRules is a whole wait, with probes that answer at once.
+func BenchmarkAllRules(b *testing.B) {
+	for _, n := range []int{500, 5000} {
+		b.Run(fmt.Sprint(n, "-rules"), func(b *testing.B) {
+			s := newScene(nil)
+			s.manyRules(n)
+			b.ReportAllocs()
+			for b.Loop() {
+				s.probes = nil
+				if result := s.waiter().Wait(b.Context(), s.spec); result.Failure != nil {
+					b.Fatal(result.Failure.Detail)
+				}
+			}
+		})
+	}
+}
