@@ -46,8 +46,12 @@ func (r request) fail(code endpoint.Code, detail message.Text) *failure {
 	return &failure{Error: &kube.Error{Code: code, Verb: r.verb, Ref: r.ref, Detail: detail}}
 }
 
-// tooMany is the refusal of a list that has passed its limit. No wait sees it: each then asks for its own objects.
-func (r request) tooMany() *failure { return r.fail(endpoint.Forbidden, message.Text{}) }
+// tooMany is the refusal of a list that has passed its limit.
+func (r request) tooMany() *failure {
+	failed := r.fail(endpoint.Forbidden, message.Text{})
+	failed.TooMany = true
+	return failed
+}
 
 func unanswered(r request, waited time.Duration) *failure {
 	return &failure{Error: kube.Unanswered(r.verb, r.ref, waited)}

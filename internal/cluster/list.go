@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/client-go/rest"
+	"k8s.io/utils/ptr"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster/cache"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -90,11 +91,16 @@ func (c *connection) listPages(ctx context.Context, r request, limit int) ([]kub
 			return nil, "", failed
 		case page.GetContinue() == "" || r.ref.Sample:
 			return objects, page.GetResourceVersion(), nil
-		case limit > 0 && len(objects) >= limit:
+		case limit > 0 && len(objects)+remaining(page) > limit:
 			return nil, "", r.tooMany()
 		}
 		r.query.Set("continue", page.GetContinue())
 	}
+}
+
+// remaining counts the objects after a page that is not the last. The API server tells only where there is no selector.
+func remaining(page metav1.ListInterface) int {
+	return int(ptr.Deref(page.GetRemainingItemCount(), 1))
 }
 
 var errNotAnAPIServer = errors.New("the answer is not from a Kubernetes API server")
@@ -159,7 +165,7 @@ func (c *connection) get(ctx context.Context, ref kube.Ref) ([]kube.Object, *fai
 // trim drops what no rule reads. That saves memory, and lets a write that
 // changes nothing of interest, such as a node's heartbeat, compare equal.
 func trim(object kube.Object) kube.Object {
-	object.SetManagedFields(nil)
+	object.SetManagedFields(onlyLastEdit(object))
 	object.SetResourceVersion("")
 	if typed, ok := object.(runtime.Object); ok {
 		// Watch events carry the kind; list items do not.
@@ -183,4 +189,13 @@ func trim(object kube.Object) kube.Object {
 		}
 	}
 	return slim
+}
+
+// onlyLastEdit returns managed fields that have nothing but the time of the last edit.
+func onlyLastEdit(object kube.Object) []metav1.ManagedFieldsEntry {
+	edited := kube.LastEdit(object)
+	if edited.Equal(object.GetCreationTimestamp().Time) {
+		return nil
+	}
+	return []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: edited}}}
 }

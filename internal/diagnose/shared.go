@@ -1,6 +1,8 @@
 package diagnose
 
 import (
+	"slices"
+
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
@@ -54,7 +56,7 @@ func (r sharedReader) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 		return r.eventsByObject(ref.Namespace, objects)[ref.Fields], nil
 	}
 	return kube.Filter(objects, func(object kube.Object) bool {
-		isNamed := ref.Key == "" || ref.Key == ref.Resource.Key(object)
+		isNamed := ref.Key == "" || slices.Contains(ref.Resource.Keys(object), ref.Key)
 		return isNamed && selector.Matches(labels.Set(object.GetLabels()))
 	}), nil
 }

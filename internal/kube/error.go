@@ -18,6 +18,8 @@ type Error struct {
 	Advice message.Text
 	// Answered is true if the API server, or a proxy before it, has sent anything since the view was opened.
 	Answered bool
+	// TooMany is true for a list that is Forbidden by our own limit on its length, and not by RBAC.
+	TooMany bool
 }
 
 // NoClusterError means that the connection settings name no cluster, as they do once a cluster has been deleted.

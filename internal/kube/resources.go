@@ -22,7 +22,10 @@ type Resource struct {
 	OlderVersions []string
 	// KeyLabel is set for objects that are looked up by a label instead of by name.
 	KeyLabel string
-	New      func() Object
+	// Index is set for objects that are looked up by keys of their content. All reads of them share one list, which is
+	// refused beyond IndexLimit objects.
+	Index func(Object) []string
+	New   func() Object
 	// NewList is set for types that the API server can send as protobuf.
 	NewList func() runtime.Object
 }
@@ -42,12 +45,25 @@ func (r *Resource) IsBuiltIn() bool {
 	return slices.Contains(builtIn, r.Group)
 }
 
-// Key returns what Ref.Key is compared with.
-func (r *Resource) Key(object Object) string {
-	if r.KeyLabel != "" {
-		return object.GetLabels()[r.KeyLabel]
+// IndexLimit is the most objects that a list for an Index may have.
+const IndexLimit = 2000
+
+// Keys returns what Ref.Key is compared with.
+func (r *Resource) Keys(object Object) []string {
+	switch {
+	case r.Index != nil:
+		return r.Index(object)
+	case r.KeyLabel != "":
+		return []string{object.GetLabels()[r.KeyLabel]}
 	}
-	return object.GetName()
+	return []string{object.GetName()}
+}
+
+// IndexedBy returns the same type of the API, for reads by other keys than the name.
+func (r *Resource) IndexedBy(index func(Object) []string) *Resource {
+	indexed := *r
+	indexed.Index = index
+	return &indexed
 }
 
 // The scopes of resources.

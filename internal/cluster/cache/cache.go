@@ -77,7 +77,7 @@ func (c *Cache) acquire(v *view, ref kube.Ref, fresh bool) (*entry, error) {
 		chosen = c.wholeNamespace(source, v, ref)
 	}
 	if chosen == nil {
-		chosen = c.start(source, ref, 0)
+		chosen = c.start(source, ref, limitOf(ref))
 		c.entries[ref] = chosen
 		if newest != nil {
 			chosen.uses = newest.uses
@@ -108,6 +108,9 @@ func (e *entry) serves(v *view, fresh bool) bool {
 		return false
 	case !e.loaded.isSet() || state.watching:
 		return true
+	case state.failure.isRefusal() && state.failure.TooMany && e.ref.Resource.Index != nil:
+		// Asking again would cost another page, and the cluster will not have shrunk.
+		return true
 	case time.Since(state.listed) > pollInterval:
 		return false
 	case state.failure != nil:
@@ -115,6 +118,14 @@ func (e *entry) serves(v *view, fresh bool) bool {
 	}
 	// A shared feed is about to be watched, unless RBAC forbids that.
 	return e.shared.isSet() || v.refresh || !state.predates(v)
+}
+
+// limitOf returns the most objects that a view's own list may have, or 0 for any number.
+func limitOf(ref kube.Ref) int {
+	if ref.Resource.Index != nil {
+		return kube.IndexLimit
+	}
+	return 0
 }
 
 func isPartOfNamespace(ref kube.Ref) bool {

@@ -25,7 +25,7 @@ type feed struct {
 	*store
 	source Source
 	ref    kube.Ref
-	// limit is set for a whole namespace that no view asked for, which is not worth any price.
+	// limit is set for a list that is not worth any price, such as a whole namespace that no view asked for.
 	limit int
 
 	// asked is set once the first read has its credentials, and loaded once it has succeeded or failed.

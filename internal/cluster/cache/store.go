@@ -138,17 +138,19 @@ func (s *store) fail(failed *Failure) {
 
 func (s *store) put(object kube.Object) {
 	name := kube.NameOf(object)
-	key := s.resource.Key(object)
 	if reflect.DeepEqual(s.objects[name], object) {
 		return
 	}
 	s.remove(name)
-	if s.byKey[key] == nil {
-		s.byKey[key] = map[endpoint.ObjectName]kube.Object{}
-	}
 	s.objects[name] = object
-	s.byKey[key][name] = object
-	s.changed(key)
+	keys := s.resource.Keys(object)
+	for _, key := range keys {
+		if s.byKey[key] == nil {
+			s.byKey[key] = map[endpoint.ObjectName]kube.Object{}
+		}
+		s.byKey[key][name] = object
+	}
+	s.changed(keys)
 }
 
 func (s *store) remove(name endpoint.ObjectName) {
@@ -156,13 +158,15 @@ func (s *store) remove(name endpoint.ObjectName) {
 	if !ok {
 		return
 	}
-	key := s.resource.Key(old)
 	delete(s.objects, name)
-	delete(s.byKey[key], name)
-	if len(s.byKey[key]) == 0 {
-		delete(s.byKey, key)
+	keys := s.resource.Keys(old)
+	for _, key := range keys {
+		delete(s.byKey[key], name)
+		if len(s.byKey[key]) == 0 {
+			delete(s.byKey, key)
+		}
 	}
-	s.changed(key)
+	s.changed(keys)
 }
 
 func (s *store) setFailure(failed *Failure) {
@@ -178,9 +182,11 @@ func (s *store) setFailure(failed *Failure) {
 	}
 }
 
-func (s *store) changed(key string) {
+func (s *store) changed(keys []string) {
 	s.sorted = nil
-	s.wake(key)
+	for _, key := range keys {
+		s.wake(key)
+	}
 	s.wake(everyKey)
 }
 

@@ -75,6 +75,8 @@ func (v *view) Close() {
 func (v *view) scope(ref kube.Ref) (_ kube.Ref, fresh bool) {
 	fresh = ref.Fresh && !v.refresh
 	switch {
+	case ref.Resource.Index != nil:
+		return wholeNamespaceOf(ref), false
 	case v.set.Resource == nil || ref.Namespace != v.set.Namespace || ref.Fields != "":
 		// No set shares this read.
 	case ref.Resource == v.set.Resource && (ref.Key != "" || ref.Labels == v.set.Labels):
@@ -125,6 +127,9 @@ func (v *view) feed(scope kube.Ref, fresh bool, rejected *entry) (*entry, *kube.
 
 // trusts is false for an answer that only the sharing may have caused, which the view then asks for itself.
 func (v *view) trusts(e *entry, objects []kube.Object, state feedState) bool {
+	if e.ref.Resource.Index != nil {
+		return true
+	}
 	if e.limit > 0 && state.failure.isRefusal() {
 		return false
 	}

@@ -29,7 +29,7 @@ type Objects struct {
 
 type manifest struct {
 	metav1.PartialObjectMetadata
-	InvolvedObject struct{ UID string }
+	InvolvedObject struct{ UID, Kind string }
 	json           []byte
 }
 
@@ -95,7 +95,9 @@ func (o *Objects) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 		if err := json.Unmarshal(candidate.json, object); err != nil {
 			panic(fmt.Sprintf("%v in fixture %s", err, candidate.json))
 		}
-		objects = append(objects, object)
+		if ref.Key == "" || slices.Contains(ref.Resource.Keys(object), ref.Key) {
+			objects = append(objects, object)
+		}
 	}
 	slices.SortFunc(objects, func(a, b kube.Object) int {
 		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
@@ -113,9 +115,9 @@ func (m *manifest) matches(ref kube.Ref) bool {
 	}
 	return m.APIVersion == ref.Resource.APIVersion() && m.Kind == ref.Resource.Kind &&
 		(ref.Namespace == "" || ref.Namespace == m.Namespace) &&
-		(ref.Key == "" || ref.Key == ref.Resource.Key(m)) &&
+		(ref.Key == "" || ref.Resource.Index != nil || slices.Contains(ref.Resource.Keys(m), ref.Key)) &&
 		byLabels.Matches(labels.Set(m.Labels)) &&
-		fields.ParseSelectorOrDie(ref.Fields).Matches(fields.Set{"metadata.name": m.Name, "involvedObject.uid": m.InvolvedObject.UID})
+		fields.ParseSelectorOrDie(ref.Fields).Matches(fields.Set{"metadata.name": m.Name, "involvedObject.uid": m.InvolvedObject.UID, "involvedObject.kind": m.InvolvedObject.Kind})
 }
 
 type session struct {
