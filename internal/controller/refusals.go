@@ -43,3 +43,21 @@ func (page Page) CouldNotParse(status int) bool {
 func (page Page) RefusesHTTPVersion(status int) bool {
 	return status == incompatibleProtocol && strings.HasPrefix(page.Header.Get("Server"), "awselb/")
 }
+
+// certificateDemands are the words in which proxies ask for a client certificate after the handshake.
+var certificateDemands = []string{
+	"No required SSL certificate was sent", // nginx
+	"The SSL certificate error",            // nginx, for one that it does not accept
+}
+
+// HAProxy Ingress passes on the statuses that nginx uses inside for the same two cases.
+const (
+	invalidCertificate = 495
+	missingCertificate = 496
+)
+
+// DemandsCertificate reports whether a proxy says that it wants a client certificate, or another one.
+func (page Page) DemandsCertificate(status int) bool {
+	says := slices.ContainsFunc(certificateDemands, func(phrase string) bool { return strings.Contains(page.Body, phrase) })
+	return status == invalidCertificate || status == missingCertificate || (status == http.StatusBadRequest && says)
+}

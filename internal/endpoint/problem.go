@@ -54,6 +54,8 @@ const (
 	WrongVersion      Code = "another version serves"
 	// NotReleased is WrongVersion while no workload's template has the expected version either.
 	NotReleased Code = "release not applied yet"
+	// RuleTaken is a rule that another object has too, and whose requests that one gets.
+	RuleTaken Code = "another object has the same rule"
 )
 
 // Codes of problems that the network shows.
@@ -76,7 +78,7 @@ const (
 	NoRoute        Code = "controller has no route"
 	// StockNotFound is a controller's "no route" page that many applications send too.
 	StockNotFound Code = "no route, or no such page"
-	Indistinct    Code = "every host gets the same answer"
+	Indistinct    Code = "another rule may have answered"
 	OnlyHTTPS     Code = "served only over HTTPS"
 	// CredentialWithheld is an application that answers only where a probe's credential must not go.
 	CredentialWithheld Code = "credential not sent"
@@ -88,8 +90,13 @@ const (
 	Starting           Code = "server not accepting clients"
 	// AddressFailing is an address of the DNS record that fails while another answers.
 	AddressFailing Code = "one address does not answer"
-	NotYetStable   Code = "not yet stable"
-	Unfinished     Code = "still being checked"
+	// Unproved is a doubt that is not accepted, and Unprovable one that nothing in the cluster will settle.
+	Unproved   Code = "not proved"
+	Unprovable Code = "cannot be proved"
+	// Complaint is a doubt that comes with the controller's complaint about the object.
+	Complaint    Code = "controller reports an error"
+	NotYetStable Code = "not yet stable"
+	Unfinished   Code = "still being checked"
 )
 
 // IsAccess reports a code that says nothing about the object, only that it could not be read.

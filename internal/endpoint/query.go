@@ -74,6 +74,8 @@ type Query struct {
 	ProbePort string
 	// AllRules wants every rule to pass, not only the chosen one.
 	AllRules bool
+	// Neighbours also wants to know which other objects may answer in this one's place.
+	Neighbours bool
 	// AllWaysIn also wants the addresses that lead to the object but are no candidates, for a guard of its exposure.
 	AllWaysIn bool
 	// ThroughAPI wants pods to probe by port-forward, instead of addresses to dial.

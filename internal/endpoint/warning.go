@@ -9,13 +9,18 @@ import (
 // WarningCode classifies a warning, as Code does a problem.
 type WarningCode string
 
-// Codes of warnings that say that the answer may not be the application's own, or not that of its new release.
+// Codes of doubts: reasons to think that the answer may not be the application's own, or not that of its new release.
+// reach/doubt.go says what becomes of each.
 const (
-	SameForEveryHost   WarningCode = "every host gets this answer"
-	UnknownNotFound    WarningCode = "a 404 that may be the controller's"
-	OnlyPublishedReady WarningCode = "endpoints only published as ready"
-	RolloutUnknown     WarningCode = "rollout unknown"
-	LacksRights        WarningCode = "not checked for want of rights"
+	AnotherRule        WarningCode = "another rule may have answered"
+	UnknownNotFound    WarningCode = "the 404 may be the controller's"
+	ProxyAnswered      WarningCode = "the proxy may have answered for itself"
+	AccessDenied       WarningCode = "the refusal may be the proxy's"
+	BalancerBypassed   WarningCode = "the balancer was bypassed"
+	OnlyPublishedReady WarningCode = "the endpoints are only published as ready"
+	RolloutUnknown     WarningCode = "the state of the rollout is unknown"
+	LacksRights        WarningCode = "a check was left out for want of rights"
+	NeighboursUnread   WarningCode = "other objects were not checked for the same rule"
 )
 
 // Codes of warnings that go with a right result.
@@ -37,6 +42,13 @@ type Warning struct {
 	Code WarningCode
 	// Text is one or more whole sentences.
 	Text message.Text
+	// Seen is the same as a problem, for a doubt that has an answer to show. It may be nil.
+	Seen *Problem
+}
+
+// Doubt returns the warning for something that was seen, whose advice settles it.
+func Doubt(code WarningCode, seen *Problem) Warning {
+	return Warning{Code: code, Text: message.Textf("%s. %s", seen.Text, seen.Advice), Seen: seen}
 }
 
 // Warningf returns a warning. The format may have message.Text's markup.
@@ -75,4 +87,9 @@ func (w Warnings) count(code WarningCode) int {
 		}
 	}
 	return count
+}
+
+// Has reports whether there is a warning with the code.
+func (w Warnings) Has(code WarningCode) bool {
+	return slices.ContainsFunc(w, func(warning Warning) bool { return warning.Code == code })
 }

@@ -11,6 +11,7 @@ import (
 var httpRoute = &Kind{
 	Name: "HTTPRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
 	Resource: kube.HTTPRoutes.Resource, Describe: describing(describeHTTPRoute), Install: installGatewayAPI,
+	Neighbours: indexed(kube.HTTPRoutes.Resource, httpRouteRuleKeys),
 }
 
 func describeHTTPRoute(reader kube.Reader, route *gatewayv1.HTTPRoute) Description {
@@ -80,6 +81,7 @@ func (r Route) matching(match gatewayv1.HTTPRouteMatch) Route {
 	}
 	written := ptr.Deref(match.Path, gatewayv1.HTTPPathMatch{})
 	path := ptr.Deref(written.Value, "/")
+	r.IsExact = ptr.Deref(written.Type, "") == gatewayv1.PathMatchExact
 	if ptr.Deref(written.Type, "") == gatewayv1.PathMatchRegularExpression {
 		return r.withPath(path, path)
 	}

@@ -13,6 +13,7 @@ import (
 var ingress = &Kind{
 	Name: "Ingress", Aliases: []string{"ing"}, Traits: Named | Addressed | Ports | Hosts | Paths | Controller | Backends,
 	Resource: kube.Ingresses.Resource, Describe: describing(describeIngress),
+	Neighbours: indexed(kube.Ingresses.Resource, ingressRuleKeys),
 }
 
 func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Description {

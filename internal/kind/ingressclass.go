@@ -50,6 +50,11 @@ func ingressFrontend(
 		frontend.Published = append(frontend.Published, entry.IP, entry.Hostname)
 	}
 
+	frontend.Class = name
+	if class != nil {
+		frontend.Class = class.Name
+	}
+
 	profile, certain := controller.OfIngress(ingress, name, class)
 	frontend.Profile = profile
 	frontend.Unprofiled = !certain

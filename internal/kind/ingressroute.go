@@ -16,10 +16,13 @@ import (
 
 const traefikAPI = "traefik.io/v1alpha1"
 
+var ingressRoutes = kube.Define[traefikRoute](traefikAPI, "IngressRoute", "ingressroutes", kube.Namespaced)
+
 var ingressRoute = &Kind{
 	Name: "IngressRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Controller | Backends,
-	Resource: kube.Define[traefikRoute](traefikAPI, "IngressRoute", "ingressroutes", kube.Namespaced).Resource,
-	Describe: describing(describeIngressRoute),
+	Resource:   ingressRoutes.Resource,
+	Neighbours: indexed(ingressRoutes.Resource, ingressRouteRuleKeys),
+	Describe:   describing(describeIngressRoute),
 	Install: controller.Hint{
 		Cause: message.Textf("Traefik's CRDs are not installed, or only those of traefik.containo.us, " +
 			"from before version 2.10."),
@@ -46,6 +49,7 @@ type traefikRoute struct {
 
 type traefikRule struct {
 	Match       string                     `json:"match"`
+	Priority    int                        `json:"priority"`
 	Services    []traefikRef               `json:"services"`
 	Middlewares []controller.MiddlewareRef `json:"middlewares"`
 }
@@ -81,6 +85,7 @@ func describeIngressRoute(reader kube.Reader, object *traefikRoute) Description 
 	}
 	frontend := &Frontend{
 		Subject: message.Textf("Traefik"), Source: ServiceOnly, Profile: controller.Traefik,
+		Class:       object.class(),
 		Listeners:   []Listener{entryPoint("web", false), entryPoint("websecure", false)},
 		FindService: func() controller.Search { return findTraefik(reader, object) },
 	}
@@ -168,6 +173,7 @@ func (t *traefikRoute) rules(
 		for _, rule := range parsed {
 			rule.Answer = FromOwnRoute
 			rule.Certificate = certificate
+			rule.Priority = written.Priority
 			rule.Backends = to.backends
 			rule.Blockers = to.blockers
 			rule.MissingMiddleware = func() *endpoint.Problem {

@@ -87,6 +87,8 @@ func (r Route) withIngressPath(
 		pattern = cmp.Or(pattern, path.Path)
 	}
 	r = r.withPath(path.Path, pattern)
+	r.IsExact = pathType == networkingv1.PathTypeExact
+	r.Priority = controller.Priority(ingress.Annotations)
 	if pattern != "" {
 		// The mark of a regex is no part of the URL, even if nothing but a literal follows it.
 		r.URL.Path = endpoint.EncodePath(literalPrefix(pattern))

@@ -38,6 +38,8 @@ type Kind struct {
 	Describe func(kube.Reader, kube.Object) Description
 	// DescribeCluster takes the place of Resource and Describe for what is no object.
 	DescribeCluster func(site endpoint.Site, namespace string) Description
+	// Neighbours is Resource, indexed by RuleKey. It is nil for a kind whose objects cannot take each other's rules.
+	Neighbours *kube.Resource
 	// Install explains a missing CRD.
 	Install controller.Hint
 }

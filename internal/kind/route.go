@@ -47,6 +47,10 @@ type Route struct {
 	// Expression is the rule as written, where Host and Path do not say all that it asks of a URL. Admits then decides.
 	Expression string
 	Admits     func(host, path string) bool
+	// IsExact is true for a rule that matches nothing below its path.
+	IsExact bool
+	// Priority decides between equal rules, where the object gives one. The higher one wins.
+	Priority int
 	// OneLabel is true where a wildcard host covers exactly one label, as in an Ingress.
 	OneLabel bool
 	// URL has the host as written, and a pattern's literal prefix.
@@ -183,6 +187,8 @@ type Frontend struct {
 	Unprofiled bool
 	// IsProfileNamed is true if the object's class leads to Profile. Annotations alone may be another controller's.
 	IsProfileNamed bool
+	// Class tells controllers apart where there is no Parent.
+	Class string
 	// FindService looks for the Service in front of the controller.
 	FindService func() controller.Search
 

@@ -25,6 +25,7 @@ var virtualService = &Kind{
 	Name: "VirtualService", Aliases: []string{"vs"},
 	Traits:   Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
 	Resource: virtualServices.Resource, Describe: describing(describeVirtualService),
+	Neighbours: indexed(virtualServices.Resource, virtualServiceRuleKeys),
 	Install: controller.Hint{
 		Cause: message.Textf("Istio's CRDs are not installed."),
 		Next:  message.Textf("Install Istio, or check that this is the right cluster."),
@@ -282,6 +283,7 @@ func (v *istioRoute) matching(work *budget, base Route, rule istioRule, match is
 	if uri := match.URI; uri != (istioString{}) {
 		path = cmp.Or(uri.Exact, uri.Prefix, uri.Regex)
 		pattern = uri.Regex
+		base.IsExact = uri.Exact != ""
 		base.Pattern = ""
 	}
 	authority, _, _ := strings.Cut(match.Authority.Exact, ":")

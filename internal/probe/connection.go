@@ -62,7 +62,7 @@ func (c connection) open(ctx context.Context, alpn ...string) (net.Conn, *failur
 // toUnroutedHost returns an anonymous connection to the same address, for a host that no rule has.
 func (c connection) toUnroutedHost() connection {
 	control := c.anonymous()
-	control.serverName = unroutedHost
+	control.serverName = endpoint.UnroutedHost
 	return control
 }
 

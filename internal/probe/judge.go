@@ -18,12 +18,7 @@ var answerSteps = []step{
 	checkStatus,
 	checkBody,
 	checkNotFound,
-}
-
-// doubtSteps ask whether the URL's answer was the application's own.
-// They run once and last, because a wait puts up with their problems after a while.
-var doubtSteps = []step{
-	checkSameForEveryHost,
+	checkProxyAnswer,
 }
 
 // runSteps stops at the first problem, and keeps the warnings up to there.

@@ -3,19 +3,12 @@ package probe
 import (
 	"context"
 	"net/http"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 )
 
-// No rule has this host and path: the top-level domain is reserved.
-const (
-	unroutedHost = "no-such-host.k8sreach.invalid"
-	unroutedPath = "/k8sreach-no-such-path"
-)
+const unroutedPath = "/" + endpoint.UnroutedSegment
 
 const ownNotFoundAdvice = "If that 404 is the application's own, " +
 	"set {probe.path} to a path that it serves, or {probe.status=[404]}."
@@ -75,44 +68,4 @@ func isUnrouted(ctx context.Context, a attempt, e exchange) bool {
 		}
 	}
 	return e.page().IsNoRoute()
-}
-
-// checkSameForEveryHost finds a default backend or a blanket redirect, which answers before the route exists.
-func checkSameForEveryHost(ctx context.Context, a attempt, e exchange) Result {
-	isSettled := a.options.Body != nil || e.status == http.StatusNotFound
-	if a.target.Expect != OwnRoute || isSettled {
-		return Result{}
-	}
-	reading := e.request
-	reading.readsPage = true
-	control := reading.control(unroutedPath).send(ctx)
-	if control.status != e.status {
-		return Result{}
-	}
-	// Only now is the page worth reading: it may be a stream.
-	again := reading.send(ctx)
-	if again.status != control.status || !isLike(again, control) {
-		return Result{}
-	}
-	problem := endpoint.Problemf(endpoint.Indistinct, "%s, but so does a host that has no rule", e.summary())
-	return Result{Problem: problem}
-}
-
-// isLike compares an answer with a control's. It allows for a page that repeats the host and path it was asked for.
-func isLike(own, control exchange) bool {
-	echoes := strings.NewReplacer(
-		control.request.via.serverName, own.request.via.serverName,
-		control.request.pathWithoutQuery(), own.request.pathWithoutQuery())
-	rewritten := control.reply
-	rewritten.body = []byte(echoes.Replace(string(control.body)))
-	return own.fingerprint() == control.fingerprint() || own.fingerprint() == rewritten.fingerprint()
-}
-
-// requestID matches what differs between two replies of the same kind: ids, counters and times.
-var requestID = regexp.MustCompile(`[0-9a-fA-F-]{16,}|[\w:.+=-]*\d[\w:.+=-]*`)
-
-func (r reply) fingerprint() string {
-	body := requestID.ReplaceAllString(string(r.body[:min(len(r.body), errorPageBytes)]), "#")
-	fromBackend := strconv.FormatBool(r.page().IsFromBackend())
-	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), fromBackend, body}, "\n")
 }

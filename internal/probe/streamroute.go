@@ -43,7 +43,7 @@ func endsAtProxy(ctx context.Context, a attempt) *endpoint.Problem {
 	const advice = "The connection may end at the controller instead of this route's backend. " +
 		"Set {probe.ca_certificate} or {probe.body_regex} to tell them apart."
 	via := a.via
-	control := certificateFor(ctx, a, unroutedHost)
+	control := certificateFor(ctx, a, endpoint.UnroutedHost)
 	switch {
 	case control == nil:
 		return nil

@@ -19,7 +19,7 @@ const (
 	OpenPort
 	// Route is an answer other than the controller's own 404.
 	Route
-	// OwnRoute must also differ from what a host without a rule gets.
+	// OwnRoute must also differ from what is answered just outside the rule.
 	OwnRoute
 	// CatchAllRoute is Route where a host without a rule reaches the application too.
 	CatchAllRoute
@@ -50,6 +50,8 @@ type Target struct {
 	GetsProxyHeader bool
 
 	Expect Expectation
+	// Siblings are the HTTP requests just outside the rule.
+	Siblings []endpoint.Sibling
 	// Stage is the one to be proved. At "live" certificates are verified, and nothing is tolerated.
 	Stage endpoint.Stage
 	// Redirects is nil where the first answer is judged.

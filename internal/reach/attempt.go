@@ -48,6 +48,11 @@ func (a attempt) run(ctx context.Context) Outcome {
 		return a.accept(ctx, outcome, best)
 	}
 
+	if taken := a.takenRule(); taken != nil {
+		outcome.Problem = taken
+		outcome.Source = wait.FromAPI
+		return outcome
+	}
 	outcome, winner := a.passProbes(ctx, outcome, chosen.candidates)
 	if outcome.Problem != nil {
 		outcome.Result.Exposure = a.exposures().ofGroupWithin(ctx, best.group, 0)
@@ -102,6 +107,17 @@ func (a attempt) whyNotProbeable(best candidate) endpoint.Warnings {
 	return nil
 }
 
+// takenRule returns the problem of a rule whose answer would be another object's. body_regex speaks for the URL alone.
+func (a attempt) takenRule() *endpoint.Problem {
+	for i, rule := range a.resolution.Rules {
+		isSettled := i == 0 && a.check.Probe.Body != nil
+		if rule.Taken != nil && !isSettled {
+			return rule.Taken
+		}
+	}
+	return nil
+}
+
 // passProbes applies the stages that send traffic. It also returns the candidate that has passed them.
 func (a attempt) passProbes(ctx context.Context, outcome Outcome, candidates []candidate) (Outcome, candidate) {
 	outcome.Source = wait.FromProbes
@@ -118,7 +134,7 @@ func (a attempt) passProbes(ctx context.Context, outcome Outcome, candidates []c
 	}
 	outcome.Result.rejected = slices.Concat(outcome.Result.rejected, reached.rejected)
 	outcome.Result.memory = a.input.Previous.memory.after(reached)
-	outcome.Problem = cmp.Or(reached.problem, a.whileAmbiguous(reached.proof))
+	outcome.Problem = reached.problem
 	if outcome.Problem != nil {
 		return untilOnlyHTTPSIsProved(outcome), candidate{}
 	}
@@ -142,6 +158,7 @@ func (a attempt) passProbes(ctx context.Context, outcome Outcome, candidates []c
 	outcome.Stage = proof.stage
 	outcome.Result.proof = &proof
 	outcome.Warnings = outcome.Warnings.With(proof.warnings...).With(record.warnings...)
+	outcome.Warnings = outcome.Warnings.With(a.bypassedBalancer(record.winner)...)
 	return outcome, record.winner
 }
 
@@ -170,17 +187,7 @@ func (a attempt) reach(ctx context.Context, addresses addressProber, candidates 
 	return result
 }
 
-// whileAmbiguous holds back an answer that every host gets, since the route may be about to replace it.
-func (a attempt) whileAmbiguous(proof proof) *endpoint.Problem {
-	settling := a.input.Settling
-	settling.Length = min(settling.Length, wait.ShortSettlingTime)
-	if proof.ambiguous == nil || settling.IsOver(endpoint.Indistinct, time.Now()) {
-		return nil
-	}
-	return proof.ambiguous
-}
-
-// accept makes a candidate the result, unless its exposure is against that.
+// accept makes a candidate the result, unless its exposure or a doubt is against that.
 func (a attempt) accept(ctx context.Context, outcome Outcome, winner candidate) Outcome {
 	found := Found{
 		Endpoint:  winner.endpoint(a.resolution),
@@ -196,11 +203,17 @@ func (a attempt) accept(ctx context.Context, outcome Outcome, winner candidate) 
 		return a.withWrongExposure(outcome)
 	}
 
-	outcome.Result.Found = &found
 	outcome.Result.Exposure = found.Exposure
+	outcome.Warnings = outcome.Warnings.With(a.resolution.Warnings...).With(guard.warnings(found)...)
+	outcome = a.judgeDoubts(outcome)
+	if outcome.Problem != nil {
+		return outcome
+	}
+
+	outcome.Result.Found = &found
 	outcome.Result.winner = &winner
 	outcome.Differs = a.input.Purpose == wait.Confirm && a.input.Previous.winner.secure != winner.secure
-	outcome.Warnings = outcome.Warnings.With(a.resolution.Warnings...).With(guard.warnings(found)...)
+	outcome.Warnings = a.withCertificateComplaint(outcome.Warnings)
 	if search := a.resolution.Controller; search.Err != nil {
 		outcome.Warnings = outcome.Warnings.With(endpoint.Warningf(endpoint.ControllerUnchecked,
 			"The controller's Service was not checked, because %s. "+

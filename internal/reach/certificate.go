@@ -3,6 +3,7 @@ package reach
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -101,4 +102,17 @@ func (p ruleProber) withCertificateWarning(
 		`HTTPS does not work yet: %s. The certificate for %s may be waiting for the DNS record, `+
 			`so the route was verified %s. Add a wait with {until="live"} after the record.`,
 		failed.Text, cmp.Or(target.Host, target.URL.Host), how))
+}
+
+// withCertificateComplaint quotes the controller in a warning about a certificate, which may never come otherwise.
+func (a attempt) withCertificateComplaint(warnings endpoint.Warnings) endpoint.Warnings {
+	i := slices.IndexFunc(warnings, func(w endpoint.Warning) bool { return w.Code == endpoint.CertificatePending })
+	if i < 0 {
+		return warnings
+	}
+	if complaint := a.complaint(); !complaint.IsZero() {
+		warnings = slices.Clone(warnings)
+		warnings[i].Text = message.Textf("%s But note that %s.", warnings[i].Text, complaint)
+	}
+	return warnings
 }

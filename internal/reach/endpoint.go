@@ -66,6 +66,7 @@ func (e Endpoint) Resolve(reader kube.Reader, previous State) State {
 	if e.Until == endpoint.StageAddress {
 		query = query.WithoutBackends()
 	}
+	query.Neighbours = e.Until >= endpoint.StageReachable
 	sample := previous.sample
 	if earlier := cmp.Or(e.Planned, e.Previous); sample == nil && earlier != nil {
 		sample = earlier.Addresses

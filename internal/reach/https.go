@@ -172,7 +172,7 @@ func (p ruleProber) probeOtherPort(
 	shown := proof{stage: endpoint.StageReachable, scheme: onlyHTTPSServes, warnings: result.Warnings}
 	// An answer that every host gets shows no route, so it counts only if HTTPS is the one port that is open.
 	if result.Problem.Is(endpoint.Indistinct) && overHTTP.Is(endpoint.Refused) {
-		return shown.withWarning(ambiguousAnswer(result.Problem)), nil
+		return shown.withWarning(anotherRule(result.Problem)), nil
 	}
 	return shown, result.Problem
 }

@@ -37,7 +37,7 @@ type Result struct {
 
 // memory is what earlier attempts have seen that changes how the next one probes.
 type memory struct {
-	// metNoRoute is true once the controller has given its own 404.
+	// metNoRoute is true once the controller's own 404, or what may be another rule's answer, was seen.
 	metNoRoute bool
 	// onlyHTTPSSince is since when only HTTPS has served the route, without a break. It is zero otherwise.
 	onlyHTTPSSince time.Time
@@ -52,9 +52,7 @@ type proof struct {
 	scheme schemeEvidence
 	// onlyRedirect is true if a redirect answered, and its target did not.
 	onlyRedirect bool
-	// ambiguous is set for an answer that every host gets.
-	ambiguous *endpoint.Problem
-	warnings  endpoint.Warnings
+	warnings     endpoint.Warnings
 }
 
 func (p proof) withWarning(warning endpoint.Warning) proof {

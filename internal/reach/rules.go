@@ -8,7 +8,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
@@ -64,7 +64,6 @@ func (p ruleProber) probeRules(ctx context.Context, to destination) (proof, *end
 			return proof{}, problem
 		}
 		all.stage = min(all.stage, one.stage)
-		all.ambiguous = cmp.Or(all.ambiguous, one.ambiguous)
 		all.warnings = all.warnings.With(one.warnings...)
 	}
 	return all, nil
@@ -77,11 +76,14 @@ func (p ruleProber) probeRule(ctx context.Context, request ruleProbe) (proof, *e
 	if result.HTTPS {
 		shown.scheme = redirected
 	}
+	if request.rule.OnlyRedirects {
+		// No application stands behind such a rule, so the proxy's answer is the one that is meant.
+		shown.warnings = kube.Filter(shown.warnings, func(w endpoint.Warning) bool { return w.Code != endpoint.ProxyAnswered })
+	}
 	isManaged := request.rule.Certificate != controller.CertificateNotManaged
 	switch {
 	case result.Problem.Is(endpoint.Indistinct):
-		shown.ambiguous = result.Problem
-		shown = shown.withWarning(ambiguousAnswer(result.Problem))
+		shown = shown.withWarning(anotherRule(result.Problem))
 	case result.Problem != nil && isManaged && endpoint.UsesTLS(request.target.URL.Scheme):
 		return p.withoutCertificate(ctx, request, result.Problem)
 	case result.Problem != nil:
@@ -93,10 +95,8 @@ func (p ruleProber) probeRule(ctx context.Context, request ruleProbe) (proof, *e
 	return shown, nil
 }
 
-func ambiguousAnswer(problem *endpoint.Problem) endpoint.Warning {
-	usual := message.Textf("The answer may come from a default backend or a blanket redirect instead of this route. " +
-		"Set {probe.body_regex} to tell them apart.")
-	return endpoint.Warningf(endpoint.SameForEveryHost, "%s. %s", problem.Text, message.Or(problem.Advice, usual))
+func anotherRule(seen *endpoint.Problem) endpoint.Warning {
+	return endpoint.Doubt(endpoint.AnotherRule, seen)
 }
 
 // send makes as many probes as an answer takes.
@@ -140,6 +140,7 @@ func (p ruleProber) requestFor(to destination, rule resolve.Rule, stage endpoint
 		Internal:        to.internal,
 		GetsProxyHeader: p.getsProxyHeader(),
 		Expect:          p.expectation(rule, stage),
+		Siblings:        rule.Siblings,
 		Stage:           stage,
 	}
 	if rule.Key == "" {
@@ -198,7 +199,7 @@ func lacksRoute(problem *endpoint.Problem) bool {
 func (m memory) after(probed reached) memory {
 	metNoRoute := lacksRoute(probed.problem) || probed.rejected.hasCode(endpoint.NoRoute, endpoint.StockNotFound)
 	return memory{
-		metNoRoute:     m.metNoRoute || metNoRoute,
+		metNoRoute:     m.metNoRoute || metNoRoute || probed.proof.warnings.Has(endpoint.AnotherRule),
 		onlyHTTPSSince: onlyHTTPSSince(m.onlyHTTPSSince, probed),
 	}
 }

@@ -105,6 +105,11 @@ type Rule struct {
 	// H2C is true for a port that speaks HTTP/2 without TLS.
 	H2C         bool
 	Certificate controller.Certificate
+
+	// Taken is set if another object gets its requests, and Siblings are what its answer must differ from.
+	// Only a query for Neighbours has them.
+	Taken    *endpoint.Problem
+	Siblings []endpoint.Sibling
 }
 
 // URL returns the rule's URL in a group, and false if the group does not serve it.

@@ -32,6 +32,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	case k.DescribeCluster != nil:
 		return atItsOwnHost(k.DescribeCluster(site, query.Namespace).Routes[0])
 	}
+	in.prefetchNeighbours(k)
 	object, whole := in.describe(k)
 	description := whole
 	if len(whole.Parents) > 0 {
@@ -80,6 +81,11 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	}
 
 	found.Gates = in.checkGates(selected, found.Groups[0].Via)
+	if query.Neighbours {
+		neighbours := in.neighbourhood(k, object, description.Routes)
+		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)
+		found.Gates = found.Gates.and(neighbours.gates())
+	}
 	found.Unchecked = cmp.Or(found.Unchecked, location.unchecked)
 	found.Warnings = found.Warnings.With(selected.warnings...)
 	found.Forward, problem = in.forward(selected, found.Controller)

@@ -78,7 +78,7 @@ func manyAddresses(n int) []string {
 func resolver(kind endpoint.Kind, objects []string) func() Resolution {
 	objects = append(objects, service("app", httpPort), slice("app", "http"))
 	reader := decodedOnce{kubetest.New(objects...), map[kube.Ref][]kube.Object{}}
-	q := query{Kind: kind, Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1, AllRules: true}
+	q := query{Kind: kind, Namespace: "shop", Name: "web", From: endpoint.FromAuto, MinBackends: 1, AllRules: true, Neighbours: true}
 	return func() Resolution { return Resolve(reader, q, workstation) }
 }
 

@@ -47,6 +47,11 @@ var waitArguments = Table[Config]{
 		InTerraform: "Defaults to `true` with `expect_image`, `expect_labels` or a resource's `recheck`, else `false`.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
 	}, {
+		Name: "strict", Default: "false", OnChange: Recheck,
+		Description: "Never pass while there is a doubt that the object's own application answered. " +
+			"Without it, such a wait passes with a warning.",
+		Field: Store(AnyFlag, func(c *Config, v bool) { c.Strict = v }),
+	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,
 		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. " +
 			"`internal` counts every way in: each parent, each router and `spec.externalIPs`. " +

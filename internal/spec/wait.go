@@ -16,6 +16,8 @@ type Wait struct {
 	Until endpoint.Stage
 	// Expect is empty when any exposure will do.
 	Expect endpoint.Exposure
+	// Strict is true if no doubt is accepted.
+	Strict bool
 	// Timeout 0 makes exactly one full attempt.
 	Timeout time.Duration
 	// TimeoutSet is false while Timeout is the default. A user who sets it has asked for that much waiting.

@@ -34,6 +34,7 @@ var limits = map[endpoint.Code]limit{
 	// New grants and new credentials take a while.
 	endpoint.Unauthorized: {after: 15 * time.Second},
 	endpoint.Forbidden:    {after: 15 * time.Second},
+	endpoint.Unprovable:   {after: 15 * time.Second},
 	// A destroy must not be held up for long by a cluster that is gone.
 	endpoint.ClusterSilent: {after: 15 * time.Second},
 	// That page is as often the application's as the controller's.

@@ -296,7 +296,7 @@ func TestAnAnswerThatEveryHostGets(t *testing.T) {
 		s.spec.Query.Kind, s.spec.Retry.MaxInterval = "Ingress", 100*ms
 		s.answer = func(_ context.Context, target probe.Target, _ probe.Options) *endpoint.Problem {
 			if target.Expect == probe.OwnRoute && s.now() < routed {
-				return endpoint.Problemf(endpoint.Indistinct, "alike")
+				return endpoint.Problemf(endpoint.Indistinct, "alike").Advise("It may come from a default backend.")
 			}
 			return nil
 		}
@@ -307,7 +307,7 @@ func TestAnAnswerThatEveryHostGets(t *testing.T) {
 	})
 	play(t, "for a while", func(s *scene) {
 		fallbackUntil(s, time.Hour)
-		s.expect(grace, "may come from a default backend", "url=")
+		s.expect(wait.SettlingTime, "may come from a default backend", "url=")
 	})
 	for name, limit := range map[string]func(*Request){
 		"one attempt":     func(spec *Request) { spec.Timeout = 0 },

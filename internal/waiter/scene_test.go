@@ -22,9 +22,10 @@ type scene struct {
 	*kubetest.Objects
 	// Cluster is nil, and stands for what these tests never ask through the API server.
 	Cluster
-	t       *testing.T
-	started time.Time
-	spec    Request
+	t         *testing.T
+	started   time.Time
+	spec      Request
+	inCluster bool
 	// answer decides each probe; by default all pass. names maps hostnames to "IP,IP" or "alias IP".
 	answer func(context.Context, probe.Target, probe.Options) *endpoint.Problem
 	names  map[string]string
@@ -71,7 +72,7 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) Site() (endpoint.Site, error) {
-	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local"}, nil
+	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local", InCluster: s.inCluster}, nil
 }
 func (s *scene) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
 func (s *scene) Proxied() bool                                { return false }

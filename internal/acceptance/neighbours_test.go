@@ -1,0 +1,144 @@
+//go:build acceptance
+
+package acceptance
+
+import (
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+)
+
+// ingressAt makes an Ingress for the real Traefik, with one rule.
+func (w *world) ingressAt(name, annotations, host, path, service string) string {
+	created := w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s, annotations: {%s}}, spec: {ingressClassName: traefik,
+  rules: [{host: %q, http: {paths: [{path: %q, pathType: Prefix, backend: {service: {name: %s, port: {name: http}}}}]}}]}}`,
+		name, annotations, host, path, service)
+	return string(created.UID)
+}
+
+func (w *world) backendWith(name string, handler http.Handler) {
+	w.Service(name, corev1.ServiceTypeClusterIP)
+	w.PodOn("node-1", name, handler)
+	w.awaitBackend(name)
+}
+
+// oldSite serves the root of a new host, and returns once Traefik has loaded it.
+func (w *world) oldSite() (host string) {
+	host = w.host("shop")
+	w.backend("old", corev1.ServiceTypeClusterIP)
+	w.ingressAt("old", "", host, "/", "old")
+	w.cli(w.provider() + w.wait("old", `kind = "Ingress"; name = "old"; strict = true`)).apply().neverSays("Warning")
+	return host
+}
+
+// unknownEntryPoint makes Traefik publish an Ingress's address and skip its rules, with nothing in the cluster to show it.
+const unknownEntryPoint = "traefik.ingress.kubernetes.io/router.entrypoints: typo"
+
+func TestANewPathBesideANeighbour(t *testing.T) {
+	w := newWorld(t)
+	host := w.oldSite()
+	w.backend("new", corev1.ServiceTypeClusterIP)
+	w.ingressAt("new", unknownEntryPoint, host, "/new", "new")
+	const waitsForNew = `kind = "Ingress"; name = "new"; `
+
+	c := w.cli(w.provider()+w.wait("new", waitsForNew+`strict = true; timeout = "3s"`), "TF_LOG_PROVIDER=info")
+	c.applyFails().says("so does a path outside its rule", "the rule "+host+"/ of Ingress "+w.Name+"/old", "probe.body_regex")
+
+	// The route loads late, and its application answers differently.
+	watches := len(w.requests("watch", "ingresses"))
+	w.once("a watch", func() bool { return len(w.requests("watch", "ingresses")) > watches }, func() {
+		w.ingressAt("new", "", host, "/new", "new")
+	})
+	c.configure(w.provider() + w.wait("new", waitsForNew))
+	c.apply().says("so does a path outside its rule").neverSays("Warning")
+	w.cli(w.provider() + w.data("new", waitsForNew+`strict = true; timeout = "0s"`)).apply().neverSays("Warning")
+}
+
+func TestTwoHealthyApplicationsThatLookAlike(t *testing.T) {
+	w := newWorld(t)
+	host := w.oldSite()
+	w.backendWith("twin", testcluster.Greet("old"))
+	w.ingressAt("twin", "", host, "/twin", "twin")
+	c := w.cli(w.provider() + w.data("twin", `kind = "Ingress"; name = "twin"`))
+	c.apply().says("Warning", "may come from the rule "+host+"/")
+	c.configure(w.provider() + w.data("twin", `kind = "Ingress"; name = "twin"; strict = true; probe {body_regex = "hello"}`))
+	c.apply().neverSays("Warning")
+}
+
+func TestTwoIngressesWithOneRule(t *testing.T) {
+	w := newWorld(t)
+	host := w.oldSite()
+	w.backend("new", corev1.ServiceTypeClusterIP)
+	// An object's age is known to the second.
+	time.Sleep(time.Second)
+	w.ingressAt("new", "", host, "/", "new")
+	waits := func(more string) string {
+		return w.provider() + w.wait("new", `kind = "Ingress"; name = "new"; timeout = "4s"; `+more)
+	}
+	c := w.cli(waits(""))
+	c.applyFails().says("Ingress "+w.Name+"/old, which is older, has the rule", "sends it to Service "+w.Name+"/old")
+	w.cli(waits(`probe {body_regex = "hello"}`)).apply().neverSays("Warning")
+
+	w.ingressAt("new", `nginx.ingress.kubernetes.io/canary: "true"`, host, "/", "new")
+	c.apply().neverSays("Warning")
+}
+
+func TestARefusalWithTheControllersComplaint(t *testing.T) {
+	w := newWorld(t)
+	w.backendWith("web", http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
+		response.WriteHeader(http.StatusForbidden)
+	}))
+	uid := w.ingressAt("web", "", w.host("shop"), "/", "web")
+	look := func(more string) *cli {
+		return w.cli(w.provider() + w.wait("web", `kind = "Ingress"; name = "web"; `+more))
+	}
+	look("").apply().neverSays("Warning")
+	look(`timeout = "0s"; strict = true`).applyFails().says("may be the proxy's own refusal", "probe.status = [403]")
+	look(`timeout = "0s"; strict = true; probe {status = [403]}`).apply()
+
+	w.event("Ingress", "web", uid, "Warning", "AnnotationParsingFailed", "secret shop/ca was not found")
+	look(`timeout = "0s"`).applyFails().says("answered 403", "AnnotationParsingFailed", "secret shop/ca was not found")
+
+	time.Sleep(time.Second)
+	w.ingressAt("web", "edited: since", w.host("shop"), "/", "web")
+	look(`timeout = "0s"`).apply()
+}
+
+func TestWhatAPlanOfIngressesCosts(t *testing.T) {
+	const count = 200
+	w := ownControlPlane(t)
+	w.Check(w.StartSliceController())
+	w.Apply("%s", testcluster.Node("node-1", testcluster.NodeIP, true))
+	w.backend("web", corev1.ServiceTypeClusterIP)
+	ip := testcluster.PublicIP()
+	w.Serve(ip, 80, http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+		// A refusal has each wait look for a complaint, which is the most that one can read.
+		response.WriteHeader(map[bool]int{true: 401, false: 404}[strings.HasPrefix(request.Host, "shop-")])
+	}))
+	var manifests []string
+	for i := range count {
+		manifests = append(manifests, fmt.Sprintf(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop-%d}, spec: {rules: [{host: shop-%[1]d.test,
+  http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}, status: {loadBalancer: {ingress: [{ip: %s}]}}}`, i, ip))
+	}
+	w.Apply("%s", strings.Join(manifests, "\n---\n"))
+	all := func() []testcluster.Request {
+		requests, err := w.Requests(byProvider)
+		w.Check(err)
+		return requests
+	}
+
+	arguments := fmt.Sprintf(`count = %d; kind = "Ingress"; name = "shop-${count.index}"`, count)
+	before := len(all())
+	w.cli(w.provider() + w.data("shop", arguments)).must("plan")
+	requests := len(all()) - before
+	t.Logf("a plan of %d data sources made %d requests", count, requests)
+	if requests > 260 {
+		t.Error("that is more than 260")
+	}
+}

@@ -1,0 +1,131 @@
+package reach
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// This file alone decides what becomes of a doubt:
+//
+//  1. With the controller's complaint, it is evidence, and the endpoint is not ready.
+//  2. Under strict, the endpoint is not ready.
+//  3. If time can settle it, the endpoint is not ready for the settling time.
+//  4. Otherwise the wait passes with one warning.
+
+// doubtKind is how one code of doubt is treated.
+type doubtKind struct {
+	// passed is the last stage that the doubt leaves standing.
+	passed endpoint.Stage
+	// timeCanSettle is true if the cause may be only that something is late.
+	timeCanSettle bool
+	// isLasting is true if the cause is this machine or its rights, so that strict gives up early.
+	isLasting bool
+	// isCommon is true if working endpoints have it so often that it is not worth a warning by itself.
+	isCommon bool
+}
+
+var doubtKinds = map[endpoint.WarningCode]doubtKind{
+	endpoint.AnotherRule:        {passed: endpoint.StageBackends, timeCanSettle: true},
+	endpoint.UnknownNotFound:    {passed: endpoint.StageBackends, timeCanSettle: true},
+	endpoint.ProxyAnswered:      {passed: endpoint.StageBackends},
+	endpoint.AccessDenied:       {passed: endpoint.StageBackends, isCommon: true},
+	endpoint.BalancerBypassed:   {passed: endpoint.StageBackends, isLasting: true},
+	endpoint.OnlyPublishedReady: {passed: endpoint.StageAddress, timeCanSettle: true},
+	endpoint.RolloutUnknown:     {passed: endpoint.StageAddress},
+	endpoint.LacksRights:        {passed: endpoint.StageAddress, isLasting: true},
+	endpoint.NeighboursUnread:   {passed: endpoint.StageBackends, isLasting: true},
+}
+
+// judgeDoubts takes an outcome that has passed, and returns it with a problem or with the warnings that are to be shown.
+func (a attempt) judgeDoubts(outcome Outcome) Outcome {
+	doubts, advice := a.splitDoubts(outcome)
+	if len(doubts) == 0 {
+		outcome.Warnings = advice
+		return outcome
+	}
+	doubt, problem := a.objection(doubts)
+	if problem == nil {
+		isCommon := func(doubt endpoint.Warning) bool { return doubtKinds[doubt.Code].isCommon }
+		outcome.Warnings = slices.DeleteFunc(doubts, isCommon).With(advice...)
+		return outcome
+	}
+	outcome.Problem = problem
+	outcome.Stage = min(outcome.Stage, doubtKinds[doubt.Code].passed)
+	if problem.Is(endpoint.Unproved) && !a.check.Strict {
+		outcome.RetryAt = a.input.Settling.End(endpoint.Unproved, a.began)
+	}
+	return outcome
+}
+
+// splitDoubts returns the first doubt of each code that still stands, and the warnings that are no doubts.
+func (a attempt) splitDoubts(outcome Outcome) (doubts, advice endpoint.Warnings) {
+	for _, warning := range outcome.Warnings {
+		_, isDoubt := doubtKinds[warning.Code]
+		switch {
+		case !isDoubt:
+			advice = append(advice, warning)
+		case !a.isSettled(warning.Code, outcome.Stage) && !doubts.Has(warning.Code):
+			doubts = append(doubts, warning)
+		}
+	}
+	return doubts, advice
+}
+
+// isSettled reports a doubt from the API that the probe's settings make up for.
+func (a attempt) isSettled(code endpoint.WarningCode, passed endpoint.Stage) bool {
+	wasProbed := passed >= endpoint.StageReachable
+	matchedBody := wasProbed && a.check.Probe.Body != nil
+	switch code {
+	case endpoint.NeighboursUnread:
+		// That check is only a precaution, which most users' rights need not cover.
+		return !a.check.Strict || matchedBody
+	case endpoint.RolloutUnknown:
+		return matchedBody
+	case endpoint.OnlyPublishedReady:
+		return wasProbed && a.check.Probe.Path != ""
+	}
+	return false
+}
+
+// objection returns the doubt that keeps the endpoint from being ready, as a problem. That is nil if none does.
+func (a attempt) objection(doubts endpoint.Warnings) (endpoint.Warning, *endpoint.Problem) {
+	first := doubts[0]
+	if complaint := a.complaint(); !complaint.IsZero() {
+		problem := asProblem(first, endpoint.Complaint)
+		problem.Text = message.Textf("%s, and %s", problem.Text, complaint)
+		return first, problem.Advise("Correct what the controller names. If that does no harm: %s", problem.Advice)
+	}
+	if a.check.Strict {
+		code := endpoint.Unproved
+		if doubtKinds[first.Code].isLasting {
+			code = endpoint.Unprovable
+		}
+		problem := asProblem(first, code)
+		return first, problem.Advise("%s With {strict=false}, the wait passes in spite of this.", problem.Advice)
+	}
+	i := slices.IndexFunc(doubts, func(doubt endpoint.Warning) bool { return doubtKinds[doubt.Code].timeCanSettle })
+	if i < 0 || a.input.Settling.IsOver(endpoint.Unproved, a.began) {
+		return endpoint.Warning{}, nil
+	}
+	return doubts[i], asProblem(doubts[i], endpoint.Unproved)
+}
+
+func asProblem(doubt endpoint.Warning, code endpoint.Code) *endpoint.Problem {
+	inGeneral := &endpoint.Problem{Text: message.Textf("%s", doubt.Code), Advice: doubt.Text}
+	problem := *cmp.Or(doubt.Seen, inGeneral)
+	problem.Code = code
+	return &problem
+}
+
+// complaint is zero if no controller has anything against the object.
+func (a attempt) complaint() message.Text {
+	if a.resolution.Object == nil {
+		return message.Text{}
+	}
+	return diagnose.Complaint(a.input.Reader, kind.Find(a.check.Query.Kind).Resource, a.resolution.Object)
+}

@@ -1,0 +1,140 @@
+package resolve
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+const (
+	earlier = `creationTimestamp: "2026-01-01T00:00:00Z"`
+	present = `creationTimestamp: "2026-01-02T00:00:00Z"`
+	later   = `creationTimestamp: "2026-01-03T00:00:00Z"`
+)
+
+// ruled writes an Ingress. Each rule is "host/path=service".
+func ruled(id string, rules ...string) string {
+	for i, rule := range rules {
+		where, backend, _ := strings.Cut(rule, "=")
+		host, path, _ := strings.Cut(where, "/")
+		rules[i] = fmt.Sprintf(`{host: %q, http: {paths: [{path: "/%s", pathType: Prefix,
+  backend: {service: {name: %s, port: {number: 80}}}}]}}`, host, path, backend)
+	}
+	return object("networking.k8s.io/v1", "Ingress", id, "spec: {ingressClassName: main, rules: ["+strings.Join(rules, ", ")+
+		"]}, status: {loadBalancer: {ingress: [{ip: 203.0.113.7}]}}")
+}
+
+func firstRule(t *testing.T, kind endpoint.Kind, r row) Rule {
+	t.Helper()
+	r.query.Neighbours = true
+	got := r.resolve(kind)
+	if problem := cmp.Or(got.NoAddress, got.NotReady); problem != nil {
+		t.Fatal(problem.Text)
+	}
+	return got.Rules[0]
+}
+
+func checkTaken(t *testing.T, kind endpoint.Kind, rows map[string]row) {
+	t.Helper()
+	for name, r := range rows {
+		got := ""
+		if taken := firstRule(t, kind, r).Taken; taken != nil {
+			got = taken.Text.String()
+		}
+		if !strings.Contains(got, r.want) || (got == "") != (r.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, r.want)
+		}
+	}
+}
+
+func TestAnIngressWhoseRuleIsTaken(t *testing.T) {
+	const rule = "shop.example.test/api"
+	own := func(metadata string) string { return ruled("web, "+present+", "+metadata, rule+"=web") }
+	old := func(metadata string) string { return ruled("old, "+earlier+", "+metadata, rule+"=old") }
+	changed := func(from, to string) []string { return given(own(""), strings.Replace(old(""), from, to, 1)) }
+	const (
+		canary   = `annotations: {nginx.ingress.kubernetes.io/canary: "true"}`
+		priority = `annotations: {traefik.ingress.kubernetes.io/router.priority: "900"}`
+	)
+	checkTaken(t, "Ingress", map[string]row{
+		"by an older one": {objects: given(own(""), old("")),
+			want: "Ingress shop/old, which is older, has the rule shop.example.test/api too, and sends it to Service shop/old"},
+		"in another namespace": {objects: given(own(""), ruled("team/old, "+earlier, rule+"=web")), want: "Ingress team/old"},
+		"with a slash":         {objects: changed("/api", "/api/"), want: "older"},
+		"without a status yet": {objects: changed("{ip: 203.0.113.7}", ""), want: "older"},
+		"of the same second":   {objects: changed(earlier, present), want: "just as old"},
+		"by priority":          {objects: given(own(""), ruled("new, "+later+", "+priority, rule+"=new")), want: "higher priority"},
+		"a newer one":          {objects: changed(earlier, later)},
+		"the same backend":     {objects: changed("name: old, port", "name: web, port")},
+		"another path":         {objects: changed("/api", "/api/v1")},
+		"another host":         {objects: changed("shop.example.test", "*.example.test")},
+		"an exact path":        {objects: changed("Prefix", "Exact")},
+		"another class":        {objects: changed("main", "other")},
+		"another balancer":     {objects: changed("203.0.113.7", "203.0.113.8")},
+		"being deleted":        {objects: given(own(""), old(`deletionTimestamp: "2026-01-03T00:00:00Z"`))},
+		"we are its canary":    {objects: given(own(canary), old(""))},
+		"it is our canary":     {objects: given(own(""), old(canary))},
+		"we have priority":     {objects: given(own(priority), old(""))},
+		"another entry point":  {objects: given(own(""), old("annotations: {traefik.ingress.kubernetes.io/router.entrypoints: admin}"))},
+	})
+}
+
+func TestOtherKindsWhoseRuleIsTaken(t *testing.T) {
+	edge := gateway("edge", plain+", "+secure, published+programmed)
+	httpRoute := func(id, match, backend, parent string) string {
+		written := route("shop.test", "{matches: [{"+match+"}], backendRefs: [{name: "+backend+", port: 80}]}", parent)
+		return strings.Replace(written, "name: web, uid: HTTPRoute-web,", "name: "+id+",", 1)
+	}
+	own := httpRoute("web, "+present, "", "web", "{name: edge}")
+	checkTaken(t, "HTTPRoute", map[string]row{
+		"by an older one":  {objects: given(edge, own, httpRoute("old, "+earlier, "", "old", "{name: edge}")), want: "HTTPRoute shop/old"},
+		"first by name":    {objects: given(edge, own, httpRoute("a, "+present, "", "old", "{name: edge}")), want: "just as old"},
+		"last by name":     {objects: given(edge, own, httpRoute("z, "+present, "", "old", "{name: edge}"))},
+		"with a header":    {objects: given(edge, own, httpRoute("old, "+earlier, "headers: [{name: a, value: b}]", "old", "{name: edge}"))},
+		"another listener": {objects: given(edge, own, httpRoute("old, "+earlier, "", "old", "{name: edge, port: 80}"))},
+		"another Gateway": {objects: given(edge, own, gateway("inner", plain+", "+secure, published+programmed),
+			httpRoute("old, "+earlier, "", "old", "{name: inner}"))},
+	})
+
+	traefik := service("edge/traefik, labels: {app.kubernetes.io/name: traefik}", "type: LoadBalancer, ports: [{name: web, port: 80}]", ip)
+	ingressRoute := func(id, more, backend string) string {
+		return object("traefik.io/v1alpha1", "IngressRoute", id,
+			"spec: {routes: [{match: \"Host(`shop.test`)\", "+more+" services: [{name: "+backend+", port: 80}]}]}")
+	}
+	old := ingressRoute("old, "+earlier, "", "old")
+	checkTaken(t, "IngressRoute", map[string]row{
+		"by an older one":  {objects: given(traefik, old, ingressRoute("web, "+present, "", "web")), want: "IngressRoute shop/old"},
+		"we have priority": {objects: given(traefik, old, ingressRoute("web, "+present, "priority: 900,", "web"))},
+	})
+}
+
+func TestSiblings(t *testing.T) {
+	const (
+		path = "/k8sreach-no-such-path"
+		host = "k8sreach-no-such-host.example.test"
+	)
+	for name, r := range map[string]row{
+		"a host":        {objects: given(ruled("web", "shop.example.test/=web")), want: host},
+		"a short host":  {objects: given(ruled("web", "shop.test/=web")), want: endpoint.UnroutedHost},
+		"a wildcard":    {objects: given(ruled("web", "*.example.test/=web")), query: query{RuleHost: "a.example.test"}, want: endpoint.UnroutedHost},
+		"a path":        {objects: given(ruled("web", "/api/v1=web")), want: "/api" + path},
+		"both":          {objects: given(ruled("web", "shop.example.test/api=web")), want: path + "; " + host},
+		"everything":    {objects: given(ruled("web", "/=web"))},
+		"a neighbour":   {objects: given(ruled("web", "/api=web"), ruled("old", "/=old")), want: path + " by the rule / of Ingress shop/old"},
+		"our own root":  {objects: given(ruled("web", "/api=web", "/=web"))},
+		"our backend":   {objects: given(ruled("web", "/api=web"), ruled("root", "/=web"))},
+		"our wildcard":  {objects: given(ruled("web", "shop.example.test/=web"), ruled("all", "*.example.test/=web"))},
+		"a closer rule": {objects: given(ruled("web", "/api/v2=web", "/=web"), ruled("old", "/api=old")), want: "/api" + path + " by the rule /api of Ingress shop/old"},
+	} {
+		var got []string
+		for _, sibling := range firstRule(t, "Ingress", r).Siblings {
+			got = append(got, strings.TrimSuffix(sibling.Host+sibling.Path+" by "+sibling.ServedBy.String(), " by "))
+		}
+		if strings.Join(got, "; ") != r.want {
+			t.Errorf("%s: got %q, want %q", name, got, r.want)
+		}
+	}
+}

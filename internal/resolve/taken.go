@@ -1,0 +1,74 @@
+package resolve
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+)
+
+// takenFrom returns the problem of a rule whose requests go to another object's backend, or nil.
+func (n *neighbourhood) takenFrom(route kind.Route) *endpoint.Problem {
+	if controller.IsCanary(n.own.GetAnnotations()) {
+		return nil
+	}
+	for _, other := range n.withRule(route, route.Host, route.Path) {
+		if other.object == n.own || !n.isSameRule(route, other) || !leadsElsewhere(other.Route, route) {
+			continue
+		}
+		if why, wins := n.precedence(route, other); wins {
+			return endpoint.Problemf(endpoint.RuleTaken, "%s %s, %s, has the rule %s too, and sends it to %s",
+				n.kind.Name, kube.NameOf(other.object), why, route.Key, message.List(other.Backends)).
+				Advise("Remove the rule from one of them. If this one is meant to win, set {probe.body_regex} " +
+					"to something that only its application answers.")
+		}
+	}
+	return nil
+}
+
+// isSameRule is false where a condition cannot be compared, since only evidence counts against a rule.
+func (n *neighbourhood) isSameRule(route kind.Route, other neighbour) bool {
+	annotations := other.object.GetAnnotations()
+	if controller.IsCanary(annotations) || !controller.HaveSameConditions(n.own.GetAnnotations(), annotations) {
+		return false
+	}
+	samePattern := route.Pattern == other.Pattern && route.Expression == other.Expression
+	samePath := samePattern && route.IsExact == other.IsExact && withoutSlash(route.Path) == withoutSlash(other.Path)
+	return samePath && isSameMatch(route.Match, other.Match)
+}
+
+func withoutSlash(path string) string { return strings.TrimRight(path, "/") }
+
+func isSameMatch(a, b kind.Match) bool {
+	if a.Inexact || b.Inexact {
+		return false
+	}
+	return a.Call == b.Call && maps.Equal(a.Headers, b.Headers) && maps.Equal(a.Query, b.Query)
+}
+
+// leadsElsewhere reports whether a rule is served, and by other Services than own's.
+func leadsElsewhere(other, own kind.Route) bool {
+	isBlocked := slices.ContainsFunc(other.Blockers, func(p *endpoint.Problem) bool { return p != nil })
+	forwards := other.Action == controller.Forward && len(other.Backends) > 0
+	return forwards && !isBlocked && !leadsOnlyTo(other, own)
+}
+
+// precedence reports whether the other rule may win, and says why.
+func (n *neighbourhood) precedence(route kind.Route, other neighbour) (why string, wins bool) {
+	if route.Priority != other.Priority {
+		return "which has a higher priority", other.Priority > route.Priority
+	}
+	age := other.object.GetCreationTimestamp().Compare(n.own.GetCreationTimestamp().Time)
+	if age != 0 {
+		return "which is older", age < 0
+	}
+	// The Gateway API and Istio then go by name. Other controllers differ, so neither object is known to win.
+	byName := cmp.Compare(kube.NameOf(other.object).String(), kube.NameOf(n.own).String())
+	return "which is just as old", route.Frontend.Parent == nil || byName < 0
+}

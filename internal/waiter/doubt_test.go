@@ -1,0 +1,105 @@
+package waiter
+
+import (
+	"testing"
+	"time"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// doubting makes the scene an Ingress, last edited on January 2, whose every answer has a doubt.
+func (s *scene) doubting(code endpoint.WarningCode, others ...string) {
+	const edits = `}, managedFields: [{time: "2026-01-02T00:00:00Z"}, {subresource: status, time: "2026-01-09T00:00:00Z"}], labels: {`
+	s.Set(append(others, ingress(edits, ipA))...)
+	s.spec.Query.Kind = "Ingress"
+	s.spec.Timeout = time.Minute
+	seen := endpoint.Problemf(endpoint.Unproved, "it answered").Advise("Settle it.")
+	s.result = func(probe.Target) probe.Result {
+		return probe.Result{Warnings: endpoint.Warnings{endpoint.Doubt(code, seen)}}
+	}
+}
+
+func event(eventType, reason, day string) string {
+	return kubetest.Object("v1", "Event", "event-"+day, "involvedObject: {kind: Ingress, uid: Ingress-web}, type: "+eventType+
+		", reason: "+reason+`, message: "secret not found", lastTimestamp: "2026-01-`+day+`T00:00:00Z"`)
+}
+
+func TestWhatBecomesOfADoubt(t *testing.T) {
+	for code, c := range map[endpoint.WarningCode]struct {
+		passesAfter time.Duration
+		warnings    string
+		strictEnds  time.Duration
+	}{
+		endpoint.AnotherRule:     {wait.SettlingTime, "[it answered. Settle it.]", time.Minute},
+		endpoint.UnknownNotFound: {wait.SettlingTime, "[it answered. Settle it.]", time.Minute},
+		endpoint.ProxyAnswered:   {0, "[it answered. Settle it.]", time.Minute},
+		endpoint.AccessDenied:    {0, "[]", time.Minute},
+		endpoint.LacksRights:     {0, "[it answered. Settle it.]", 15 * time.Second},
+	} {
+		play(t, string(code), func(s *scene) {
+			s.doubting(code)
+			s.expect(c.passesAfter, c.warnings+" url=")
+		})
+		play(t, string(code)+", strict", func(s *scene) {
+			s.doubting(code)
+			s.spec.Strict = true
+			s.expect(c.strictEnds, "is not ready", "It answered", "Settle it.", "strict = false")
+		})
+		play(t, string(code)+", with a complaint", func(s *scene) {
+			s.doubting(code, event("Warning", "AnnotationParsingFailed", "02"))
+			s.expect(time.Minute, "is not ready", "reports AnnotationParsingFailed", "secret not found")
+		})
+	}
+	play(t, "during a plan", func(s *scene) {
+		s.doubting(endpoint.AnotherRule)
+		s.spec.DuringPlan = true
+		s.expect(wait.ShortSettlingTime, "Settle it.] url=")
+	})
+}
+
+func TestWhatIsNoComplaint(t *testing.T) {
+	for name, events := range map[string][]string{
+		"before the last edit": {event("Warning", "AnnotationParsingFailed", "01")},
+		"no warning":           {event("Normal", "Sync", "03")},
+		"taken back":           {event("Warning", "FailedDeployModel", "03"), event("Normal", "SuccessfullyReconciled", "04")},
+	} {
+		play(t, name, func(s *scene) {
+			s.doubting(endpoint.AccessDenied, events...)
+			s.expect(0, "[] url=")
+		})
+	}
+	play(t, "without a doubt", func(s *scene) {
+		s.doubting(endpoint.AccessDenied, event("Warning", "AnnotationParsingFailed", "03"))
+		s.result = nil
+		s.spec.Strict = true
+		s.expect(0, "[] url=")
+	})
+	play(t, "about a certificate", func(s *scene) {
+		s.doubting(endpoint.CertificatePending, event("Warning", "BadConfig", "03"))
+		s.spec.Strict = true
+		s.expect(0, "url=", "reports BadConfig")
+	})
+}
+
+func TestABypassedBalancer(t *testing.T) {
+	for name, c := range map[string]struct {
+		entry     string
+		inCluster bool
+		want      string
+	}{
+		"from a pod":        {"{ip: " + ipA + "}", true, "kube-proxy leads it straight to the pods of Service shop/web"},
+		"from outside":      {"{ip: " + ipA + "}", false, "[]"},
+		"in the mode Proxy": {"{ip: " + ipA + ", ipMode: Proxy}", true, "[]"},
+		"by a name alone":   {"{hostname: lb.test}", true, "[]"},
+	} {
+		play(t, name, func(s *scene) {
+			s.Set(kubetest.Service("web", "type: LoadBalancer, ports: [{name: http, port: 80}]", c.entry), pods)
+			s.names = map[string]string{"lb.test": ipA}
+			s.inCluster = c.inCluster
+			s.expect(0, c.want, "url=")
+		})
+	}
+}
