@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -64,20 +65,45 @@ func WhyHealthCheckFails(service *corev1.Service, port corev1.ServicePort, nodes
 	}
 }
 
-// WhyBackendUnhealthy reads the health that GKE's controller writes on an Ingress, and may return nil.
-func WhyBackendUnhealthy(object kube.Object) *Hint {
+// unhealthyBackends reads the health that GKE's controller writes on an Ingress.
+func unhealthyBackends(object kube.Object) []string {
 	var health map[string]string
 	if json.Unmarshal([]byte(object.GetAnnotations()[sharedPrefix+"backends"]), &health) != nil {
 		return nil
 	}
-	for _, backend := range slices.Sorted(maps.Keys(health)) {
-		if health[backend] == "UNHEALTHY" {
-			return &Hint{
-				Cause: message.Textf("Google's balancer holds the backend %s of Ingress %s to be UNHEALTHY; "+
-					`its health check wants a 200, by default for "/".`, backend, kube.NameOf(object)),
-				Next: message.Textf("Give the Service a BackendConfig whose healthCheck has a path that answers 200."),
-			}
+	return kube.Filter(slices.Sorted(maps.Keys(health)), func(backend string) bool { return health[backend] == "UNHEALTHY" })
+}
+
+// WhyBackendUnhealthy explains a backend that Google's balancer holds to be unhealthy, and may return nil.
+func WhyBackendUnhealthy(object kube.Object) *Hint {
+	unhealthy := unhealthyBackends(object)
+	if len(unhealthy) == 0 {
+		return nil
+	}
+	return &Hint{
+		Cause: message.Textf("Google's balancer holds the backend %s of Ingress %s to be UNHEALTHY; "+
+			`its health check wants a 200, by default for "/".`, unhealthy[0], kube.NameOf(object)),
+		Next: message.Textf("Give the Service a BackendConfig whose healthCheck has a path that answers 200."),
+	}
+}
+
+// keptOfName is how much of a Service's name is sure to be in its backend's name, which Google shortens.
+const keptOfName = 8
+
+// UnhealthyBackendOf returns the name under which an object marks one of its Services unhealthy, or "".
+// That name has the Service's own, or with instance groups its node port.
+func UnhealthyBackendOf(object kube.Object, service *corev1.Service) string {
+	parts := []string{"-" + service.Name + "-"}
+	if len(service.Name) > keptOfName {
+		parts[0] = "-" + service.Name[:keptOfName]
+	}
+	for _, port := range service.Spec.Ports {
+		parts = append(parts, "k8s-be-"+strconv.Itoa(int(port.NodePort))+"--")
+	}
+	for _, backend := range unhealthyBackends(object) {
+		if slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(backend, part) }) {
+			return backend
 		}
 	}
-	return nil
+	return ""
 }

@@ -5,13 +5,35 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
-// Complaint returns a clause that quotes what a controller has said against an object since its last edit.
-// It is zero if there is nothing, or if events cannot be read. All objects of a kind and namespace share the one read.
-func Complaint(reader kube.Reader, resource *kube.Resource, object kube.Object) message.Text {
+// Complaint returns a clause that quotes what a controller has against an object, or zero.
+func Complaint(reader kube.Reader, resource *kube.Resource, resolution resolve.Resolution) message.Text {
+	if resolution.Object == nil {
+		return message.Text{}
+	}
+	return message.Or(warningSinceEdit(reader, resource, resolution.Object), markedUnhealthy(reader, resolution))
+}
+
+func markedUnhealthy(reader kube.Reader, resolution resolve.Resolution) message.Text {
+	for _, backend := range resolution.Route.Backends {
+		service, _ := kube.Services.Get(reader, backend.Namespace, backend.Name)
+		if service == nil {
+			continue
+		}
+		if name := controller.UnhealthyBackendOf(resolution.Object, service); name != "" {
+			return message.Textf("the balancer holds its backend %s to be unhealthy", name)
+		}
+	}
+	return message.Text{}
+}
+
+// warningSinceEdit is zero if events cannot be read. All objects of a kind and namespace share the one read.
+func warningSinceEdit(reader kube.Reader, resource *kube.Resource, object kube.Object) message.Text {
 	ofKind := kube.Ref{Namespace: object.GetNamespace(), Fields: "involvedObject.kind=" + resource.Kind}
 	events, _ := kube.Events.Select(reader, ofKind)
 	// Both times are in whole seconds, and a controller reacts within the second.

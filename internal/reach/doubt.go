@@ -124,8 +124,5 @@ func asProblem(doubt endpoint.Warning, code endpoint.Code) *endpoint.Problem {
 
 // complaint is zero if no controller has anything against the object.
 func (a attempt) complaint() message.Text {
-	if a.resolution.Object == nil {
-		return message.Text{}
-	}
-	return diagnose.Complaint(a.input.Reader, kind.Find(a.check.Query.Kind).Resource, a.resolution.Object)
+	return diagnose.Complaint(a.input.Reader, kind.Find(a.check.Query.Kind).Resource, a.resolution)
 }

@@ -103,3 +103,20 @@ func TestABypassedBalancer(t *testing.T) {
 		})
 	}
 }
+
+func TestABackendThatIsMarkedUnhealthy(t *testing.T) {
+	for backend, want := range map[string]string{
+		"k8s1-5d2a1c3b-shop-web-80-9f8e7d6c":   "holds its backend k8s1-5d2a1c3b-shop-web-80-9f8e7d6c to be unhealthy",
+		"k8s-be-30080--5d2a1c3b0e4f6a7b":       "holds its backend k8s-be-30080--5d2a1c3b0e4f6a7b to be unhealthy",
+		"k8s1-5d2a1c3b-shop-admin-80-9f8e7d6c": "url=",
+	} {
+		play(t, backend, func(s *scene) {
+			s.doubting(endpoint.AccessDenied)
+			s.spec.Timeout = 0
+			s.Set(balancer("web"), pods, kubetest.Object("networking.k8s.io/v1", "Ingress",
+				`web, annotations: {ingress.kubernetes.io/backends: '{"`+backend+`":"UNHEALTHY"}'}`,
+				"spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}, status: {loadBalancer: {ingress: [{ip: "+ipA+"}]}}"))
+			s.expect(0, want)
+		})
+	}
+}
