@@ -45,10 +45,11 @@ rules:
   - apiGroups: [""]
     resources: [pods]
     verbs: [list, watch]
-  # The rest only serves to explain a failure. Revisions also show a Knative Service's version.
+  # Events explain a failure, and show a controller's complaint about an answer that is in doubt.
   - apiGroups: [""]
     resources: [events]
-    verbs: [list]
+    verbs: [list, watch]
+  # These explain a failure. Revisions also show a Knative Service's version.
   - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
     resources: [revisions, podautoscalers]
     verbs: [list, watch]
@@ -83,9 +84,10 @@ rules:
   - apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
     resources: [ingressclasses, gatewayclasses]
     verbs: [list, watch]
-  # k8sreach_wait_gone without a namespace, together with the Services above.
-  - apiGroups: [networking.k8s.io, gateway.networking.k8s.io]
-    resources: [ingresses, gateways]
+  # Finding an object in another namespace that has the same host and path.
+  # With the Services above, this also serves k8sreach_wait_gone without a namespace.
+  - apiGroups: [networking.k8s.io, gateway.networking.k8s.io, traefik.io, networking.istio.io]
+    resources: [ingresses, gateways, httproutes, ingressroutes, virtualservices]
     verbs: [list, watch]
   # Middlewares in other namespaces, and Kong's plugins for the whole cluster. Their settings may be confidential.
   - apiGroups: [traefik.io, traefik.containo.us, configuration.konghq.com]
