@@ -204,6 +204,19 @@ linters:
             - *resolve
             - &spec github.com/k8sreach/terraform-provider-k8sreach/internal/spec
             - *wait
+        reachurl:
+          list-mode: lax
+          files: ["**/internal/reachurl/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *controller
+            - *endpoint
+            - *kube
+            - *message
+            - *probe
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/reach$
+            - *spec
+            - *wait
         waiter:
           list-mode: lax
           files: ["**/internal/waiter/*.go", "!$test"]
@@ -216,6 +229,7 @@ linters:
             - *message
             - *probe
             - &reach github.com/k8sreach/terraform-provider-k8sreach/internal/reach
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/reachurl
             - *resolve
             - *spec
             - *wait

@@ -20,7 +20,7 @@ import (
 func (a *app) explainCommand() *cobra.Command {
 	var all flags
 	command := &cobra.Command{
-		Use: "explain KIND/NAME", Short: "Look once, and show each stage with its evidence",
+		Use: "explain KIND/NAME | URL", Short: "Look once, and show each stage with its evidence",
 		Long: "Makes one attempt without waiting. Shows each stage with its evidence, what became of each address, " +
 			"and the likely cause of a failure.\n\nKIND is " + kindList().String() + ".",
 		Example: a.examples(
@@ -33,6 +33,7 @@ func (a *app) explainCommand() *cobra.Command {
 	}
 	addFlags(command, &all, output)
 	addFlags(command, &all, spec.Endpoint)
+	addFlags(command, &all, spec.URL)
 	addFlags(command, &all, spec.Network)
 	addFlags(command, &all, connection)
 	// These are accepted, so that "wait" can be changed to "explain" in a long command.
@@ -43,6 +44,13 @@ func (a *app) explainCommand() *cobra.Command {
 }
 
 func (a *app) explain(ctx context.Context, all flags, args []string) error {
+	if namesURL(args) {
+		return a.explainURL(ctx, all, args[0])
+	}
+	err := refuseURLFlags(all)
+	if err != nil {
+		return err
+	}
 	_, object, err := parseObject(args)
 	if err != nil {
 		return err

@@ -18,8 +18,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/textfile"
 )
 
-// withoutFlags are given as KIND/NAME, or by the exit status.
-var withoutFlags = []string{"kind", "name", "on_failure"}
+// withoutFlags are given as KIND/NAME or URL, or by the exit status.
+var withoutFlags = []string{"kind", "name", "url", "on_failure"}
 
 var shorthands = map[string]string{"namespace": "n", "selector": "l", "probe.headers": "H", "output": "o"}
 
@@ -214,6 +214,9 @@ func parseMap(text string) (spec.Value, error) {
 func (all flags) withFiles(command spec.Command) spec.Command {
 	command.LeftOut = slices.DeleteFunc(command.LeftOut, func(argument string) bool {
 		f := all.find(argument)
+		if f == nil {
+			return false
+		}
 		var words []string
 		for _, text := range f.given {
 			path, ok := f.file(text)

@@ -23,7 +23,7 @@ var everyMatch = spec.Table[bool]{Arguments: []spec.Argument[bool]{{
 func (a *app) waitCommand() *cobra.Command {
 	var all flags
 	command := &cobra.Command{
-		Use: "wait KIND/NAME", Short: "Wait until an endpoint answers, and print its URL",
+		Use: "wait KIND/NAME | URL", Short: "Wait until an endpoint answers, and print its URL",
 		Long: "Waits until the object has an address, ready backends and an answer, then prints its URL. " +
 			"Progress goes to standard error. Ctrl-C says why it is not ready yet.\n\n" +
 			"KIND is " + kindList().String() + ".",
@@ -31,6 +31,7 @@ func (a *app) waitCommand() *cobra.Command {
 			"Wait for a load balancer", "wait svc/web -n shop",
 			"Wait for a health check to pass",
 			"wait ing/shop --probe-path /healthz \\\n    --probe-status 200 --timeout 5m",
+			"Wait for a site behind a CDN, without a cluster", "wait https://shop.example.com",
 			"Get the DNS record to create", "wait gateway/public -o json | jq .dns"),
 		ValidArgsFunction: completeKinds(kind.All...),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -41,12 +42,20 @@ func (a *app) waitCommand() *cobra.Command {
 	addFlags(command, &all, spec.Endpoint)
 	addFlags(command, &all, everyMatch)
 	addFlags(command, &all, spec.Set)
+	addFlags(command, &all, spec.URL)
 	addFlags(command, &all, spec.Network)
 	addFlags(command, &all, connection)
 	return command
 }
 
 func (a *app) wait(ctx context.Context, all flags, args []string) error {
+	if namesURL(args) {
+		return a.waitForURL(ctx, all, args[0])
+	}
+	err := refuseURLFlags(all)
+	if err != nil {
+		return err
+	}
 	_, object, err := parseObject(args)
 	if err != nil {
 		return err

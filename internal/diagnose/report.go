@@ -83,7 +83,11 @@ func (e Failed) position() message.Text {
 	stage := min(e.Stage+1, e.Until)
 	stuck := message.Rounded(e.Stuck)
 	switch {
-	case e.is(endpoint.Moved):
+	case e.Site.Server == "" && e.Stage == endpoint.StageNone:
+		return say("Stuck before the stage %q.", endpoint.StageAddress)
+	case e.Site.Server == "":
+		return say("Stuck before the stage %q.", e.Until)
+	case e.is(endpoint.Moved), e.Until == endpoint.StageNone:
 		return say("Cluster %s.", e.Site.Cluster())
 	case e.hasWrongExposure():
 		return say("Cluster %s. No address is handed on.", e.Site.Cluster())

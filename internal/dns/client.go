@@ -49,13 +49,15 @@ type answer struct {
 	// zone and hosts are a delegation: the zone that holds the name, and the names of its servers.
 	zone  string
 	hosts []string
+	// origin is that of the zone which denies the name.
+	origin origin
 }
 
 func (a answer) speaksForZone() bool {
 	return a.kind == isDelegated || a.authoritative
 }
 
-// client asks single servers. It never asks for recursion, so it fills no cache.
+// client asks single servers. It never asks for a name's addresses with recursion, so no cache learns of them.
 type client struct {
 	timeout time.Duration
 	// address returns the host and port at which a server is dialled.
@@ -111,7 +113,7 @@ func (c client) exchange(ctx context.Context, server netip.Addr, query *dns.Msg)
 }
 
 func readReply(reply *dns.Msg, asked dns.Question) answer {
-	a := answer{authoritative: reply.Authoritative}
+	a := answer{authoritative: reply.Authoritative, origin: originOf(reply)}
 	alias, aliased := aliasIn(reply, asked.Name)
 	zone, hosts := referralIn(reply, asked.Name)
 	switch {

@@ -59,13 +59,22 @@ func NewResolver(mode Mode) *Resolver {
 func (r *Resolver) Lookup(
 	ctx context.Context, name endpoint.Address, family endpoint.Family,
 ) ([]endpoint.Address, *endpoint.Problem) {
+	return r.lookup(ctx, question{name: name, family: family}, controller.IsBalancerName(name))
+}
+
+// LookupNew is Lookup for a name whose record may be about to be created. The mode Auto asks its zone first.
+func (r *Resolver) LookupNew(ctx context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+	return r.lookup(ctx, question{name: name}, true)
+}
+
+func (r *Resolver) lookup(ctx context.Context, q question, mayBeNew bool) ([]endpoint.Address, *endpoint.Problem) {
+	name := q.name
 	if name.IsLoopback() {
 		return endpoint.ParseAddresses("127.0.0.1", "::1"), nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookupLimit)
 	defer cancel()
-	q := question{name: name, family: family}
-	if r.asksZoneFirst(q) && !r.isDefinedLocally(ctx, q) {
+	if r.asksZoneFirst(q, mayBeNew) && !r.isDefinedLocally(ctx, q) {
 		if problem := r.checkZone(ctx, q); problem != nil {
 			return nil, problem
 		}
@@ -93,12 +102,12 @@ func (r *Resolver) CanonicalName(ctx context.Context, name endpoint.Address) end
 	return name
 }
 
-func (r *Resolver) asksZoneFirst(q question) bool {
+func (r *Resolver) asksZoneFirst(q question, mayBeNew bool) bool {
 	if resolves, _ := r.resolves.get(q); resolves {
 		return false
 	}
 	if r.mode == Auto {
-		return controller.IsBalancerName(q.name)
+		return mayBeNew
 	}
 	return r.mode == Authoritative
 }

@@ -21,6 +21,9 @@ func (r *Resolver) checkZone(ctx context.Context, q question) *endpoint.Problem 
 			return notFound("the name %s does not resolve: its zone's servers did not answer in time", q.name)
 		}
 		if problem := missingAt(answers, q); problem != nil {
+			if r.mayBePrivate(ctx, q, answers) {
+				return nil
+			}
 			return problem
 		}
 		aliased := slices.IndexFunc(answers, func(a answer) bool { return a.kind == isAlias })

@@ -16,6 +16,7 @@ var answerSteps = []step{
 	checkRoute,
 	checkProxyRefusal,
 	checkStatus,
+	checkSite,
 	checkBody,
 	checkNotFound,
 	checkProxyAnswer,
@@ -72,9 +73,9 @@ func serverError(e exchange) *endpoint.Problem {
 	return problem.Advise("%sRead the application's log, or set {probe.path} to a health check.", e.lead())
 }
 
-func checkBody(_ context.Context, a attempt, e exchange) Result {
+func checkBody(ctx context.Context, a attempt, e exchange) Result {
 	switch {
-	case a.options.Body == nil:
+	case a.options.Body == nil, isFollowed(ctx, a, e):
 		return Result{}
 	case e.match == bodyCutOff:
 		problem := endpoint.Problemf(endpoint.WrongBody,

@@ -24,7 +24,8 @@ const (
 var redirectStatuses = []int{301, 302, 303, 307, 308}
 
 func followsRedirects(a attempt) bool {
-	return a.target.Redirects != nil && len(a.options.Status) == 0 && a.options.Body == nil
+	judgesFirstBody := a.options.Body != nil && a.target.Expect != Site
+	return a.target.Redirects != nil && len(a.options.Status) == 0 && !judgesFirstBody
 }
 
 // redirectOf returns the request that a reply asks for, if it stays on the URL's host and the endpoint's own ports.
@@ -69,7 +70,7 @@ func staysOnHost(from, to *url.URL) bool {
 
 // portToDial returns the port to dial for one that a redirect names, or 0 if that is not the endpoint's.
 func (r *Redirects) portToDial(named, current int) int {
-	if named == current || slices.Contains(slices.Collect(maps.Values(r.Ports)), named) {
+	if r.AnyPort || named == current || slices.Contains(slices.Collect(maps.Values(r.Ports)), named) {
 		return named
 	}
 	return r.Ports[named]

@@ -17,6 +17,8 @@ const (
 	AnyServer
 	// OpenPort is a connection that stays open, unless the options ask for more.
 	OpenPort
+	// Site is a 2xx after the redirects on the URL's host, or a redirect to another host.
+	Site
 	// Route is an answer other than the controller's own 404.
 	Route
 	// OwnRoute must also differ from what is answered just outside the rule.
@@ -62,6 +64,8 @@ type Target struct {
 type Redirects struct {
 	// Ports maps the ports that a redirect may name to those to dial. The URL's own is always allowed.
 	Ports map[int]int
+	// AnyPort allows every port of the host.
+	AnyPort bool
 	// HTTPSPort, unless it is 0, is where a redirect to the same URL over HTTPS makes that the URL.
 	HTTPSPort int
 }

@@ -20,7 +20,7 @@ var kubectlNames = map[string]string{
 
 // withoutFlag is what the command line has instead of a flag.
 var withoutFlag = map[string]string{ //nolint:gosec // Names, not credentials.
-	"kind": "KIND", "name": "NAME", "probe": "--probe-*", "retry": "--retry-*", "endpoint_set": "--all",
+	"url": "the URL", "kind": "KIND", "name": "NAME", "probe": "--probe-*", "retry": "--retry-*", "endpoint_set": "--all",
 	"exec": "a kubeconfig's exec", "proxy_url": "the kubeconfig's proxy-url",
 	"username": "the kubeconfig's username", "password": "the kubeconfig's password", "in_cluster": "the pod's service account",
 }
@@ -114,6 +114,7 @@ var secretParts = map[string]struct {
 	pattern *regexp.Regexp
 }{
 	"probe.path":      {"the query of ", regexp.MustCompile(`(?s)(^[^?]*)\?.*`)},
+	"url":             {name: "the query of "},
 	"probe_proxy_url": {"the password of ", regexp.MustCompile(`(?s)(^\w+://).*@`)},
 }
 
@@ -157,7 +158,7 @@ func (c Command) Paragraph(program string) string {
 	if len(c.LeftOut) > 0 {
 		var flags []string
 		for _, argument := range c.LeftOut {
-			flags = append(flags, secretParts[argument].name+"--"+FlagName(argument))
+			flags = append(flags, secretParts[argument].name+FlagWords(argument, ""))
 		}
 		intro = "To see every stage (left out here: " + strings.Join(flags, ", ") + "):"
 	}

@@ -29,7 +29,7 @@ var Network = Table[NetworkSettings]{Arguments: []Argument[NetworkSettings]{{
 }, {
 	Name: "dns_lookup", Default: "auto",
 	Description: "Which names are asked for at their zone's own servers first, so that a caching resolver never learns that they " +
-		"are missing: clouds' balancer names with `auto`, all with `authoritative`, none with `system`.",
+		"are missing: clouds' balancer names and the host of a URL wait with `auto`, all with `authoritative`, none with `system`.",
 	Field: Store(OneOf(dns.Auto, dns.System, dns.Authoritative),
 		func(s *NetworkSettings, v dns.Mode) { s.Lookup = v }),
 }}, Rules: []func(*Parser, *NetworkSettings){keepNetworkArguments}}

@@ -77,6 +77,10 @@ func (s *scene) Site() (endpoint.Site, error) {
 func (s *scene) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
 func (s *scene) Proxied() bool                                { return false }
 
+func (s *scene) LookupNew(ctx context.Context, name endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+	return s.Lookup(ctx, name, "")
+}
+
 func (s *scene) IsThisMachine(_ context.Context, host endpoint.Address) bool {
 	return s.names[host.String()] == "127.0.0.1"
 }

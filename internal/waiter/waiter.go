@@ -14,6 +14,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reachurl"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
@@ -27,7 +28,7 @@ type Cluster interface {
 
 // Network is where names are looked up and probes are sent.
 type Network interface {
-	reach.Network
+	reachurl.Network
 	IsThisMachine(context.Context, endpoint.Address) bool
 }
 

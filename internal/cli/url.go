@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
+)
+
+// namesURL reports whether a command's arguments are a URL, and no object.
+func namesURL(args []string) bool { return len(args) == 1 && strings.Contains(args[0], "://") }
+
+// refuseURLFlags is for a command about an object, whose tables would ignore these flags.
+func refuseURLFlags(all flags) error {
+	for _, f := range all {
+		onlyForURLs := spec.URL.Has(f.argument) && !spec.Endpoint.Has(f.argument)
+		if onlyForURLs && len(f.given) > 0 {
+			return message.Errorf("%s applies only to a URL", "--"+f.name())
+		}
+	}
+	return nil
+}
+
+// prepareURL checks the flags. It reads no kubeconfig, and lets those of the connection pass, as an alias may add them.
+func prepareURL(a *app, all flags, url string) (invocation[spec.URLConfig], error) {
+	var run invocation[spec.URLConfig]
+	var faults []error
+	for _, f := range all {
+		isAboutURL := spec.URL.Has(f.argument) || spec.Network.Has(f.argument)
+		isHarmless := output.Has(f.argument) || connection.Has(f.argument)
+		if !isAboutURL && !isHarmless && len(f.given) > 0 {
+			faults = append(faults, message.Errorf("%s does not apply to a URL", "--"+f.name()))
+		}
+	}
+	values, err := all.values()
+	if err != nil {
+		return run, err
+	}
+	values["url"] = spec.TextOf(url)
+	config, ofURL := spec.URL.Parse(values)
+	network, ofNetwork := spec.Network.Parse(values)
+	format, ofOutput := output.Parse(values)
+	for _, fault := range slices.Concat(ofURL, ofOutput, ofNetwork) {
+		if fault.Warning {
+			a.stderr.warnings([]string{fault.Text.In(spec.FlagWords)})
+		} else {
+			faults = append(faults, &message.Error{Text: fault.Text})
+		}
+	}
+	if len(faults) > 0 {
+		return run, errors.Join(faults...)
+	}
+	waiter := waiter.New(cluster.Unknown{}, network)
+	waiter.Words = spec.FlagWords
+	return invocation[spec.URLConfig]{values: values, config: config, format: format, waiter: waiter}, nil
+}
+
+func (a *app) waitForURL(ctx context.Context, all flags, url string) error {
+	run, err := prepareURL(a, all, url)
+	if err != nil {
+		return err
+	}
+	display := showProgress(ctx, a.stderr, false)
+	result := run.waiter.WaitForURL(ctx, run.config, display.update)
+	display.end(result.Failure == nil)
+
+	a.stderr.warnings(result.Warnings)
+	if run.format == asJSON {
+		a.printJSON(spec.URLOutputs.Of(result.URLOutcome))
+	}
+	if result.Failure != nil {
+		command := all.withFiles(run.waiter.ExplainURLCommand(run.config))
+		a.stderr.failure(result.Failure.Summary, result.Failure.Detail+"\n\n"+command.Paragraph(a.name))
+		return errNotReady
+	}
+	if run.format == asText {
+		a.stdout.line(result.URL.String())
+	}
+	return nil
+}
+
+func (a *app) explainURL(ctx context.Context, all flags, url string) error {
+	run, err := prepareURL(a, all, url)
+	if err != nil {
+		return err
+	}
+	result := run.waiter.ExplainURL(ctx, run.config)
+	if run.format == asJSON {
+		a.printJSON(urlExplanationAsJSON(result))
+	} else {
+		printURLExplanation(a.stdout, result)
+	}
+	if result.Failure != nil {
+		return errNotReady
+	}
+	return nil
+}
+
+func urlExplanationAsJSON(result waiter.URLResult) jsonExplanation {
+	explanation := jsonExplanation{
+		Outputs:    spec.URLOutputs.Of(result.URLOutcome),
+		Stages:     result.Stages,
+		Candidates: []reach.CandidateReport{},
+		Warnings:   append([]string{}, result.Warnings...),
+	}
+	if result.Failure != nil {
+		explanation.Diagnosis = result.Failure.Detail
+	}
+	return explanation
+}
+
+func printURLExplanation(out *stream, result waiter.URLResult) {
+	out.line(out.paint(bold, result.URL.String()))
+	out.line("\n" + out.paint(bold, "Stages"))
+	for _, stage := range result.Stages {
+		printStage(out, stage)
+	}
+	out.line("")
+	if result.Failure != nil {
+		out.headed(red, "Not ready.", result.Failure.Detail)
+		return
+	}
+	out.warnings(result.Warnings)
+	out.headed(green, "Ready.", "URL: "+result.URL.String())
+}

@@ -1,0 +1,91 @@
+package waiter
+
+import (
+	"context"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/reachurl"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+)
+
+// URLResult is how a wait for a URL ended.
+type URLResult struct {
+	spec.URLOutcome
+	// Failure is nil if the wait has passed.
+	Failure  *Failure
+	Warnings []string
+	// Stages say what the last attempt saw.
+	Stages []reach.StageReport
+}
+
+type urlStatus = wait.Status[reachurl.State, reachurl.Result]
+
+// WaitForURL blocks until the URL has passed the stage that is asked for, or cannot, or ctx ends. It needs no cluster.
+func (w *Waiter) WaitForURL(ctx context.Context, config spec.URLConfig, onProgress func(wait.Progress)) URLResult {
+	check := reachurl.Check{URLConfig: config, Network: w.Network}
+	settings := config.Settings()
+	limited, scope := wait.Begin(ctx, settings, nil, kube.Purpose{})
+	defer scope.Close()
+	status := wait.Run(limited, scope, settings, check, func(status urlStatus) {
+		evidence := w.urlEvidence(config, status)
+		onProgress(wait.Progress{
+			Subject:     config.URL.String(),
+			Stage:       status.Stage,
+			Observation: status.Problem.Text.In(evidence.Words),
+			Excerpt:     status.Problem.Excerpt,
+			LikelyCause: func(context.Context) string { return evidence.LikelyCause() },
+		})
+	})
+	// A pass that has yet to be repeated counts as the stage before, and a URL has none between these two.
+	if status.Stage == endpoint.StageReachable {
+		status.Stage = endpoint.StageAddress
+	}
+
+	evidence := w.urlEvidence(config, status)
+	result := URLResult{Stages: check.Explain(status, evidence.Words)}
+	result.URL = config.URL
+	result.Stage = status.Stage.String()
+	result.Addresses = status.Result.Addresses
+	for _, warning := range status.Warnings {
+		result.Warnings = append(result.Warnings, warning.Text.In(evidence.Words))
+	}
+	if status.Problem == nil {
+		return result
+	}
+	if ctx.Err() != nil {
+		evidence.Ending = wait.Interrupted
+	}
+	result.Failure = &Failure{Report: evidence.Explain(), Code: status.Problem.Code, Interrupted: ctx.Err() != nil}
+	result.Reason = result.Failure.Reason
+	return result
+}
+
+// ExplainURL makes one full attempt, whatever the arguments say about waiting.
+func (w *Waiter) ExplainURL(ctx context.Context, config spec.URLConfig) URLResult {
+	config.Timeout = 0
+	config.TimeoutSet = true
+	config.Retry.Successes = 1
+	config.Retry.StableFor = 0
+	return w.WaitForURL(ctx, config, func(wait.Progress) {})
+}
+
+// ExplainURLCommand looks at a wait's URL again.
+func (w *Waiter) ExplainURLCommand(config spec.URLConfig) spec.Command {
+	return config.ExplainCommand(w.settings)
+}
+
+func (w *Waiter) urlEvidence(config spec.URLConfig, status urlStatus) diagnose.URLEvidence {
+	evidence := diagnose.URLEvidence{
+		Failed:    diagnose.Failed{History: status.History, Words: spec.URLWords(w.Words)},
+		URL:       config.URL,
+		Addresses: status.Result.Addresses,
+	}
+	if !w.Network.Proxied() {
+		evidence.IgnoredProxyVariable = w.ProxyVariable
+	}
+	return evidence
+}
