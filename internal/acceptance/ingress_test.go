@@ -183,6 +183,7 @@ func (w *world) controller(class string, serviceType corev1.ServiceType) {
 
 func TestIngressWithoutStatus(t *testing.T) {
 	w := newWorld(t)
+	w.Pod("nginx")
 	w.backend("web", corev1.ServiceTypeClusterIP)
 	ip := w.listening()
 	for class, serviceType := range map[string]corev1.ServiceType{"cloud": "LoadBalancer", "pending": "LoadBalancer", "hidden": "ClusterIP"} {
