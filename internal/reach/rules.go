@@ -11,6 +11,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
 // answersInARow is what an attempt needs once the controller's own 404 was met.
@@ -54,12 +55,20 @@ func (p ruleProber) probeRules(ctx context.Context, to destination) (proof, *end
 		return proof{}, problem
 	}
 	to.candidate = to.asProved(all)
-	for _, rule := range p.resolution.Rules[1:] {
+	began := time.Now()
+	for i, rule := range p.resolution.Rules[1:] {
 		request, served := p.requestFor(to, rule, endpoint.StageReachable)
 		if !served {
 			continue
 		}
+		spentOnOthers := time.Since(began)
 		one, problem := p.probeRule(ctx, request)
+		// Where the other rules have used up most of the time, this one is not to blame.
+		if problem != nil && wait.HasEnded(ctx) && spentOnOthers > time.Since(began)*9/10 {
+			return proof{}, endpoint.Problemf(endpoint.Unfinished,
+				"the wait ended when %d of the %d rules had answered", i+1, len(p.resolution.Rules)).
+				Advise("Raise {timeout}, or leave {probe.all_rules} out.")
+		}
 		if problem != nil {
 			return proof{}, problem
 		}

@@ -50,6 +50,17 @@ func TestManyRules(t *testing.T) {
 			s.t.Errorf("%d rules were probed, %d at once; want 200 and 16", len(live), most)
 		}
 	})
+	play(t, "may use up the time", func(s *scene) {
+		s.manyRules(200)
+		s.spec.Timeout = 10*time.Second + 50*ms
+		s.answer = func(ctx context.Context, target probe.Target, options probe.Options) *endpoint.Problem {
+			if pause(ctx, 100*ms) {
+				return nil
+			}
+			return hang(ctx, target, options)
+		}
+		s.expect(s.spec.Timeout, "when 100 of the 200 rules had answered", "Raise timeout")
+	})
 	play(t, "fail for the last of them", func(s *scene) {
 		s.manyRules(200)
 		s.spec.Retry.MaxAttempts = 1
