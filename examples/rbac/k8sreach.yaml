@@ -50,6 +50,9 @@ rules:
     resources: [events]
     verbs: [list, watch]
   # These explain a failure. Revisions also show a Knative Service's version.
+  - apiGroups: ["", networking.k8s.io]
+    resources: [persistentvolumeclaims, networkpolicies]
+    verbs: [list]
   - apiGroups: [serving.knative.dev, autoscaling.internal.knative.dev]
     resources: [revisions, podautoscalers]
     verbs: [list, watch]

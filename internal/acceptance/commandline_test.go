@@ -134,17 +134,21 @@ func TestCommandLineFails(t *testing.T) {
 		testcluster.Token, w.Name, w.Server)
 	elsewhere.explainAgain(stderr.neverSays(testcluster.Token), "answered 503")
 
-	var said bytes.Buffer
 	interrupted := sh.command("exec k8sreach wait svc/pending")
-	interrupted.Stderr = &said
-	watches := len(w.requests("watch", "services"))
+	pipe, err := interrupted.StderrPipe()
+	w.Check(err)
 	w.Check(interrupted.Start())
-	w.until("a watch", func() bool { return len(w.requests("watch", "services")) > watches })
+	// The first line of progress shows that the command is ready for the signal.
+	progress := bufio.NewReader(pipe)
+	_, err = progress.ReadString('\n')
+	w.Check(err)
 	w.Check(interrupted.Process.Signal(os.Interrupt))
+	said, err := io.ReadAll(progress)
+	w.Check(err)
 	if _ = interrupted.Wait(); interrupted.ProcessState.ExitCode() != 1 {
 		t.Errorf("an interrupt ended in %s", interrupted.ProcessState)
 	}
-	elsewhere.explainAgain(output{said.String(), w}.says("when interrupted"), "load balancer has no address yet")
+	elsewhere.explainAgain(output{string(said), w}.says("when interrupted"), "load balancer has no address yet")
 }
 
 func TestFailuresEndWithAnExplainLine(t *testing.T) {
@@ -153,7 +157,7 @@ func TestFailuresEndWithAnExplainLine(t *testing.T) {
 	const once = `timeout = "0s"; on_failure = "warn"; `
 	direct := providerWith(`alias = "direct"`, fmt.Sprintf("host = %q\ntoken = %q\ninsecure = true", w.Server, testcluster.Token))
 	terraform := w.cli(w.provider() + direct +
-		w.wait("path", once+`name = "api"; probe { path = "/a?token=SECRET"; status = [204]; headers = { Authorization = "SECRET" } }`) +
+		w.wait("path", once+`name = "api"; url_scheme = "http"; probe { path = "/a?token=SECRET"; status = [204]; headers = { Authorization = "SECRET" } }`) +
 		w.wait("direct", once+`provider = k8sreach.direct; name = "api"; service_port = "admin"`) +
 		w.block(`data "k8sreach_endpoint_set" "all"`, once+`selector = "!none"`))
 	out := terraform.must("apply", "-auto-approve")
