@@ -3,6 +3,7 @@ package portforward
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -13,17 +14,17 @@ import (
 const (
 	// spareForwards are opened ahead of need. They make no connection to the pod.
 	spareForwards = 2
-	// maxIdleForwards has room for Terraform's ten operations at once.
-	maxIdleForwards = 12
-	// retireAfter is how many bytes a port-forward may have received and still be used again.
-	// SPDY's library holds on to the last frames in each of its queues, up to 8 MB in all.
-	retireAfter = 1 << 20
+	// lastingForwards are kept for as long as they work. They have room for Terraform's ten operations at once.
+	lastingForwards = 12
+	// Up to maxIdleForwards are kept for surplusTime, since one burst of connections is often followed by another.
+	maxIdleForwards = 128
+	surplusTime     = time.Minute
 )
 
-// Forwarder keeps port-forwards to the last pod ready, so that a connection takes one round trip.
+// Forwarder keeps port-forwards to the last pod ready, so that a connection starts within one round trip.
 type Forwarder struct {
-	open    Opener
-	opening sync.WaitGroup
+	open       Opener
+	background sync.WaitGroup
 
 	mu sync.Mutex
 	// pool is nil before the first dial, and after a failure that casts doubt on all of its port-forwards.
@@ -37,6 +38,7 @@ type forwardPool struct {
 	// opening counts the spares on their way, which end when discarded is closed.
 	opening   int
 	discarded chan struct{}
+	trimming  bool
 }
 
 // Opener opens a session to a pod.
@@ -45,16 +47,21 @@ type Opener func(context.Context, endpoint.ObjectName) (*Session, *kube.Error)
 // NewForwarder returns a forwarder, which must be closed after its last dial has returned.
 func NewForwarder(open Opener) *Forwarder { return &Forwarder{open: open} }
 
-// DialPod is like Session.Dial, but its connection has no deadlines, which cost throughput.
+// DialPod is like Session.Dial, but its connection has no deadlines, which cost throughput. The kubelet may not have
+// accepted the connection yet; its method Accepted tells.
 func (f *Forwarder) DialPod(
 	ctx context.Context, pod endpoint.ObjectName, port int,
 ) (io.ReadWriteCloser, *kube.Error) {
 	pool := f.poolFor(pod)
 	if session := f.take(pool); session != nil {
-		// One that was dropped silently must not cost much more than a new one.
-		conn, failed := f.dial(ctx, pool, session, port, time.Second+2*session.setup)
-		if failed == nil {
-			return conn, nil
+		// It may have been dropped silently, so it gets no data until it has answered. Data cannot be sent twice.
+		stream := session.start(port, f.listener(ctx, pool, session))
+		failed := session.awaitAccept(ctx, stream, session.answerTime())
+		switch {
+		case failed == nil:
+			return stream, nil
+		case ctx.Err() != nil:
+			return nil, failed
 		}
 		f.discard(pool)
 		pool = f.poolFor(pod)
@@ -63,28 +70,44 @@ func (f *Forwarder) DialPod(
 	if failed != nil {
 		return nil, failed
 	}
-	return f.dial(ctx, pool, session, port, dialTimeout)
+	// This one has just answered.
+	return session.start(port, f.listener(ctx, pool, session)), nil
 }
 
-func (f *Forwarder) dial(
-	ctx context.Context, pool *forwardPool, session *Session, port int, timeout time.Duration,
-) (io.ReadWriteCloser, *kube.Error) {
-	conn, failed := session.dial(ctx, port, timeout, func(how outcome) {
-		if how == finished {
-			f.keep(pool, session)
-			return
-		}
-		session.close()
-		if how == broke {
+// listener opens no spares to a pod that refuses, where they would be discarded unused.
+func (f *Forwarder) listener(ctx context.Context, pool *forwardPool, session *Session) listener {
+	ended := func(how outcome) {
+		switch how {
+		case finished:
+			f.recycle(pool, session)
+		case abandoned:
+			session.close()
+			f.openSpares(ctx, pool)
+		case broke:
+			session.close()
 			// A port-forward stays with its pod, also when another takes the name.
 			f.discard(pool)
 		}
-	})
-	if failed != nil {
-		return nil, failed
 	}
-	f.openSpares(ctx, pool)
-	return conn, nil
+	return listener{answered: func() { f.openSpares(ctx, pool) }, ended: ended}
+}
+
+// recycle keeps a session once it is proved to hold nothing of its last connection.
+func (f *Forwarder) recycle(pool *forwardPool, session *Session) {
+	f.mu.Lock()
+	wanted := pool == f.pool
+	if wanted {
+		f.runUntilDiscarded(context.Background(), pool, func(ctx context.Context) {
+			stop := context.AfterFunc(ctx, session.close)
+			if session.drain() && stop() {
+				f.keep(pool, session)
+			}
+		})
+	}
+	f.mu.Unlock()
+	if !wanted {
+		session.close()
+	}
 }
 
 // Close ends the idle port-forwards. The others end with their connections.
@@ -93,7 +116,7 @@ func (f *Forwarder) Close() {
 	pool := f.pool
 	f.mu.Unlock()
 	f.discard(pool)
-	f.opening.Wait()
+	f.background.Wait()
 }
 
 func (f *Forwarder) poolFor(pod endpoint.ObjectName) *forwardPool {
@@ -121,8 +144,12 @@ func (f *Forwarder) discard(pool *forwardPool) {
 		f.pool = nil
 	}
 	f.mu.Unlock()
+	closeAll(idle)
+}
+
+func closeAll(sessions []*Session) {
 	var closing sync.WaitGroup
-	for _, session := range idle {
+	for _, session := range sessions {
 		closing.Go(session.close)
 	}
 	closing.Wait()
@@ -131,6 +158,7 @@ func (f *Forwarder) discard(pool *forwardPool) {
 func (f *Forwarder) take(pool *forwardPool) *Session {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	pool.idle = slices.DeleteFunc(pool.idle, (*Session).isClosed)
 	if len(pool.idle) == 0 {
 		return nil
 	}
@@ -141,9 +169,13 @@ func (f *Forwarder) take(pool *forwardPool) *Session {
 
 func (f *Forwarder) keep(pool *forwardPool, session *Session) {
 	f.mu.Lock()
-	wanted := pool == f.pool && len(pool.idle) < maxIdleForwards && session.received.Load() < retireAfter
+	wanted := pool == f.pool && len(pool.idle) < maxIdleForwards
 	if wanted {
 		pool.idle = append(pool.idle, session)
+	}
+	if len(pool.idle) > lastingForwards && !pool.trimming {
+		pool.trimming = true
+		f.runUntilDiscarded(context.Background(), pool, func(ctx context.Context) { f.trimLater(ctx, pool) })
 	}
 	f.mu.Unlock()
 	if !wanted {
@@ -151,21 +183,27 @@ func (f *Forwarder) keep(pool *forwardPool, session *Session) {
 	}
 }
 
+func (f *Forwarder) trimLater(ctx context.Context, pool *forwardPool) {
+	select {
+	case <-time.After(surplusTime):
+	case <-ctx.Done():
+		return
+	}
+	f.mu.Lock()
+	count := max(0, len(pool.idle)-lastingForwards)
+	surplus := pool.idle[:count]
+	pool.idle = slices.Clone(pool.idle[count:])
+	pool.trimming = false
+	f.mu.Unlock()
+	closeAll(surplus)
+}
+
 func (f *Forwarder) openSpares(ctx context.Context, pool *forwardPool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for pool == f.pool && len(pool.idle)+pool.opening < spareForwards {
 		pool.opening++
-		ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-		f.opening.Go(func() {
-			select {
-			case <-pool.discarded:
-				cancel()
-			case <-ctx.Done():
-			}
-		})
-		f.opening.Go(func() {
-			defer cancel()
+		f.runUntilDiscarded(context.WithoutCancel(ctx), pool, func(ctx context.Context) {
 			session, failed := f.open(ctx, pool.pod)
 			if failed == nil {
 				f.keep(pool, session)
@@ -175,4 +213,20 @@ func (f *Forwarder) openSpares(ctx context.Context, pool *forwardPool) {
 			pool.opening--
 		})
 	}
+}
+
+// runUntilDiscarded runs work in the background, with a context that ends with the pool. It needs f.mu.
+func (f *Forwarder) runUntilDiscarded(ctx context.Context, pool *forwardPool, work func(context.Context)) {
+	ctx, cancel := context.WithCancel(ctx)
+	f.background.Go(func() {
+		select {
+		case <-pool.discarded:
+			cancel()
+		case <-ctx.Done():
+		}
+	})
+	f.background.Go(func() {
+		defer cancel()
+		work(ctx)
+	})
 }

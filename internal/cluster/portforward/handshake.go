@@ -49,11 +49,7 @@ func (t Transport) Open(ctx context.Context, pod endpoint.ObjectName, url string
 	if err != nil {
 		return nil, err
 	}
-	streams, err := spdy.NewClientConnectionWithPings(conn, portforward.PingPeriod)
-	if err != nil {
-		return nil, err
-	}
-	return &Session{pod: pod, conn: conn, streams: streams, setup: time.Since(started)}, nil
+	return newSession(pod, conn, time.Since(started)), nil
 }
 
 // upgraded is a connection to the API server that now carries SPDY frames.
@@ -65,12 +61,6 @@ type upgraded struct {
 
 func (u upgraded) Read(p []byte) (int, error)  { return u.frames.Read(p) }
 func (u upgraded) Write(p []byte) (int, error) { return u.frames.Write(p) }
-
-// Close reports nothing, since SPDY's library keeps a goroutine waiting for someone to collect an error.
-func (u upgraded) Close() error {
-	_ = u.frames.Close()
-	return nil
-}
 
 type handshake func(ctx context.Context, url string) (io.ReadWriteCloser, error)
 
