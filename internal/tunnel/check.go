@@ -33,6 +33,24 @@ func (t *Tunnel) Check(ctx context.Context) *Failure {
 	return &Failure{Report: t.explain(ctx, failed), Code: problem.Code}
 }
 
+// Await returns nil once a connection can be served, or says why none could within the timeout. It connects to a pod,
+// and sends nothing.
+func (t *Tunnel) Await(ctx context.Context) *Failure {
+	failed := t.retry(ctx, nil, func(limited context.Context, pod resolve.Pod, port int) (bool, *endpoint.Problem) {
+		problem := t.tryWithoutData(limited, pod, port)
+		if problem == nil && limited.Err() != nil {
+			problem = endpoint.Problemf(endpoint.APIUnavailable, "pod %s was not reached in time", pod.ObjectName)
+		}
+		return false, problem
+	})
+	if failed == nil {
+		return nil
+	}
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTime)
+	defer cancel()
+	return &Failure{Report: t.explain(limited, *failed), Code: failed.problem.Code}
+}
+
 // tryAny returns the last pod's problem if all have one. An API server that has answered, but is slow, is no problem.
 func (t *Tunnel) tryAny(ctx context.Context, service *snapshot) (problem *endpoint.Problem) {
 	var tried []endpoint.ObjectName
@@ -57,7 +75,31 @@ func (t *Tunnel) tryWithoutData(ctx context.Context, pod resolve.Pod, port int) 
 		return failed.Problem()
 	}
 	defer conn.Close()
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	read := make(chan error, 1)
+	go func() {
+		_, err := conn.Read(make([]byte, 1))
+		read <- err
+	}()
+	if early, ok := conn.(interface{ Accepted() <-chan struct{} }); ok {
+		select {
+		case <-early.Accepted():
+		case err := <-read:
+			if !isClosed(early.Accepted()) {
+				return endpoint.Problemf(endpoint.APIUnavailable, "the kubelet of pod %s did not answer", pod.ObjectName)
+			}
+			return notConnected(err, pod.ObjectName, port)
+		}
+	}
 	defer time.AfterFunc(refusalTime, func() { _ = conn.Close() }).Stop()
-	_, err := conn.Read(make([]byte, 1))
-	return notConnected(err, pod.ObjectName, port)
+	return notConnected(<-read, pod.ObjectName, port)
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }

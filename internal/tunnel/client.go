@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 )
@@ -28,6 +29,30 @@ type client struct {
 	sent []byte
 	// finished is true once the client has closed its side, or is gone.
 	finished bool
+	// onAnswer is called whenever the pod has sent something.
+	onAnswer func()
+}
+
+// watchLeaving calls left if the client closes without having sent a byte, until stop is called. Nothing is lost by
+// giving up such a client. The client may be nil.
+func (c *client) watchLeaving(left func()) (stop func()) {
+	if c == nil || len(c.sent) > 0 {
+		return func() {}
+	}
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		first := make([]byte, 1)
+		n, err := c.Read(first)
+		c.keep(first[:n])
+		if n == 0 && !errors.Is(err, os.ErrDeadlineExceeded) {
+			left()
+		}
+	})
+	return func() {
+		_ = c.SetReadDeadline(time.Now())
+		watching.Wait()
+		_ = c.SetReadDeadline(time.Time{})
+	}
 }
 
 func (c *client) canReplay() bool { return !c.committed.Load() }
@@ -104,6 +129,7 @@ func (c *client) download(pod io.Reader) error {
 		n, err := pod.Read(buffer)
 		if n > 0 {
 			c.committed.Store(true)
+			c.onAnswer()
 			if _, gone := c.Write(buffer[:n]); gone != nil {
 				return nil //nolint:nilerr // A client may leave when it likes.
 			}

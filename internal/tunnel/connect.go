@@ -4,25 +4,20 @@ import (
 	"context"
 	"errors"
 	"net"
+	"sync"
 	"syscall"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
-// The pause between rounds of all pods doubles from the first of these to the second.
-const (
-	firstPause   = 50 * time.Millisecond
-	longestPause = time.Second
-)
-
-// limits are those of a wait whose user has asked for the whole timeout, since a client has no other way to say so.
-var limits = wait.Settings{TimeoutSet: true}
+// takenAfter is how long a pod that says nothing must keep a connection to count as serving.
+const takenAfter = time.Second
 
 func (t *Tunnel) connect(ctx context.Context, conn net.Conn) {
-	client := &client{Conn: conn}
+	client := &client{Conn: conn, onAnswer: sync.OnceFunc(t.turns.wakeAll)}
 	defer context.AfterFunc(ctx, client.reset)()
 	failed := t.hold(ctx, client)
 	if failed == nil {
@@ -40,65 +35,9 @@ func (t *Tunnel) connect(ctx context.Context, conn net.Conn) {
 
 // hold tries until a pod has taken the client, and returns when that connection has ended.
 func (t *Tunnel) hold(ctx context.Context, client *client) *failure {
-	started := time.Now()
-	limited, cancel := context.WithTimeout(ctx, t.options.Timeout)
-	defer cancel()
-
-	var (
-		last  failure
-		since time.Time
-		tried []endpoint.ObjectName
-	)
-	end := func(ending wait.Ending) *failure {
-		last.ending = ending
-		last.waited = time.Since(started)
-		return &last
-	}
-	pause := firstPause
-	for {
-		service := t.pods.current()
-		problem := service.problem
-		if problem == nil {
-			pod := t.pods.choose(service, tried)
-			tried = append(tried, pod.ObjectName)
-			var taken bool
-			taken, problem = t.try(ctx, limited, client, pod.ObjectName, service.portOf(pod))
-			if problem == nil {
-				return nil
-			}
-			if taken {
-				return &failure{service: service, problem: problem, brokeOff: true}
-			}
-		}
-		if !last.problem.Is(problem.Code) {
-			since = time.Now()
-		}
-		// An attempt that the deadline cut short says less than the one before.
-		if limited.Err() == nil || last.problem == nil {
-			last = failure{service: service, problem: problem}
-		}
-		if time.Since(since) >= limits.Limit(problem.Code) {
-			return end(wait.GaveUp)
-		}
-		hasAnotherPod := service.problem == nil && len(untried(service, tried)) > 0
-		if hasAnotherPod && limited.Err() == nil {
-			continue
-		}
-
-		select {
-		case <-service.outdated:
-		case <-time.After(pause):
-			pause = min(2*pause, longestPause)
-		case <-t.holdingStopped:
-			return end(wait.Interrupted)
-		case <-limited.Done():
-			if ctx.Err() != nil {
-				return end(wait.Interrupted)
-			}
-			return end(wait.TimedOut)
-		}
-		tried = nil
-	}
+	return t.retry(ctx, client, func(limited context.Context, pod resolve.Pod, port int) (bool, *endpoint.Problem) {
+		return t.try(ctx, limited, client, pod.ObjectName, port)
+	})
 }
 
 // try serves the client from one pod. limited bounds the dial, and ctx the connection. Unless taken, the pod has got
@@ -111,6 +50,7 @@ func (t *Tunnel) try(
 		return false, failed.Problem()
 	}
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	defer time.AfterFunc(takenAfter, t.turns.wakeAll).Stop()
 	err := client.relay(conn)
 	refusal := notConnected(err, pod, port)
 	switch {

@@ -246,6 +246,62 @@ func TestHolding(t *testing.T) {
 	})
 }
 
+func TestWhatHeldConnectionsCost(t *testing.T) {
+	refuse := func(net.Conn) error { return syscall.ECONNREFUSED }
+	play(t, "nothing once their silent clients have left", func(s *scene) {
+		s.pods["a"] = refuse
+		s.open()
+		for range 100 {
+			ours, theirs := net.Pipe()
+			s.incoming <- theirs
+			_ = ours.Close()
+		}
+		time.Sleep(time.Minute)
+		s.expectFailure(100, "refused the connection")
+		if len(s.dialled) != 100 {
+			s.t.Errorf("dialled %d times", len(s.dialled))
+		}
+	})
+	play(t, "as much for a hundred as for one, and all are served together", func(s *scene) {
+		s.pods["a"] = refuse
+		s.open()
+		time.AfterFunc(time.Minute, func() { s.change(func() { s.pods["a"] = echo }) })
+		var clients sync.WaitGroup
+		for range 100 {
+			clients.Go(func() {
+				got := s.send([]byte("hello"))
+				if took := time.Since(s.started); string(got) != "hello" || took > time.Minute+longestPause {
+					s.t.Errorf("got %q after %s", got, took)
+				}
+			})
+		}
+		clients.Wait()
+		if retries := len(s.dialled) - 200; retries > 70 {
+			s.t.Errorf("retried %d times", retries)
+		}
+	})
+}
+
+func TestAwait(t *testing.T) {
+	play(t, "lasts until the pod listens", func(s *scene) {
+		s.pods["a"] = refuseAfter(0)
+		s.open()
+		time.AfterFunc(time.Minute, func() { s.change(func() { s.pods["a"] = echo }) })
+		failure := s.Await(s.t.Context())
+		if took := time.Since(s.started); failure != nil || took < time.Minute || took > time.Minute+2*longestPause {
+			s.t.Errorf("got %+v after %s", failure, took)
+		}
+	})
+	play(t, "ends with the timeout", func(s *scene) {
+		s.pods["a"] = refuseAfter(0)
+		s.open()
+		failure := s.Await(s.t.Context())
+		if took := time.Since(s.started); failure == nil || failure.Code != endpoint.Refused || took != 2*time.Minute {
+			s.t.Errorf("got %+v after %s", failure, took)
+		}
+	})
+}
+
 func TestChoiceOfPod(t *testing.T) {
 	play(t, "stays with the pod that works", func(s *scene) {
 		s.Set(service, ready("a", "b"))
