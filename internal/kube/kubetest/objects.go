@@ -25,6 +25,8 @@ type Objects struct {
 	manifests []manifest
 	failures  map[string]endpoint.Code
 	sessions  []chan struct{}
+	// indexes keeps a read by an index from decoding every object for every key, which the real cache does not do.
+	indexes map[kube.Ref]map[string][]kube.Object
 }
 
 type manifest struct {
@@ -67,6 +69,7 @@ func (o *Objects) change(apply func()) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	apply()
+	o.indexes = map[kube.Ref]map[string][]kube.Object{}
 	for _, changed := range o.sessions {
 		select {
 		case changed <- struct{}{}:
@@ -86,6 +89,27 @@ func (o *Objects) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 		}
 		return nil, &kube.Error{Code: cause, Verb: "list", Ref: ref, Detail: message.Textf("%s", detail)}
 	}
+	if ref.Resource.Index != nil && ref.Key != "" {
+		return o.index(ref)[ref.Key], nil
+	}
+	return o.decode(ref), nil
+}
+
+func (o *Objects) index(ref kube.Ref) map[string][]kube.Object {
+	ref.Key = ""
+	if o.indexes[ref] == nil {
+		index := map[string][]kube.Object{}
+		for _, object := range o.decode(ref) {
+			for _, key := range slices.Compact(slices.Sorted(slices.Values(ref.Resource.Keys(object)))) {
+				index[key] = append(index[key], object)
+			}
+		}
+		o.indexes[ref] = index
+	}
+	return o.indexes[ref]
+}
+
+func (o *Objects) decode(ref kube.Ref) []kube.Object {
 	var objects []kube.Object
 	for _, candidate := range o.manifests {
 		if !candidate.matches(ref) {
@@ -95,14 +119,12 @@ func (o *Objects) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 		if err := json.Unmarshal(candidate.json, object); err != nil {
 			panic(fmt.Sprintf("%v in fixture %s", err, candidate.json))
 		}
-		if ref.Key == "" || slices.Contains(ref.Resource.Keys(object), ref.Key) {
-			objects = append(objects, object)
-		}
+		objects = append(objects, object)
 	}
 	slices.SortFunc(objects, func(a, b kube.Object) int {
 		return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 	})
-	return objects, nil
+	return objects
 }
 
 // Prefetch implements kube.Reader.
@@ -115,7 +137,7 @@ func (m *manifest) matches(ref kube.Ref) bool {
 	}
 	return m.APIVersion == ref.Resource.APIVersion() && m.Kind == ref.Resource.Kind &&
 		(ref.Namespace == "" || ref.Namespace == m.Namespace) &&
-		(ref.Key == "" || ref.Resource.Index != nil || slices.Contains(ref.Resource.Keys(m), ref.Key)) &&
+		(ref.Key == "" || slices.Contains(ref.Resource.Keys(m), ref.Key)) &&
 		byLabels.Matches(labels.Set(m.Labels)) &&
 		fields.ParseSelectorOrDie(ref.Fields).Matches(fields.Set{"metadata.name": m.Name, "involvedObject.uid": m.InvolvedObject.UID, "involvedObject.kind": m.InvolvedObject.Kind})
 }
