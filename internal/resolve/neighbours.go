@@ -25,7 +25,11 @@ type neighbourhood struct {
 	// isClosed is true if no other object can be read.
 	isClosed bool
 	rules    map[endpoint.ObjectName]rulesByKey
+	// found remembers each search, since the rules of one object have most of their siblings in common.
+	found map[hostAndPath][]neighbour
 }
+
+type hostAndPath struct{ host, path string }
 
 // rulesByKey has the routes of one object by kind.RuleKey.
 type rulesByKey map[string][]kind.Route
@@ -49,6 +53,7 @@ func (in inputs) neighbourhood(k *kind.Kind, own kube.Object, routes []kind.Rout
 		own:      own,
 		isClosed: k.Neighbours == nil,
 		rules:    map[endpoint.ObjectName]rulesByKey{kube.NameOf(own): indexRules(routes)},
+		found:    map[hostAndPath][]neighbour{},
 	}
 	if n.isClosed {
 		return n
@@ -82,11 +87,19 @@ func indexRules(routes []kind.Route) rulesByKey {
 
 // withRule returns the rules at a route's listener that have a host and whose paths start as path does, its own too.
 func (n *neighbourhood) withRule(beside kind.Route, host, path string) []neighbour {
+	at := hostAndPath{host, path}
+	if _, known := n.found[at]; !known {
+		n.found[at] = n.atAnyListener(host, path)
+	}
+	return kube.Filter(n.found[at], func(other neighbour) bool { return shareListener(beside, other.Route) })
+}
+
+func (n *neighbourhood) atAnyListener(host, path string) []neighbour {
 	var found []neighbour
 	for _, object := range n.objectsWithRule(host, path) {
 		routes := n.rulesOf(object)[kind.RuleKey(host, path)]
 		for _, route := range routes[:min(len(routes), maxRulesPerKey)] {
-			if route.Answer == kind.FromOwnRoute && shareListener(beside, route) {
+			if route.Answer == kind.FromOwnRoute {
 				found = append(found, neighbour{Route: route, object: object})
 			}
 		}
