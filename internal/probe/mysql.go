@@ -2,11 +2,13 @@ package probe
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"encoding/binary"
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 var mysql = database{reply: "MySQL greeting", judge: judgeMySQL, followUp: logInToMySQL}
@@ -96,11 +98,21 @@ func logInToMySQL(reader *bufio.Reader, writer io.Writer) (notYet string) {
 	login = append(login, databaseUser+"\x00"+"\x00"+"mysql_native_password\x00"...)
 	_, _ = writer.Write(append([]byte{byte(len(login)), 0, 0, 1}, login...)) //nolint:gosec // It is a short constant.
 
-	packet, err := readMySQL(reader, 2)
-	if err == nil && packet[0] == mysqlSwitchPlugin {
-		// Every plugin takes an empty packet for no password.
-		_, _ = writer.Write([]byte{0, 0, 0, 3})
-		packet, _ = readMySQL(reader, 4)
+	// MariaDB takes an unknown user for one of its accounts, and tries each plugin of that account in turn.
+	const maxPlugins = 8
+	for sequence := byte(2); sequence <= 2+2*maxPlugins; sequence += 2 {
+		packet, err := readMySQL(reader, sequence)
+		if err != nil || packet[0] != mysqlSwitchPlugin {
+			return judgeMySQLError(packet)
+		}
+		plugin, _, _ := strings.Cut(string(packet[1:]), "\x00")
+		length := mysqlProofLength[plugin]
+		proof := bytes.Repeat([]byte{0xff}, int(length))
+		_, _ = writer.Write(append([]byte{length, 0, 0, sequence + 1}, proof...))
 	}
-	return judgeMySQLError(packet)
+	return ""
 }
+
+// mysqlProofLength has the plugins for which a reply of another length is a broken handshake, and no denied login.
+// The others take an empty reply for no password.
+var mysqlProofLength = map[string]byte{"client_ed25519": 64}
