@@ -50,6 +50,8 @@ type connection struct {
 	client *rest.RESTClient
 	// plugin is nil unless credentials come from a command.
 	plugin *execauth.Plugin
+	// fileToken is what the user's token file held when the connection was made.
+	fileToken string
 
 	// usesHTTP2 is what the last response showed.
 	usesHTTP2 atomic.Bool
@@ -76,11 +78,12 @@ func newConnection(
 		return nil, message.Errorf("the TLS settings are unusable: %s", err)
 	}
 	c := &connection{
-		contact: signs,
-		profile: profile,
-		site:    site,
-		rest:    settings,
-		tls:     cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12}),
+		contact:   signs,
+		fileToken: readToken(profile.User.TokenFile),
+		profile:   profile,
+		site:      site,
+		rest:      settings,
+		tls:       cmp.Or(tlsConfig, &tls.Config{MinVersion: tls.VersionTLS12}),
 	}
 
 	// As in kubectl, static credentials turn the command off.

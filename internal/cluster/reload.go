@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"os"
+	"strings"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -26,7 +28,7 @@ func (c *Client) send(request func(*connection) *failure) *failure {
 	return failed
 }
 
-// reload reads the kubeconfig again after a failure, and reports whether there is now another connection.
+// reload reads the kubeconfig and its token file again after a failure, and reports whether there is now another connection.
 // A file that is gone or half written changes nothing.
 func (c *Client) reload(failed *connection, code endpoint.Code) bool {
 	c.mu.Lock()
@@ -41,6 +43,9 @@ func (c *Client) reload(failed *connection, code endpoint.Code) bool {
 	}
 	c.reloaded = time.Now()
 	profile := failed.profile.Rewritten(c.settings, c.getenv)
+	if profile == nil && code == endpoint.Unauthorized && failed.hasRotatedToken() {
+		profile = failed.profile
+	}
 	if profile == nil {
 		return false
 	}
@@ -50,4 +55,21 @@ func (c *Client) reload(failed *connection, code endpoint.Code) bool {
 	}
 	c.connection = conn
 	return true
+}
+
+// hasRotatedToken reports a new token in the user's file, which client-go would read only after a minute.
+func (c *connection) hasRotatedToken() bool {
+	token := readToken(c.profile.User.TokenFile)
+	return token != "" && token != c.fileToken
+}
+
+// readToken returns "" if there is no such file.
+func readToken(path string) string {
+	file, err := os.Stat(path)
+	// A pipe can be read only once, which is left to client-go.
+	if err != nil || !file.Mode().IsRegular() {
+		return ""
+	}
+	content, _ := os.ReadFile(path) //nolint:gosec // The user's kubeconfig names it.
+	return strings.TrimSpace(string(content))
 }

@@ -67,3 +67,31 @@ func TestARewrittenKubeconfigIsReadAfterAFailure(t *testing.T) {
 		}
 	}
 }
+
+func TestARotatedTokenFileIsReadAfterA401(t *testing.T) {
+	s := serve(t, func(response http.ResponseWriter, request *http.Request) {
+		if request.Header.Get("Authorization") != "Bearer new" {
+			response.WriteHeader(http.StatusUnauthorized)
+		}
+		fmt.Fprint(response, oneObject)
+	})
+	folder := t.TempDir()
+	write := func(name, content string) {
+		if err := os.WriteFile(filepath.Join(folder, name), []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	write("config", fmt.Sprintf(`{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
+  clusters: [{name: a, cluster: {server: %q}}], users: [{name: a, user: {tokenFile: token}}]}`, s.URL))
+	client := isolated(Settings{ConfigPaths: []string{filepath.Join(folder, "config")}})
+	for _, step := range []struct {
+		token            string
+		status, requests int
+	}{{"old", 401, 1}, {"old", 401, 2}, {"", 401, 3}, {"new\n", 200, 5}, {"new\n", 200, 6}} {
+		write("token", step.token)
+		reply, err := client.Get(t.Context(), "/readyz", time.Minute)
+		if reply.Status != step.status || len(s.seen()) != step.requests {
+			t.Errorf("with %q: %d after %d requests, %+v", step.token, reply.Status, len(s.seen()), err)
+		}
+	}
+}
