@@ -3,6 +3,7 @@
 package testcluster
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -133,8 +134,11 @@ func (n *podNetwork) PortForward(_ context.Context, _, _ string, port int32, str
 	err = <-finished
 	select {
 	case second := <-finished:
-		return errors.Join(err, second)
+		err = cmp.Or(err, second)
 	case <-time.After(closeGrace):
-		return err
 	}
+	if err != nil {
+		return fmt.Errorf("failed to execute portforward in network namespace: %w", err)
+	}
+	return nil
 }

@@ -21,6 +21,7 @@ var errBrokenOff = &forwardError{"the port-forward through the API server broke 
 // These are the words of containerd, CRI-O and cri-dockerd.
 var (
 	portClosed = regexp.MustCompile(`(?i)connection refused`)
+	podHungUp  = regexp.MustCompile(`connection reset by peer|broken pipe`)
 	podGone    = regexp.MustCompile(`(?i)(find|no such) (sandbox|container)|` +
 		`sandbox.* is (closed|not )|container not running`)
 )
@@ -31,6 +32,8 @@ func kubeletFailure(report string) error {
 		return &forwardError{"connection refused", syscall.ECONNREFUSED}
 	case podGone.MatchString(report):
 		return &forwardError{"the pod has stopped", syscall.EHOSTUNREACH}
+	case podHungUp.MatchString(report):
+		return &forwardError{podHungUp.FindString(report), syscall.ECONNRESET}
 	}
 	// The cause is at the end, after the names and ids of the pod.
 	runes := []rune(report)
