@@ -115,13 +115,31 @@ func decodeJSONPage(body []byte, resource *kube.Resource, add func(kube.Object))
 		return nil, errNotAnAPIServer
 	}
 	for _, item := range page.Items {
-		object := resource.New()
-		if err := json.Unmarshal(item, object); err != nil {
+		object, err := decodeObject(item, resource)
+		if err != nil {
 			return nil, err
 		}
 		add(object)
 	}
 	return &page.Metadata, nil
+}
+
+// decodeObject fails only if not even the object's name can be read.
+func decodeObject(encoded []byte, resource *kube.Resource) (kube.Object, error) {
+	object := resource.New()
+	err := json.Unmarshal(encoded, object)
+	if err == nil {
+		return object, nil
+	}
+	var partial metav1.PartialObjectMetadata
+	if json.Unmarshal(encoded, &partial) != nil || partial.Name == "" {
+		return nil, err
+	}
+	cause := err.Error()
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		cause = mismatch.Field + " cannot be a JSON " + mismatch.Value
+	}
+	return &cache.Undecodable{ObjectMeta: partial.ObjectMeta, Cause: cause}, nil
 }
 
 func decodeProtobufPage(body []byte, resource *kube.Resource, add func(kube.Object)) (metav1.ListInterface, error) {
@@ -149,9 +167,15 @@ func (c *connection) get(ctx context.Context, ref kube.Ref) ([]kube.Object, *fai
 	if len(rest.IsValidPathSegmentName(ref.Key)) > 0 {
 		return nil, nil
 	}
-	object := ref.Resource.New()
+	var object kube.Object
 	failed := inServedVersion(request{verb: "get", ref: ref, timeout: requestTimeout}, func(r request) *failure {
-		return c.do(ctx, r, func(response io.Reader) error { return json.NewDecoder(response).Decode(object) })
+		return c.do(ctx, r, func(response io.Reader) error {
+			body, err := io.ReadAll(response)
+			if err == nil {
+				object, err = decodeObject(body, ref.Resource)
+			}
+			return err
+		})
 	})
 	switch {
 	case failed == nil:

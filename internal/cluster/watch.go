@@ -68,8 +68,7 @@ func readEvents(stream io.Reader, resource *kube.Resource, handle func(watch.Eve
 		case event.Type == watch.Error:
 			return errWatchExpired
 		}
-		object := resource.New()
-		err = json.Unmarshal(event.Object, object)
+		object, err := decodeObject(event.Object, resource)
 		if err != nil {
 			return err
 		}

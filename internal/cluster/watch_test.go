@@ -41,6 +41,7 @@ func TestWhatAWatchReports(t *testing.T) {
 		"expired":      {200, added + expired, "watching true, a deleted false", "8", endpoint.APIUnavailable},
 		"cut off":      {200, added + added[:20], "watching true, a deleted false", "8", endpoint.APIUnavailable},
 		"a bad object": {200, `{"type": "ADDED", "object": {"spec": 1}}`, "watching true", "7", endpoint.APIUnavailable},
+		"a bad field":  {200, `{"type": "ADDED", "object": {"metadata": {"name": "b", "resourceVersion": "7"}, "spec": 1}}` + added, "watching true, b deleted false, a deleted false", "8", ""},
 		"refused":      {403, "", "", "7", endpoint.Forbidden},
 	} {
 		s := serve(t, answering(c.status, "application/json", c.stream))

@@ -185,6 +185,10 @@ func (s *session) readFrom(scope kube.Ref, fresh bool, ref kube.Ref) ([]kube.Obj
 		case state.failure != nil:
 			return nil, s.view.withAnswered(*state.failure.Error, e.source)
 		default:
+			err = s.view.undecodable(ref, objects)
+			if err != nil {
+				return nil, err
+			}
 			return objects, nil
 		}
 	}
