@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"os"
+	"os/exec"
 
 	"github.com/spf13/cobra"
 
@@ -14,16 +16,29 @@ import (
 func (a *app) tunnelCommand() *cobra.Command {
 	var all flags
 	command := &cobra.Command{
-		Use: "tunnel svc/NAME", Short: "Serve a Service's pods on a local port",
+		Use: "tunnel svc/NAME [flags] [-- COMMAND]", Short: "Serve a Service's pods on a local port",
 		Long: "Listens on 127.0.0.1 until interrupted, and prints host:port. " +
 			"Each connection waits for a ready pod of the Service " +
-			"and goes to it through the API server, so the tunnel outlives any one pod.",
+			"and goes to it through the API server, so the tunnel outlives any one pod.\n\n" +
+			"With a command, it waits until a connection can be served, runs the command with K8SREACH_HOST, " +
+			"K8SREACH_PORT and K8SREACH_URL set, and exits with the command's status. " +
+			"If no connection can be served within --timeout, it runs nothing and exits with 1.",
 		Example: a.examples(
 			"Reach a database on a free port", "tunnel svc/postgres -n shop",
-			"Choose both ports", "tunnel svc/grafana --service-port 80 \\\n    --local-port 3000"),
+			"Choose both ports", "tunnel svc/grafana --service-port 80 \\\n    --local-port 3000",
+			"Run a migration", "tunnel svc/postgres -- \\\n"+
+				`    sh -c 'psql -h "$K8SREACH_HOST" -p "$K8SREACH_PORT" -f up.sql'`),
 		ValidArgsFunction: completeKinds(findKind("Service")),
 		RunE: func(command *cobra.Command, args []string) error {
-			return a.tunnel(command.Context(), all, args)
+			dash := command.ArgsLenAtDash()
+			if dash < 0 {
+				return a.tunnel(command.Context(), all, args, nil)
+			}
+			child, err := findCommand(args[dash:])
+			if err != nil {
+				return err
+			}
+			return a.tunnel(command.Context(), all, args[:dash], child)
 		},
 	}
 	addFlags(command, &all, output)
@@ -32,7 +47,8 @@ func (a *app) tunnelCommand() *cobra.Command {
 	return command
 }
 
-func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
+// tunnel serves until it is interrupted if child is nil.
+func (a *app) tunnel(ctx context.Context, all flags, args []string, child *exec.Cmd) error {
 	named, object, err := parseObject(args)
 	if err != nil {
 		return err
@@ -44,13 +60,21 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 	if err != nil {
 		return err
 	}
-	opened, err := tunnel.Open(ctx, tunnel.Options{
+	if child != nil && run.format != asText {
+		return message.Errorf("--output does not go with a command, which has standard output to itself")
+	}
+	lifetime := ctx
+	if child != nil {
+		// An interrupted command may still need the tunnel, to cancel a query or to roll back.
+		lifetime = context.WithoutCancel(ctx)
+	}
+	opened, err := tunnel.Open(lifetime, tunnel.Options{
 		TunnelConfig: run.config,
 		Cluster:      run.client,
 		Forwarder:    run.client.Forwarder(),
 		Words:        spec.FlagWords,
 		OnFailure: func(problem *endpoint.Problem) {
-			if ctx.Err() == nil {
+			if lifetime.Err() == nil {
 				a.stderr.headed(yellow, "A connection failed:", problem.Text.In(spec.FlagWords)+".")
 			}
 		},
@@ -58,6 +82,12 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 	if err != nil {
 		a.printError(err)
 		return errNotReady
+	}
+	if child != nil {
+		status := a.runThrough(ctx, opened, child)
+		opened.Drain()
+		a.closeTunnel(opened)
+		os.Exit(status)
 	}
 
 	if run.format == asJSON {
@@ -72,6 +102,11 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 		a.stderr.headed(yellow, "Warning:", "The tunnel cannot serve connections yet.\n\n"+report.Detail+"\n")
 	}
 	<-ctx.Done()
+	a.closeTunnel(opened)
+	return nil
+}
+
+func (a *app) closeTunnel(opened *tunnel.Tunnel) {
 	for _, failure := range opened.Close() {
 		if failure.Connections > 0 {
 			a.stderr.line("")
@@ -79,5 +114,4 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string) error {
 			a.stderr.headed(yellow, "Warning:", count+" failed.\n\n"+failure.Detail)
 		}
 	}
-	return nil
 }

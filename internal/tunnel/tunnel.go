@@ -9,6 +9,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -54,6 +55,7 @@ type Tunnel struct {
 	// holdingStopped is closed once connections are no longer held.
 	holdingStopped chan struct{}
 	running        sync.WaitGroup
+	connections    atomic.Int64
 }
 
 // Open listens at once, whether or not the Service or the cluster exists. The tunnel ends with ctx, and must be
@@ -93,7 +95,11 @@ func (t *Tunnel) accept(ctx context.Context) {
 		client, err := t.listener.Accept()
 		switch {
 		case err == nil:
-			t.running.Go(func() { t.connect(ctx, client) })
+			t.connections.Add(1)
+			t.running.Go(func() {
+				defer t.connections.Add(-1)
+				t.connect(ctx, client)
+			})
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
@@ -113,6 +119,20 @@ func (t *Tunnel) Subject() string { return t.options.Query.Subject() }
 
 // StopHolding fails the connections that wait for a pod, now and later. The others go on.
 func (t *Tunnel) StopHolding() { t.stopHolding() }
+
+// drainTime bounds the wait for connections whose clients have ended.
+const drainTime = 30 * time.Second
+
+// Drain lets what departed clients have sent reach the pod, as the kernel would for a direct connection.
+func (t *Tunnel) Drain() {
+	t.StopHolding()
+	deadline := time.Now().Add(drainTime)
+	// The first pause lets the listener accept what is still in its queue.
+	time.Sleep(firstPause)
+	for t.connections.Load() > 0 && time.Now().Before(deadline) {
+		time.Sleep(firstPause)
+	}
+}
 
 // Close ends the listener and every connection, waits for that, and returns how connections have failed.
 func (t *Tunnel) Close() []Failure {

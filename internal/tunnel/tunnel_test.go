@@ -302,6 +302,27 @@ func TestAwait(t *testing.T) {
 	})
 }
 
+func TestDrainDeliversTheLastBytes(t *testing.T) {
+	play(t, "to a slow pod", func(s *scene) {
+		got := make([]byte, 5)
+		s.pods["a"] = func(conn net.Conn) error {
+			time.Sleep(3 * time.Second)
+			_, _ = io.ReadFull(conn, got)
+			return nil
+		}
+		s.open()
+		ours, theirs := net.Pipe()
+		s.incoming <- theirs
+		_, _ = io.WriteString(ours, "hello")
+		_ = ours.Close()
+		s.Drain()
+		s.Tunnel.Close()
+		if took := time.Since(s.started); string(got) != "hello" || took > 4*time.Second {
+			s.t.Errorf("the pod got %q, after %s", got, took)
+		}
+	})
+}
+
 func TestChoiceOfPod(t *testing.T) {
 	play(t, "stays with the pod that works", func(s *scene) {
 		s.Set(service, ready("a", "b"))
