@@ -1,4 +1,4 @@
-VERSION ?= 0.2.0
+VERSION ?= 0.3.0
 # Where install-cli puts the command line.
 BINDIR ?= $(HOME)/.local/bin
 TOOLS := $(CURDIR)/.tools
@@ -35,7 +35,7 @@ TEST_ENV := CGO_ENABLED=0
 TEST_FLAGS := -trimpath
 endif
 
-.PHONY: build install install-cli demo test test-unit test-acceptance bench lint cross docs docs-check snapshot tools clean need-go need-linux need-cc
+.PHONY: build install install-cli demo test test-unit test-acceptance test-release bench lint cross docs docs-check snapshot tools clean need-go need-linux need-cc
 
 build: need-go
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o $(TOOLS)/bin/$(BINARY) .
@@ -69,6 +69,13 @@ test-acceptance: tools $(TEST_NEEDS) $(if $(packages.$(CLI)),$(call installed,$(
 	$(TEST_ENV) go build $(TEST_FLAGS) -o $(TOOLS)/bin/test/$(BINARY) .
 	K8SREACH_CLI=$(cli.$(CLI)) K8SREACH_PROVIDER=$(TOOLS)/bin/test/$(BINARY) \
 		$(TEST_ENV) go test $(TEST_FLAGS) -tags acceptance -count=1 -parallel=6 -timeout=20m -v -run '$(RUN)' ./internal/acceptance $(ARGS)
+
+# Builds the last commit as the release workflow does, signs it with a throwaway key, and installs it in every way.
+# It builds only for this machine's platform, unless ALL_PLATFORMS=1.
+test-release: tools $(call installed,opentofu) $(call installed,lint)
+	@command -v gpg >/dev/null || { echo 'GnuPG is missing: install it, such as with apt-get install gnupg'; exit 1; }
+	K8SREACH_VERSION=$(VERSION) K8SREACH_ALL_PLATFORMS=$(ALL_PLATFORMS) \
+		CGO_ENABLED=0 go test -trimpath -tags acceptance -count=1 -timeout=60m -v ./internal/acceptance/release
 
 lint: need-go $(call installed,lint) $(call installed,cluster)
 	go vet -tags acceptance ./...
