@@ -1,0 +1,54 @@
+variable "image" {
+  type    = string
+  default = "nginxinc/nginx-unprivileged:stable"
+}
+
+resource "kubernetes_deployment_v1" "shop" {
+  wait_for_rollout = false # k8sreach waits, and says why if the pods fail
+
+  metadata {
+    namespace = var.namespace
+    name      = "shop"
+  }
+
+  spec {
+    selector {
+      match_labels = { app = "shop" }
+    }
+    template {
+      metadata {
+        labels = { app = "shop" }
+      }
+      spec {
+        container {
+          name  = "shop"
+          image = var.image
+          readiness_probe {
+            http_get {
+              port = 8080
+            }
+          }
+        }
+      }
+    }
+  }
+}
+
+resource "kubernetes_service_v1" "shop" {
+  wait_for_load_balancer = false # k8sreach waits for an answer, not only for an address
+
+  metadata {
+    namespace = var.namespace
+    name      = "shop"
+  }
+
+  spec {
+    type     = "LoadBalancer"
+    selector = { app = "shop" }
+    port {
+      name        = "http"
+      port        = 80
+      target_port = 8080
+    }
+  }
+}
