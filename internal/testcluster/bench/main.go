@@ -21,10 +21,11 @@ var planRuns = flag.Int("runs", 7, "how many times each plan is timed")
 
 func main() {
 	log.SetFlags(0)
-	names := []string{"waits", "cli", "latency", "plans", "nodes", "tunnel"}
+	names := []string{"waits", "cli", "latency", "plans", "resources", "nodes", "tunnel"}
 	groups := map[string]func(*bench){
-		"cli":   (*bench).commandLine,
-		"waits": (*bench).waits, "latency": (*bench).latency, "plans": (*bench).plans, "nodes": (*bench).nodes, "tunnel": (*bench).tunnel,
+		"cli":       (*bench).commandLine,
+		"resources": (*bench).resources,
+		"waits":     (*bench).waits, "latency": (*bench).latency, "plans": (*bench).plans, "nodes": (*bench).nodes, "tunnel": (*bench).tunnel,
 	}
 	only := flag.String("only", strings.Join(names, ","), "the groups to run, with commas")
 	flag.Parse()
@@ -78,13 +79,13 @@ func (b *bench) print() {
 	check(table.Flush())
 }
 
-// workspace returns an initialised folder with one provider, which is "k8sreach", "kubernetes" or "http".
+// workspace returns an initialised folder with one provider, which is "k8sreach", "kubernetes", "http" or "time".
 func (b *bench) workspace(provider, config string) *testcluster.Workspace {
 	return b.workspaceAt(b.Kubeconfig, provider, config)
 }
 
 func (b *bench) workspaceAt(kubeconfig, provider, config string) *testcluster.Workspace {
-	if provider != "http" {
+	if provider == "k8sreach" || provider == "kubernetes" {
 		config += fmt.Sprintf("\nprovider %q {\n  config_path = %q\n}\n", provider, kubeconfig)
 	}
 	if provider == "k8sreach" {

@@ -103,14 +103,21 @@ func inParallel(count int, do func(i int)) {
 	check(group.Wait())
 }
 
-// planTimes returns the median time of each workspace's plan. They take turns, after a round to warm up.
 func planTimes(workspaces ...*testcluster.Workspace) []time.Duration {
+	plan := func(workspace *testcluster.Workspace) {
+		_, err := workspace.Run("plan")
+		check(err)
+	}
+	return runTimes(plan, workspaces...)
+}
+
+// runTimes returns the median time of a run in each workspace. They take turns, after a round to warm up.
+func runTimes(run func(*testcluster.Workspace), workspaces ...*testcluster.Workspace) []time.Duration {
 	times := make([][]time.Duration, len(workspaces))
 	for range *planRuns + 1 {
 		for i, workspace := range workspaces {
 			started := time.Now()
-			_, err := workspace.Run("plan")
-			check(err)
+			run(workspace)
 			times[i] = append(times[i], time.Since(started))
 		}
 	}
