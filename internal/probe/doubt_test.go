@@ -3,6 +3,7 @@ package probe
 import (
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 var besideHost = Target{Expect: OwnRoute, Siblings: []endpoint.Sibling{{Host: endpoint.UnroutedHost}}}
@@ -44,6 +46,19 @@ func TestANeighboursAnswer(t *testing.T) {
 		})},
 		"a page with a counter": {want: doubted, neighbour: page(func(*http.Request) string {
 			return fmt.Sprint("visitor ", counter.Add(1))
+		})},
+		"a page with a nonce": {want: doubted, neighbour: page(func(*http.Request) string {
+			return `<script nonce="` + string(rune('a'+counter.Add(1)%26)) + `bc/De+fg==">`
+		})},
+		"a long page with its path": {want: doubted, neighbour: page(func(r *http.Request) string {
+			var text strings.Builder
+			for i := range 4000 {
+				fmt.Fprintf(&text, "%c%c%c ", 'a'+i%26, 'a'+i/26%26, 'a'+i/676)
+			}
+			return `<link href="` + r.URL.Path + `">` + strings.Repeat(text.String(), 2)
+		})},
+		"a nonce in another page": {neighbour: answer(200, "old abc"), own: page(func(*http.Request) string {
+			return "new " + string(rune('a'+counter.Add(1)%26))
 		})},
 		"an encoded path": {want: doubted, neighbour: page(func(r *http.Request) string { return url.QueryEscape(r.URL.Path) })},
 		"an echo of our headers and query": {
@@ -120,4 +135,29 @@ func TestAProxysOwnAnswer(t *testing.T) {
 			t.Errorf("%s: problem %v, warnings %s", name, result.Problem, said)
 		}
 	}
+}
+
+func TestAComparisonThatShowsNothing(t *testing.T) {
+	const doubted = "so does a path outside its rule"
+	sibling := endpoint.Sibling{Path: unroutedPath, InPlaceOf: "/new", ServedBy: message.Textf("the rule /")}
+	target := Target{Expect: OwnRoute, URL: endpoint.URL{Path: "/new"}, Siblings: []endpoint.Sibling{sibling}}
+	var requests atomic.Int32
+	breaksLater := serveHTTP(t, nil, func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1) > 1 && r.URL.Path == "/new" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	})
+	login := func(ownRefusal string) net.Addr {
+		return serveHTTP(t, nil, func(w http.ResponseWriter, r *http.Request) {
+			if r.Header.Get("Authorization") == "" {
+				answer(401, map[bool]string{true: ownRefusal, false: "log in"}[r.URL.Path == "/new"])(w, r)
+			}
+		})
+	}
+	loggedIn := Options{Headers: http.Header{"Authorization": {"token"}}}
+	run(t, direct, map[string]check{
+		"the route comes, and fails": {server: breaksLater, target: target, want: doubted},
+		"a login that both share":    {server: login("log in"), target: target, options: loggedIn, want: doubted},
+		"a login of its own":         {server: login("no token"), target: target, options: loggedIn},
+	})
 }

@@ -34,7 +34,7 @@ func probeHTTP(ctx context.Context, a attempt) Result {
 	if result.Problem != nil {
 		return result
 	}
-	return result.followedBy(checkSiblings(ctx, a, own))
+	return result.followedBy(checkSiblings(a, own))
 }
 
 // firstPath joins the URL's path, the probe's, and the query that the rule needs.

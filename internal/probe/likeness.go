@@ -1,8 +1,10 @@
 package probe
 
 import (
+	"maps"
 	"path"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +27,51 @@ func areEqual(own, control exchange, mask func(string) string) bool {
 	ours := mask(own.fingerprint())
 	theirs := control.fingerprint()
 	return own.status == control.status && (ours == mask(theirs) || ours == mask(echoes(control, own).Replace(theirs)))
+}
+
+// differsOnlyWhereItVaries compares two answers to one request with a control's. A word that the two do not share, such
+// as a nonce or a counter, tells nothing. Every other word must be the control's too.
+func differsOnlyWhereItVaries(first, second, control exchange) bool {
+	own := wordsOf(first.fingerprint())
+	again := wordsOf(second.fingerprint())
+	varying := len(own.without(again))
+	for _, text := range []string{control.fingerprint(), echoes(control, first).Replace(control.fingerprint())} {
+		missing := surelyIn(first, first.fingerprint()).without(wordsOf(text))
+		isStable := func(word string) bool { return again[word] }
+		added := surelyIn(control, text).without(own)
+		if !slices.ContainsFunc(missing, isStable) && len(added) <= varying {
+			return true
+		}
+	}
+	return false
+}
+
+type words map[string]bool
+
+var wordPattern = regexp.MustCompile(`[^\s"'<>,;&(){}\[\]]+`)
+
+func wordsOf(text string) words {
+	found := words{}
+	for _, one := range wordPattern.FindAllString(withoutIDs(text), -1) {
+		found[one] = true
+	}
+	return found
+}
+
+// uncertainBytes is the end of a page that was cut, since a longer path in it moves the cut.
+const uncertainBytes = 2 << 10
+
+// surelyIn returns the words of an answer's text that another answer with the same page has too.
+func surelyIn(e exchange, text string) words {
+	if len(e.body) >= errorPageBytes && len(text) > uncertainBytes {
+		end := len(text) - uncertainBytes
+		text = text[:strings.LastIndexAny(text[:end], " \n<>,")+1]
+	}
+	return wordsOf(text)
+}
+
+func (w words) without(other words) []string {
+	return slices.DeleteFunc(slices.Collect(maps.Keys(w)), func(word string) bool { return other[word] })
 }
 
 // echoes rewrites what an answer repeats of one request into what it would repeat of another. It also knows the single
@@ -68,6 +115,11 @@ func (r reply) fingerprint() string {
 	if page == "" {
 		page = string(r.body[:min(len(r.body), errorPageBytes)])
 	}
+	return r.kind() + "\n" + page
+}
+
+// kind is what the headers say of who answered.
+func (r reply) kind() string {
 	fromBackend := strconv.FormatBool(r.page().IsFromBackend())
-	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), fromBackend, page}, "\n")
+	return strings.Join([]string{r.header.Get("Server"), r.header.Get("Content-Type"), fromBackend}, "\n")
 }

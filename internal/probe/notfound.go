@@ -52,7 +52,8 @@ func isControllerHealthCheck(ctx context.Context, a attempt, e exchange) bool {
 	if e.request.control(path).send(ctx).status != http.StatusOK {
 		return false
 	}
-	root := e.request.withPath("/").send(ctx)
+	// Another application may own the root, so it gets no credential.
+	root := request{via: e.request.via.anonymous(), path: "/", ruleHeaders: e.request.ruleHeaders}.send(ctx)
 	return isUnrouted(ctx, a, root)
 }
 

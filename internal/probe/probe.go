@@ -79,6 +79,8 @@ type attempt struct {
 	options Options
 	// via is the first connection. Redirects and control requests derive theirs from it.
 	via connection
+	// renew returns a context that has all of the probe's time again.
+	renew func() (context.Context, context.CancelFunc)
 }
 
 // Probe makes one attempt.
@@ -103,7 +105,8 @@ func (p *Prober) Probe(ctx context.Context, target Target, options Options) Resu
 		options:    options,
 		started:    time.Now(),
 	}
-	result := protocols[protocol](limited, attempt{target: target, options: options, via: via})
+	renew := func() (context.Context, context.CancelFunc) { return context.WithTimeout(ctx, options.Timeout) }
+	result := protocols[protocol](limited, attempt{target: target, options: options, via: via, renew: renew})
 
 	// What an attempt that was cut short did not see is no proof.
 	if result.Problem == nil && ctx.Err() != nil {

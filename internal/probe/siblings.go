@@ -2,7 +2,6 @@ package probe
 
 import (
 	"cmp"
-	"context"
 	"net/http"
 	"strings"
 	"sync"
@@ -13,7 +12,7 @@ import (
 
 // checkSiblings finds another rule, a default backend or a blanket redirect that answers before the route exists.
 // It runs last, because a wait puts up with its problem after a while.
-func checkSiblings(ctx context.Context, a attempt, e exchange) Result {
+func checkSiblings(a attempt, e exchange) Result {
 	expectsControllersPage := e.status == http.StatusNotFound && a.options.lists(e.status) && e.page().IsNoRoute()
 	if a.target.Expect != OwnRoute || a.options.Body != nil || expectsControllersPage {
 		return Result{}
@@ -21,7 +20,7 @@ func checkSiblings(ctx context.Context, a attempt, e exchange) Result {
 	alike := make([]bool, len(a.target.Siblings))
 	var comparisons sync.WaitGroup
 	for i, sibling := range a.target.Siblings {
-		comparisons.Go(func() { alike[i] = answersAlike(ctx, e, sibling) })
+		comparisons.Go(func() { alike[i] = mayBeFromSibling(a, e, sibling) })
 	}
 	comparisons.Wait()
 
@@ -33,7 +32,8 @@ func checkSiblings(ctx context.Context, a attempt, e exchange) Result {
 	return Result{}
 }
 
-func answersAlike(ctx context.Context, e exchange, sibling endpoint.Sibling) bool {
+// mayBeFromSibling is false only if the answers have shown a difference.
+func mayBeFromSibling(a attempt, e exchange, sibling endpoint.Sibling) bool {
 	// Both go without the user's headers and query, which a page may repeat.
 	own := request{
 		via:         e.request.via.anonymous(),
@@ -45,17 +45,34 @@ func answersAlike(ctx context.Context, e exchange, sibling endpoint.Sibling) boo
 	beside.via.serverName = cmp.Or(sibling.Host, own.via.serverName)
 	beside.path = sibling.Path + strings.TrimPrefix(own.path, sibling.InPlaceOf)
 
-	control := beside.send(ctx)
-	if control.status != e.status {
+	control := a.sendInOwnTime(beside)
+	// A known neighbour may have taken the user's credential, so that only the answers without it can be compared.
+	mayShareLogin := a.options.HasSecrets() && !sibling.ServedBy.IsZero()
+	if control.failed != nil || (control.status != e.status && !mayShareLogin) {
 		return false
 	}
 	// Only now is the page worth reading: it may be a stream.
-	first := own.send(ctx)
-	if !isLike(first, control) {
+	first := a.sendInOwnTime(own)
+	switch {
+	case first.failed != nil:
+		return true
+	case first.status != control.status:
+		// The route may have come since the probe's own answer, and may answer worse.
+		return first.status != e.status && a.sendInOwnTime(e.request).status != e.status
+	case isSameButForIDs(first, control):
+		return true
+	case first.kind() != control.kind():
 		return false
 	}
-	// A short number tells two applications apart only if it is no counter.
-	return isSameButForIDs(first, control) || !isSameButForIDs(first, own.send(ctx))
+	second := a.sendInOwnTime(own)
+	return second.status != first.status || differsOnlyWhereItVaries(first, second, control)
+}
+
+// sendInOwnTime gives a control request all of probe.timeout, so that a slow server does not pass for a different one.
+func (a attempt) sendInOwnTime(r request) exchange {
+	ctx, cancel := a.renew()
+	defer cancel()
+	return r.send(ctx)
 }
 
 func indistinctFrom(e exchange, sibling endpoint.Sibling) *endpoint.Problem {
