@@ -90,7 +90,7 @@ rules:
   # Finding an object in another namespace that has the same host and path.
   # With the Services above, this also serves k8sreach_wait_gone without a namespace.
   - apiGroups: [networking.k8s.io, gateway.networking.k8s.io, traefik.io, networking.istio.io]
-    resources: [ingresses, gateways, httproutes, ingressroutes, virtualservices]
+    resources: [ingresses, gateways, httproutes, grpcroutes, ingressroutes, virtualservices]
     verbs: [list, watch]
   # Middlewares in other namespaces, and Kong's plugins for the whole cluster. Their settings may be confidential.
   - apiGroups: [traefik.io, traefik.containo.us, configuration.konghq.com]

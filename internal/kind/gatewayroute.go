@@ -82,6 +82,7 @@ func (r Route) withRule(rule Route) Route {
 	r.Key = ruleKey(r.Host, rule.Path)
 	r.Path = rule.Path
 	r.Pattern = rule.Pattern
+	r.IsExact = rule.IsExact
 	r.URL.Path = rule.URL.Path
 	r.Answer = FromOwnRoute
 	r.Match = rule.Match

@@ -11,11 +11,14 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
+var grpcRoutes = kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).
+	Or("v1alpha2")
+
 var grpcRoute = &Kind{
 	Name: "GRPCRoute", Traits: Named | Addressed | Ports | Hosts | Paths | Listeners | Parents | Controller | Backends,
-	Resource: kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).
-		Or("v1alpha2").Resource,
-	Describe: describing(describeGRPCRoute), Install: installGatewayRoute("GRPCRoute", "1.1"),
+	Resource:   grpcRoutes.Resource,
+	Neighbours: indexed(grpcRoutes.Resource, grpcRouteRuleKeys),
+	Describe:   describing(describeGRPCRoute), Install: installGatewayRoute("GRPCRoute", "1.1"),
 }
 
 func describeGRPCRoute(reader kube.Reader, route *gatewayv1.GRPCRoute) Description {

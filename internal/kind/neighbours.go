@@ -58,6 +58,14 @@ func httpRouteRuleKeys(route *gatewayv1.HTTPRoute) []string {
 	return keys
 }
 
+func grpcRouteRuleKeys(route *gatewayv1.GRPCRoute) []string {
+	var keys []string
+	for _, host := range orElse(route.Spec.Hostnames, "") {
+		keys = append(keys, RuleKey(string(host), EveryPath))
+	}
+	return keys
+}
+
 func ingressRouteRuleKeys(route *traefikRoute) []string {
 	var keys []string
 	work := &budget{}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/intstr"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
@@ -155,10 +157,10 @@ func shareController(a, b *kind.Frontend) bool {
 	if a.Parent != nil || a.Class != b.Class {
 		return false
 	}
-	// One class may give each object a balancer of its own.
+	// One class may give each object a balancer of its own, and its controller may not watch every namespace.
 	ours := endpoint.ParseAddresses(a.Published...)
 	theirs := endpoint.ParseAddresses(b.Published...)
-	if len(ours) == 0 || len(theirs) == 0 {
+	if len(ours) == 0 {
 		return !a.Profile.IsCloudBalancer() && a.Profile.IngressService == nil
 	}
 	return slices.ContainsFunc(ours, func(address endpoint.Address) bool { return slices.Contains(theirs, address) })
@@ -167,9 +169,15 @@ func shareController(a, b *kind.Frontend) bool {
 // leadsOnlyTo reports whether a route has backends, and all of them are another route's too.
 func leadsOnlyTo(route, other kind.Route) bool {
 	isForeign := func(backend kind.Backend) bool {
-		return !slices.ContainsFunc(other.Backends, func(b kind.Backend) bool { return b.ObjectName == backend.ObjectName })
+		return !slices.ContainsFunc(other.Backends, func(b kind.Backend) bool { return mayBeSameBackend(backend, b) })
 	}
 	return len(route.Backends) > 0 && !slices.ContainsFunc(route.Backends, isForeign)
+}
+
+// mayBeSameBackend takes a port's name and a port's number to be the same, which saves reading the Service.
+func mayBeSameBackend(a, b kind.Backend) bool {
+	areComparable := intstr.Parse(a.Port).Type == intstr.Parse(b.Port).Type
+	return a.ObjectName == b.ObjectName && (a.Port == b.Port || !areComparable)
 }
 
 // withNeighbours returns the rules with what their neighbours mean for them. routes are the rules' own.

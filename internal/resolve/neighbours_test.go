@@ -64,7 +64,9 @@ func TestAnIngressWhoseRuleIsTaken(t *testing.T) {
 			want: "Ingress shop/old, which is older, has the rule shop.example.test/api too, and sends it to Service shop/old"},
 		"in another namespace": {objects: given(own(""), ruled("team/old, "+earlier, rule+"=web")), want: "Ingress team/old"},
 		"with a slash":         {objects: changed("/api", "/api/"), want: "older"},
-		"without a status yet": {objects: changed("{ip: 203.0.113.7}", ""), want: "older"},
+		"at another port":      {objects: changed("name: old, port: {number: 80}", "name: web, port: {number: 81}"), want: "older"},
+		"the port by its name": {objects: changed("name: old, port: {number: 80}", "name: web, port: {name: http}")},
+		"not served":           {objects: changed("{ip: 203.0.113.7}", "")},
 		"of the same second":   {objects: changed(earlier, present), want: "just as old"},
 		"by priority":          {objects: given(own(""), ruled("new, "+later+", "+priority, rule+"=new")), want: "higher priority"},
 		"a newer one":          {objects: changed(earlier, later)},
@@ -94,9 +96,16 @@ func TestOtherKindsWhoseRuleIsTaken(t *testing.T) {
 		"first by name":    {objects: given(edge, own, httpRoute("a, "+present, "", "old", "{name: edge}")), want: "just as old"},
 		"last by name":     {objects: given(edge, own, httpRoute("z, "+present, "", "old", "{name: edge}"))},
 		"with a header":    {objects: given(edge, own, httpRoute("old, "+earlier, "headers: [{name: a, value: b}]", "old", "{name: edge}"))},
+		"an exact path":    {objects: given(edge, own, httpRoute("old, "+earlier, "path: {type: Exact, value: /}", "old", "{name: edge}"))},
 		"another listener": {objects: given(edge, own, httpRoute("old, "+earlier, "", "old", "{name: edge, port: 80}"))},
 		"another Gateway": {objects: given(edge, own, gateway("inner", plain+", "+secure, published+programmed),
 			httpRoute("old, "+earlier, "", "old", "{name: inner}"))},
+	})
+
+	asGRPC := func(route string) string { return strings.Replace(route, "HTTPRoute", "GRPCRoute", 1) }
+	checkTaken(t, "GRPCRoute", map[string]row{
+		"by an older one": {objects: given(edge, asGRPC(own), asGRPC(httpRoute("old, "+earlier, "", "old", "{name: edge}"))), want: "GRPCRoute shop/old"},
+		"another service": {objects: given(edge, asGRPC(own), asGRPC(httpRoute("old, "+earlier, "method: {service: a.B}", "old", "{name: edge}")))},
 	})
 
 	traefik := service("edge/traefik, labels: {app.kubernetes.io/name: traefik}", "type: LoadBalancer, ports: [{name: web, port: 80}]", ip)

@@ -24,12 +24,19 @@ func (n *neighbourhood) takenFrom(route kind.Route) *endpoint.Problem {
 		}
 		if why, wins := n.precedence(route, other); wins {
 			return endpoint.Problemf(endpoint.RuleTaken, "%s %s, %s, has the rule %s too, and sends it to %s",
-				n.kind.Name, kube.NameOf(other.object), why, route.Key, message.List(other.Backends)).
+				n.kind.Name, kube.NameOf(other.object), why, route.Key, destinationOf(other.Route)).
 				Advise("Remove the rule from one of them. If this one is meant to win, set {probe.body_regex} " +
 					"to something that only its application answers.")
 		}
 	}
 	return nil
+}
+
+func destinationOf(route kind.Route) message.Text {
+	if route.Action == controller.Redirect {
+		return message.Textf("another URL")
+	}
+	return message.List(route.Backends)
 }
 
 // isSameRule is false where a condition cannot be compared, since only evidence counts against a rule.
@@ -52,11 +59,12 @@ func isSameMatch(a, b kind.Match) bool {
 	return a.Call == b.Call && maps.Equal(a.Headers, b.Headers) && maps.Equal(a.Query, b.Query)
 }
 
-// leadsElsewhere reports whether a rule is served, and by other Services than own's.
+// leadsElsewhere reports whether a rule is served, and not by own's backends.
 func leadsElsewhere(other, own kind.Route) bool {
 	isBlocked := slices.ContainsFunc(other.Blockers, func(p *endpoint.Problem) bool { return p != nil })
 	forwards := other.Action == controller.Forward && len(other.Backends) > 0
-	return forwards && !isBlocked && !leadsOnlyTo(other, own)
+	redirectsInstead := other.Action == controller.Redirect && own.Action == controller.Forward
+	return !isBlocked && (redirectsInstead || (forwards && !leadsOnlyTo(other, own)))
 }
 
 // precedence reports whether the other rule may win, and says why.

@@ -75,13 +75,21 @@ func (f *feed) run(ctx context.Context, newestView func() int64) {
 			}
 		}
 		f.sleep(ctx, f.delay(pause, failed))
-		// Once a whole namespace is refused, each view asks for its own objects instead.
-		wasAbandoned := f.limit > 0 && f.state().failure.isRefusal()
-		if ctx.Err() != nil || wasAbandoned {
+		if ctx.Err() != nil || f.wasAbandoned() {
 			return
 		}
 		failed = f.load(ctx)
 	}
+}
+
+// wasAbandoned is true once a whole namespace is refused, since each view then asks for its own objects instead.
+// Nothing takes the place of an index, whose right may yet be granted.
+func (f *feed) wasAbandoned() bool {
+	failure := f.state().failure
+	if f.limit == 0 || !failure.isRefusal() {
+		return false
+	}
+	return failure.TooMany || f.ref.Resource.Index == nil
 }
 
 func (f *feed) delay(pause time.Duration, failed *Failure) time.Duration {
