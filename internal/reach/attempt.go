@@ -153,6 +153,7 @@ func (a attempt) passProbes(ctx context.Context, outcome Outcome, candidates []c
 	outcome.Result.rejected = slices.Concat(outcome.Result.rejected, record.rejected)
 	outcome.Problem = record.problem
 	if outcome.Problem != nil {
+		outcome.RetryAt = a.input.Settling.End(endpoint.AddressFailing, a.began)
 		return outcome, candidate{}
 	}
 	outcome.Stage = proof.stage
@@ -253,7 +254,10 @@ func (a attempt) guard() guard {
 func (a attempt) chooser() chooser {
 	c := chooser{guard: a.guard()}
 	if a.input.Purpose != wait.Find {
-		c.passed = a.input.Previous.winner
+		c.passed = new(*a.input.Previous.winner)
+	}
+	if a.input.Purpose == wait.Confirm {
+		c.passed.answers = c.passed.answers.withoutPasses()
 	}
 	return c
 }

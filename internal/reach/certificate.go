@@ -3,6 +3,7 @@ package reach
 import (
 	"cmp"
 	"context"
+	"net/http"
 	"slices"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
@@ -39,7 +40,8 @@ func (p ruleProber) withoutCertificate(
 
 	other := secure
 	other.options = secure.options.WithoutSecrets()
-	if other.target.Expect == probe.OwnRoute {
+	// The regex that would settle a doubt is left out with the credential.
+	if other.target.Expect == probe.OwnRoute && secure.options.Body != nil {
 		other.target.Expect = probe.Route
 	}
 	var how message.Text
@@ -63,7 +65,15 @@ func (p ruleProber) withoutCertificate(
 	if secure.options.HasSecrets() {
 		how = message.Textf("%s, and so without the probe's headers, credentials, status and body_regex", how)
 	}
-	return p.withCertificateWarning(proof{stage: endpoint.StageReachable}, secure.target, failed, how), problem
+	shown := proof{stage: endpoint.StageReachable}
+	if problem.Is(endpoint.Indistinct) {
+		// A redirect to HTTPS is for the whole host, and is all that can be seen without the certificate.
+		if problem.Status/100 != http.StatusMultipleChoices/100 {
+			shown = shown.withWarning(anotherRule(problem))
+		}
+		problem = nil
+	}
+	return p.withCertificateWarning(shown, secure.target, failed, how), problem
 }
 
 // probePlainPort sends a request that was meant for HTTPS to the port that serves the same rule without TLS.
@@ -78,14 +88,14 @@ func (p ruleProber) probePlainPort(ctx context.Context, request ruleProbe) *endp
 	url.Scheme = "http"
 	problem := p.send(ctx, request).Problem
 	expectsAPage := len(request.options.Status) > 0 || request.options.Body != nil
-	if problem == nil || !expectsAPage {
+	if problem == nil || problem.Is(endpoint.Indistinct) || !expectsAPage {
 		return problem
 	}
 
 	// A redirect to HTTPS shows the route, and is all that HTTP will ever show.
 	request.options.Status = []probe.Status{probe.Redirect}
 	request.options.Body = nil
-	if p.send(ctx, request).Problem == nil {
+	if again := p.send(ctx, request).Problem; again == nil || again.Is(endpoint.Indistinct) {
 		return nil
 	}
 	return problem

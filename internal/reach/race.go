@@ -188,14 +188,18 @@ func (r race) proveAny(ctx context.Context, count int, one prove) (proof, *endpo
 	return proofs[best], problem
 }
 
-// proveAll returns the first try's proof if all pass.
+// proveAll returns what all tries have shown together, if all pass.
 func proveAll(ctx context.Context, count int, one prove) (proof, *endpoint.Problem) {
 	if count == 1 {
 		return one(ctx, 0)
 	}
 	proofs := make([]proof, count)
 	problem := furthest(tryAll(ctx, count, one.keeping(proofs)))
-	return proofs[0], problem
+	all := proofs[0]
+	for _, other := range proofs[1:] {
+		all = all.and(other)
+	}
+	return all, problem
 }
 
 // byProgress lists the problems that no server's answer lies behind. The later in the list, the further the try got.

@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -54,7 +55,7 @@ func (p addressProber) checkRecord(
 	if !p.probesRecord(winner) || proof.stage < endpoint.StageReachable {
 		return checkedRecord{winner: winner}
 	}
-	winner.answers = p.probeRecord(ctx, winner)
+	winner.answers = p.probeRecord(ctx, winner, proof)
 
 	checked := checkedRecord{winner: winner}
 	for _, address := range winner.answers.failed() {
@@ -77,7 +78,7 @@ func (p addressProber) checkRecord(
 	return checked
 }
 
-func (p addressProber) probeRecord(ctx context.Context, winner candidate) answers {
+func (p addressProber) probeRecord(ctx context.Context, winner candidate, best proof) answers {
 	ctx, cancel := context.WithDeadline(ctx, p.recordDeadline(ctx))
 	defer cancel()
 	probed := answers{winner.address: nil}
@@ -90,13 +91,29 @@ func (p addressProber) probeRecord(ctx context.Context, winner candidate) answer
 			return probed
 		}
 		problems := tryAll(ctx, len(addresses), func(ctx context.Context, i int) *endpoint.Problem {
-			_, problem := p.early.resultOr(ctx, winner.at(addresses[i]), p.probeCandidate)
-			return problem
+			shown, problem := p.early.resultOr(ctx, winner.at(addresses[i]), p.probeCandidate)
+			return cmp.Or(problem, lacksRouteUnlike(best, shown))
 		})
 		for i, address := range addresses {
 			probed[address] = problems[i]
 		}
 	}
+}
+
+// lacksRouteUnlike returns a problem if one address may answer from another rule, while the best one does not.
+func lacksRouteUnlike(best, other proof) *endpoint.Problem {
+	i := slices.IndexFunc(other.warnings, func(w endpoint.Warning) bool { return w.Code == endpoint.AnotherRule })
+	if i < 0 || best.warnings.Has(endpoint.AnotherRule) {
+		return nil
+	}
+	return other.warnings[i].Seen
+}
+
+// withoutPasses returns only the failures, so that the addresses that answered are probed again.
+func (a answers) withoutPasses() answers {
+	failures := maps.Clone(a)
+	maps.DeleteFunc(failures, func(_ endpoint.Address, problem *endpoint.Problem) bool { return problem == nil })
+	return failures
 }
 
 // unprobed returns the IP addresses that the candidate's record has, and that no probe has gone to.

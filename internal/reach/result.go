@@ -55,6 +55,13 @@ type proof struct {
 	warnings     endpoint.Warnings
 }
 
+// and adds the proof of another rule or address, which is no better than the weaker of the two.
+func (p proof) and(other proof) proof {
+	p.stage = min(p.stage, other.stage)
+	p.warnings = p.warnings.With(other.warnings...)
+	return p
+}
+
 func (p proof) withWarning(warning endpoint.Warning) proof {
 	p.warnings = p.warnings.With(warning)
 	return p

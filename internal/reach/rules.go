@@ -72,8 +72,7 @@ func (p ruleProber) probeRules(ctx context.Context, to destination) (proof, *end
 		if problem != nil {
 			return proof{}, problem
 		}
-		all.stage = min(all.stage, one.stage)
-		all.warnings = all.warnings.With(one.warnings...)
+		all = all.and(one)
 	}
 	return all, nil
 }

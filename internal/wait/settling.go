@@ -13,6 +13,8 @@ const (
 	SettlingTime = 15 * time.Second
 	// ShortSettlingTime is for a wait that holds up a plan, or that has passed on the same result before.
 	ShortSettlingTime = 3 * time.Second
+	// lastAttemptTime is kept free at the end of a wait, for the attempt that passes when the settling time is over.
+	lastAttemptTime = 2 * time.Second
 )
 
 // Settling tells an attempt when such a problem has had its time. Until then the attempt reports the problem,
@@ -29,7 +31,7 @@ type Settling struct {
 func (h *history) settling(ctx context.Context, purpose Purpose) Settling {
 	retry := h.settings.Retry
 	deadline, _ := ctx.Deadline()
-	timeToPass := retry.MaxInterval + retry.StableFor + time.Duration(retry.Successes)*retry.Interval + time.Second
+	timeToPass := retry.StableFor + time.Duration(retry.Successes-1)*retry.Interval + lastAttemptTime
 	settling := Settling{Length: SettlingTime, firstSeen: maps.Clone(h.firstSeen), latest: deadline.Add(-timeToPass)}
 	switch {
 	case purpose == Confirm, h.pace.hasNoAttemptToSpare():

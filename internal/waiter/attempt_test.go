@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -94,7 +95,8 @@ func TestSeveralAddresses(t *testing.T) {
 	})
 	play(t, "a listener that comes up between two tries does not change the order", func(s *scene) {
 		s.Set(balancer("web", ipA, ipB), pods)
-		s.failsUnless(func(probe.Target) bool { return len(s.probes) > 1 })
+		var wasTried atomic.Bool
+		s.failsUnless(func(target probe.Target) bool { return target.Address.String() != ipA || wasTried.Swap(true) })
 		s.expect(0, "url=http://"+ipA)
 	})
 }

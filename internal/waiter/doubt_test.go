@@ -120,3 +120,45 @@ func TestABackendThatIsMarkedUnhealthy(t *testing.T) {
 		})
 	}
 }
+
+func TestDoubtsAmongOtherProblems(t *testing.T) {
+	alike := probe.Result{Problem: endpoint.Problemf(endpoint.Indistinct, "alike").Advise("Tell them apart.")}
+	atSecondAddress := func(s *scene) {
+		s.Set(balancer("web", ipA, ipB), pods)
+		s.result = func(target probe.Target) probe.Result {
+			return map[string]probe.Result{ipB: alike}[target.Address.String()]
+		}
+	}
+	play(t, "at one address of the record", func(s *scene) {
+		atSecondAddress(s)
+		s.expect(wait.SettlingTime, "left out of dns: alike")
+	})
+	play(t, "at one of all addresses", func(s *scene) {
+		atSecondAddress(s)
+		s.spec.Probe.AllAddresses = true
+		s.expect(wait.SettlingTime, "[alike. Tell them apart.]")
+	})
+	play(t, "while the certificate waits", func(s *scene) {
+		s.Set(ingress("cert-manager.io/issuer: acme", ipA))
+		s.spec.Query.Kind = "Ingress"
+		s.result = func(target probe.Target) probe.Result {
+			if target.URL.Scheme == "https" {
+				return probe.Result{Problem: endpoint.Problemf(endpoint.TLSFailed, "no certificate")}
+			}
+			return alike
+		}
+		s.expect(wait.SettlingTime, "Tell them apart.", "HTTPS does not work yet")
+	})
+	play(t, "at a slow pace", func(s *scene) {
+		s.doubting(endpoint.AnotherRule)
+		s.spec.Retry.Interval = 30 * time.Second
+		s.spec.Retry.MaxInterval = 30 * time.Second
+		s.expect(wait.SettlingTime, "Settle it.] url=")
+	})
+	play(t, "an address that dies during stable_for", func(s *scene) {
+		s.Set(balancer("web", ipA, ipB), pods)
+		s.spec.Retry.StableFor = 10 * time.Second
+		s.failsUnless(func(target probe.Target) bool { return target.Address.String() == ipA || s.now() < time.Second })
+		s.expect(anyTime, "left out of dns: "+ipB+" refused")
+	})
+}
