@@ -77,7 +77,9 @@ func (c *Client) Site() (endpoint.Site, error) {
 	if err != nil {
 		return endpoint.Site{}, err
 	}
-	return conn.site, nil
+	site := conn.site
+	site.ClockAhead = c.contact.knownClockAhead
+	return site, nil
 }
 
 // Flags lead the command line to this client's cluster and no other. They hold no secret.

@@ -62,8 +62,24 @@ type connection struct {
 type contact struct {
 	// answered is when the last response came.
 	answered atomic.Pointer[time.Time]
+	// clockAhead is how much later that was by this machine's clock than by the response's Date.
+	clockAhead atomic.Pointer[time.Duration]
 	// received is when any bytes last arrived, whether of TLS, of a proxy or of a response.
 	received atomic.Pointer[time.Time]
+}
+
+func (c *contact) noteAnswer(response *http.Response) {
+	c.answered.Store(new(time.Now()))
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		c.clockAhead.Store(new(time.Since(date)))
+	}
+}
+
+func (c *contact) knownClockAhead() (time.Duration, bool) {
+	if ahead := c.clockAhead.Load(); ahead != nil {
+		return *ahead, true
+	}
+	return 0, false
 }
 
 func newConnection(
@@ -191,7 +207,7 @@ func (c *connection) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	c.usesHTTP2.Store(response.ProtoMajor == 2)
-	c.contact.answered.Store(new(time.Now()))
+	c.contact.noteAnswer(response)
 	if response.StatusCode != http.StatusOK {
 		// client-go reads an error page to its end.
 		response.Body = http.MaxBytesReader(nil, response.Body, maxOutput)

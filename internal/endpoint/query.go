@@ -5,6 +5,7 @@ package endpoint
 import (
 	"fmt"
 	"strings"
+	"time"
 )
 
 // Kind is the name of a kind of object that can be waited for.
@@ -127,6 +128,9 @@ type Site struct {
 	// APIAtOwnAddress tells whether the API server's host is another name or address of this machine.
 	// It may take a lookup, so it is called only when that matters. It may be nil.
 	APIAtOwnAddress func() bool
+	// ClockAhead tells how far this machine's clock is ahead of the API server's, at most. It is false until that has
+	// answered, and may be nil.
+	ClockAhead func() (time.Duration, bool)
 	// InPod is true in a pod of any cluster, InCluster only in a pod of this one.
 	InPod     bool
 	InCluster bool

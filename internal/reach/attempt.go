@@ -63,7 +63,7 @@ func (a attempt) run(ctx context.Context) Outcome {
 
 // passBackends applies the stage "backends". Where a probe follows, it stands in for a count that RBAC forbids.
 func (a attempt) passBackends(outcome Outcome, willProbe bool) Outcome {
-	oldPod, oldPodsUntil := a.check.OldPods.check(a.resolution.OldPods, time.Now())
+	oldPod, oldPodsUntil := a.check.OldPods.check(a.resolution.OldPods, a.check.Site, time.Now())
 	unchecked := a.resolution.Unchecked
 	switch {
 	case a.resolution.NotReady != nil:

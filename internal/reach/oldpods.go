@@ -13,18 +13,19 @@ import (
 // OldPodRunning is the code of a finished rollout whose old pod could still answer a probe.
 const OldPodRunning endpoint.Code = "old pod still running"
 
-const (
-	// proxyLag is how long proxies may go on using a pod that has begun to terminate.
-	proxyLag = 15 * time.Second
-	// clockSkew is how far this machine's clock may be ahead of the API server's.
-	clockSkew = 5 * time.Minute
-)
+// proxyLag is how long proxies may go on using a pod that has begun to terminate.
+const proxyLag = 15 * time.Second
 
-// usedUntil returns when proxies have stopped using an old pod, by this machine's clock. It counts from when the pod was
-// first seen here, which needs no other clock. The API server's time only excuses a pod that is too old for any skew.
-func usedUntil(pod resolve.OldPod, firstSeen time.Time) time.Time {
-	latestStart := pod.TerminatingSince.Add(clockSkew)
-	if !pod.TerminatingSince.IsZero() && latestStart.Before(firstSeen) {
+// usedUntil returns when proxies have stopped using an old pod, by this machine's clock. It counts from when the pod
+// began to terminate if the API server's clock is known, and at the latest from when the pod was first seen here.
+func usedUntil(pod resolve.OldPod, firstSeen time.Time, site endpoint.Site) time.Time {
+	if site.ClockAhead == nil || pod.TerminatingSince.IsZero() {
+		return firstSeen.Add(proxyLag)
+	}
+	ahead, isKnown := site.ClockAhead()
+	// The API server rounds its times down to the second.
+	latestStart := pod.TerminatingSince.Add(ahead + time.Second)
+	if isKnown && latestStart.Before(firstSeen) {
 		return latestStart.Add(proxyLag)
 	}
 	return firstSeen.Add(proxyLag)
@@ -42,11 +43,11 @@ type oldPodKey struct {
 }
 
 // check returns a problem while one of the pods may still answer, and the time at which that problem ends by itself.
-func (l *OldPodLog) check(pods []resolve.OldPod, now time.Time) (*endpoint.Problem, time.Time) {
+func (l *OldPodLog) check(pods []resolve.OldPod, site endpoint.Site, now time.Time) (*endpoint.Problem, time.Time) {
 	var last resolve.OldPod
 	var until time.Time
 	for _, pod := range pods {
-		if end := usedUntil(pod, l.see(pod, now)); end.After(until) {
+		if end := usedUntil(pod, l.see(pod, now), site); end.After(until) {
 			last = pod
 			until = end
 		}

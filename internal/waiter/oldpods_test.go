@@ -29,15 +29,16 @@ func (s *scene) releases(oldPods ...string) {
 }
 
 func TestOldPodsHoldAPassBack(t *testing.T) {
-	for name, row := range map[string]struct{ age, passesAt time.Duration }{
-		"the clocks agree":          {0, 15 * time.Second},
-		"this clock is ahead":       {2 * time.Minute, 15 * time.Second},
-		"this clock is behind":      {-time.Hour, 15 * time.Second},
-		"just past any skew":        {5*time.Minute + 10*time.Second, 5 * time.Second},
-		"terminating for some time": {time.Hour, 0},
+	for name, row := range map[string]struct{ age, clockAhead, passesAt time.Duration }{
+		"the clocks agree":          {0, 0, 15 * time.Second},
+		"this clock is ahead":       {0, 2 * time.Minute, 15 * time.Second},
+		"this clock is behind":      {0, -time.Hour, 15 * time.Second},
+		"terminating for a moment":  {11 * time.Second, time.Hour, 5 * time.Second},
+		"terminating for some time": {time.Minute, -time.Hour, 0},
 	} {
 		play(t, name, func(s *scene) {
-			s.releases(terminatingPod("old", s.started.Add(-row.age), "Running"))
+			s.clockAhead = row.clockAhead
+			s.releases(terminatingPod("old", s.started.Add(-row.age-row.clockAhead), "Running"))
 			s.expect(row.passesAt, "stage=reachable")
 			s.expectProbes(1)
 		})

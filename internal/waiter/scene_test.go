@@ -22,10 +22,11 @@ type scene struct {
 	*kubetest.Objects
 	// Cluster is nil, and stands for what these tests never ask through the API server.
 	Cluster
-	t         *testing.T
-	started   time.Time
-	spec      Request
-	inCluster bool
+	t          *testing.T
+	started    time.Time
+	spec       Request
+	inCluster  bool
+	clockAhead time.Duration
 	// answer decides each probe; by default all pass. names maps hostnames to "IP,IP" or "alias IP".
 	answer func(context.Context, probe.Target, probe.Options) *endpoint.Problem
 	names  map[string]string
@@ -72,7 +73,8 @@ func newScene(t *testing.T) *scene {
 }
 
 func (s *scene) Site() (endpoint.Site, error) {
-	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local", InCluster: s.inCluster}, nil
+	clockAhead := func() (time.Duration, bool) { return s.clockAhead, true }
+	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local", InCluster: s.inCluster, ClockAhead: clockAhead}, nil
 }
 func (s *scene) Open(context.Context, kube.Purpose) kube.View { return s.Objects }
 func (s *scene) Proxied() bool                                { return false }
