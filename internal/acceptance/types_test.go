@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/go-version"
 	corev1 "k8s.io/api/core/v1"
@@ -83,6 +84,8 @@ func TestActionPrintsProgress(t *testing.T) {
 		w.Service("web", corev1.ServiceTypeLoadBalancer)
 		// The heartbeat reads the events for its likely cause.
 		w.until("a heartbeat", func() bool { return len(w.requests("list", "events")) > 0 })
+		// A heartbeat is dropped if anything changes while it gathers evidence, which takes at most this long.
+		time.Sleep(3 * time.Second)
 		w.onceWatching("endpointslices", func() { w.Pod("web") })
 		w.Publish("web", ip)
 	})
