@@ -28,8 +28,8 @@ func (c *Client) send(request func(*connection) *failure) *failure {
 	return failed
 }
 
-// reload reads the kubeconfig and its token file again after a failure, and reports whether there is now another connection.
-// A file that is gone or half written changes nothing.
+// reload reads the kubeconfig and its token file again after a failure, and reports whether there is now another
+// connection. A file that is gone or half written changes nothing.
 func (c *Client) reload(failed *connection, code endpoint.Code) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

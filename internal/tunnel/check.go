@@ -86,7 +86,8 @@ func (t *Tunnel) tryWithoutData(ctx context.Context, pod resolve.Pod, port int) 
 		case <-early.Accepted():
 		case err := <-read:
 			if !isClosed(early.Accepted()) {
-				return endpoint.Problemf(endpoint.APIUnavailable, "the kubelet of pod %s did not answer", pod.ObjectName)
+				return endpoint.Problemf(endpoint.APIUnavailable,
+					"the kubelet of pod %s did not answer", pod.ObjectName)
 			}
 			return notConnected(err, pod.ObjectName, port)
 		}

@@ -34,7 +34,8 @@ func (m Mix) Run() (replaced int, _ error) {
 	for i := range m.Clients {
 		go func() {
 			for j := range m.Connections {
-				results <- m.connect(rand.New(rand.NewPCG(m.Seed, uint64(i<<16|j))), &newest) //nolint:gosec // It is seeded.
+				random := rand.New(rand.NewPCG(m.Seed, uint64(i<<16|j))) //nolint:gosec // It must repeat.
+				results <- m.connect(random, &newest)
 			}
 		}()
 	}
