@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/net/idna"
 )
 
 // Family is an IP family. The zero value allows both.
@@ -37,9 +40,16 @@ var (
 	numericLabel = regexp.MustCompile(`^([0-9]+|0x[0-9a-f]*)$`)
 )
 
-// ParseAddress reads an IP address or a hostname.
+// ParseAddress reads an IP address or a hostname. An international name becomes its ASCII form, as in a browser.
 func ParseAddress(text string) (Address, bool) {
-	text = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(text)), ".")
+	text = strings.ToLower(strings.TrimSpace(text))
+	if strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII }) {
+		var err error
+		if text, err = idna.Lookup.ToASCII(text); err != nil {
+			return Address{}, false
+		}
+	}
+	text = strings.TrimSuffix(text, ".")
 	if ip, err := netip.ParseAddr(text); err == nil {
 		return AddressOf(ip), ip.Zone() == ""
 	}

@@ -201,7 +201,9 @@ var (
 			address, ok := endpoint.ParseAddress(strings.Trim(text, "[]"))
 			return address, ok && address.Dialable()
 		})
-	rulePath = matching(`a path such as "/api"`, func(text string) (string, bool) { return text, strings.ContainsRune(text, '/') })
-	scheme   = matching(`a scheme such as "https", without "://"`,
+	rulePath = matching(`a path such as "/api"`, func(text string) (string, bool) {
+		return strings.TrimSpace(text), strings.ContainsRune(text, '/')
+	})
+	scheme = matching(`a scheme such as "https", without "://"`,
 		func(text string) (string, bool) { return strings.ToLower(text), schemeForm.MatchString(text) })
 )

@@ -63,7 +63,7 @@ var probeArguments = Table[Config]{
 	}, {
 		Name: "probe.client_key", Sensitive: true,
 		Description: "The PEM key of `client_certificate`. Defaults to none.",
-		Field:       Store(pem, func(c *Config, v []byte) { c.keyPEM = v }),
+		Field:       Store(privateKey, func(c *Config, v []byte) { c.keyPEM = v }),
 	}, {
 		Name: "probe.all_addresses", Default: "false",
 		Description: "Require every address to answer, not just one.",
@@ -110,6 +110,7 @@ var (
 	statuses   = Format[[]probe.Status]{Type: List, Parse: parseStatuses}
 	headers    = Format[http.Header]{Type: Map, Parse: parseHeaders}
 	pem        = usable(func(text string) ([]byte, error) { return textfile.PEM([]byte(text)) })
+	privateKey = usable(func(text string) ([]byte, error) { return textfile.Key([]byte(text)) })
 )
 
 // parseRequestPath never quotes the query, which may hold a secret.
@@ -161,6 +162,8 @@ func parseHeaders(values Value) (http.Header, error) {
 			return nil, message.Errorf("has a key that is not a header name; names have no spaces or colons")
 		case !httpguts.ValidHeaderFieldValue(value):
 			return nil, message.Errorf("has a value with a line break or another control character")
+		case len(all.Values(name)) > 0 && all.Get(name) != value:
+			return nil, message.Errorf("has two keys that differ only in case, with different values; remove one")
 		case strings.EqualFold(name, "Host") && !isAuthority(value):
 			return nil, message.Errorf(`has a Host that is not a host such as "shop.example.com", with a port at most: no scheme or path`)
 		}
@@ -171,7 +174,7 @@ func parseHeaders(values Value) (http.Header, error) {
 
 func isAuthority(text string) bool {
 	authority, err := url.Parse("//" + text)
-	if err != nil || authority.Host != text {
+	if err != nil || authority.Host != text || !httpguts.ValidHostHeader(text) {
 		return false
 	}
 	_, ok := endpoint.ParseAddress(authority.Hostname())

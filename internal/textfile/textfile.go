@@ -34,6 +34,17 @@ func PEM(data []byte) ([]byte, error) {
 	return unindented.Bytes(), nil
 }
 
+// Key reads a private key as PEM does, and refuses one that needs a passphrase.
+func Key(data []byte) ([]byte, error) {
+	data, err := PEM(data)
+	for block, rest := pem.Decode(data); block != nil; block, rest = pem.Decode(rest) {
+		if block.Type == "ENCRYPTED PRIVATE KEY" || strings.Contains(block.Headers["Proc-Type"], "ENCRYPTED") {
+			return nil, errors.New("it is encrypted with a passphrase; decrypt it with: openssl pkey -in FILE")
+		}
+	}
+	return data, err
+}
+
 func whyNotPEM(text string) error {
 	const begin = "-----BEGIN"
 	decoded, _ := base64.StdEncoding.DecodeString(text)

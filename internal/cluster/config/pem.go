@@ -82,7 +82,11 @@ func (f pemField) load() (err error) {
 			return err
 		}
 	}
-	data, err = textfile.PEM(data)
+	read := textfile.PEM
+	if f.isKey {
+		read = textfile.Key
+	}
+	data, err = read(data)
 	if err == nil && !f.isKey {
 		_, err = textfile.Certificates(data)
 	}
