@@ -113,7 +113,7 @@ func TestCommandLineWaits(t *testing.T) {
 	stdout, _ = sh.run(0, "k8sreach wait svc -l '!none' --all --min-count 2 --url-scheme http -H @headers | wc -l")
 	stdout.says("2")
 	stdout, _ = sh.run(0, "cat .kube/config | HOME=/absent k8sreach explain svc/late --kubeconfig /dev/stdin")
-	stdout.says("passed reachable http://"+ip+" answered", "chosen http://"+ip, "Ready.")
+	stdout.says("passed reachable http://"+ip+" answered 200 OK", "chosen http://"+ip, "Ready.")
 }
 
 func TestCommandLineFails(t *testing.T) {

@@ -58,7 +58,7 @@ func TestAURLNeedsNoCluster(t *testing.T) {
 		{"wait http://HOST/signed/?sig=SECRET", exitReady, "http://HOST/signed/"},
 		{"wait http://HOST/signed?sig=SECRET --probe-path /health?a=b", exitReady, ""},
 		{"wait http://HOST/page --context any", exitReady, ""},
-		{"explain http://HOST/page", exitReady, "answered at 127.0.0.1"},
+		{"explain http://HOST/page", exitReady, "answered 200 OK at 127.0.0.1"},
 
 		{"wait http://HOST/forbidden --timeout 0s", exitNotReady, "--probe-status=403"},
 		{"wait http://HOST/signed/x?sig=SECRET --timeout 0s", exitNotReady, "left out here: the query of the URL"},

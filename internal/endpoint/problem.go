@@ -118,6 +118,8 @@ type Problem struct {
 	Reason string
 	// Object is the one at fault where that is not the one waited for, such as a Service that lacks backends.
 	Object ObjectName
+	// Rule is the key of the rule at fault, where all rules are checked. It may be empty for the URL's own rule.
+	Rule string
 	// Status is that of the HTTP answer behind the problem, if there is one.
 	Status int
 	// Placeholder is true for the certificate that a controller presents while it has no other.
@@ -137,6 +139,16 @@ func Problemf(code Code, format string, values ...any) *Problem {
 func (p Problem) Advise(format string, values ...any) *Problem {
 	p.Advice = message.Textf(format, values...)
 	return &p
+}
+
+// InRule returns the problem, which may be nil, as that of the rule with a key.
+func (p *Problem) InRule(key string) *Problem {
+	if p == nil || key == "" {
+		return p
+	}
+	inRule := *p
+	inRule.Rule = key
+	return &inRule
 }
 
 // Is reports whether there is a problem, with one of the codes.

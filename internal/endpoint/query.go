@@ -75,6 +75,8 @@ type Query struct {
 	ProbePort string
 	// AllRules wants every rule to pass, not only the chosen one.
 	AllRules bool
+	// OnlyRuleHost narrows AllRules to the rules for RuleHost.
+	OnlyRuleHost bool
 	// Neighbours also wants to know which other objects may answer in this one's place.
 	Neighbours bool
 	// AllWaysIn also wants the addresses that lead to the object but are no candidates, for a guard of its exposure.

@@ -46,7 +46,8 @@ func (g gatewayRoute) describe(reader kube.Reader) Description {
 		parents = append(parents, Parent{Names: attached.names, Description: g.describeUnder(&work, attached)})
 	}
 	if len(parents) == 0 {
-		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL, "the route has no Gateway among its parentRefs").
+		return Description{MeshOnly: true, Problem: endpoint.Problemf(endpoint.NoSuchURL,
+			"the route has no Gateway among its parentRefs").
 			Advise("Add one. For a mesh route, wait for its Service instead.")}
 	}
 	return work.within(Description{Parents: parents})

@@ -25,6 +25,8 @@ type Description struct {
 	Parent kube.Object
 	// Unpublished is true when the routes are missing only because the status is empty.
 	Unpublished bool
+	// MeshOnly is true for a route that names no Gateway, and so has no routes by design.
+	MeshOnly bool
 	// Parents take the place of the other fields for an object that attaches to Gateways. They are in the object's order.
 	Parents []Parent
 }

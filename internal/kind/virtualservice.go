@@ -113,7 +113,7 @@ func describeVirtualService(reader kube.Reader, object *istioRoute) Description 
 		parents = append(parents, Parent{Names: []endpoint.ObjectName{name}, Description: under})
 	}
 	if len(parents) == 0 {
-		return Description{Problem: endpoint.Problemf(endpoint.NoSuchURL,
+		return Description{MeshOnly: true, Problem: endpoint.Problemf(endpoint.NoSuchURL,
 			"the VirtualService names no Gateway, so it is mesh-only").
 			Advise("Wait for its Service instead, or add an Istio Gateway to spec.gateways. " +
 				"For a delegate, wait for the one that delegates.")}

@@ -34,7 +34,9 @@ func probeHTTP(ctx context.Context, a attempt) Result {
 	if result.Problem != nil {
 		return result
 	}
-	return result.followedBy(checkSiblings(a, own))
+	result = result.followedBy(checkSiblings(a, own))
+	result.Answer = own.String()
+	return result
 }
 
 // firstPath joins the URL's path, the probe's, and the query that the rule needs.

@@ -35,6 +35,8 @@ type Result struct {
 	// Tolerated kept the HTTPS target of a redirect from finishing its handshake.
 	// That may last until its DNS record exists.
 	Tolerated *endpoint.Problem
+	// Answer is the status of the URL's own HTTP answer, such as "200 OK". It may be empty after a problem.
+	Answer string
 	// HTTPS is true if the URL redirects to itself on Redirects.HTTPSPort.
 	HTTPS    bool
 	Warnings endpoint.Warnings

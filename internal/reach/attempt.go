@@ -112,7 +112,7 @@ func (a attempt) takenRule() *endpoint.Problem {
 	for i, rule := range a.resolution.Rules {
 		isSettled := i == 0 && a.check.Probe.Body != nil
 		if rule.Taken != nil && !isSettled {
-			return rule.Taken
+			return rule.Taken.InRule(rule.Key)
 		}
 	}
 	return nil

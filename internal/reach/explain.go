@@ -52,6 +52,33 @@ func (e Endpoint) Explain(status wait.Status[State, Result], words message.Words
 	return stages, r.candidateReports()
 }
 
+// UncheckedURLs returns the object's URLs that a wait's last attempt says nothing about, in order.
+func UncheckedURLs(status wait.Status[State, Result]) []string {
+	unchecked := []string{}
+	if len(status.State.Groups) == 0 {
+		return unchecked
+	}
+	group := status.State.Groups[0]
+	known := group.At(group.Addresses[0])
+	if found := status.Result.Found; found != nil {
+		known = found.Endpoint
+	}
+	checked := map[endpoint.URL]bool{known.URL: true}
+	for _, rule := range status.State.Rules {
+		// An attempt ends at the first rule that fails.
+		if status.Problem == nil || status.Problem.Rule == rule.Key {
+			checked[known.URLs[rule.Key]] = true
+		}
+	}
+	for _, url := range known.URLs {
+		if !checked[url] {
+			unchecked = append(unchecked, url.String())
+		}
+	}
+	slices.Sort(unchecked)
+	return slices.Compact(unchecked)
+}
+
 // report describes an attempt that has ended.
 type report struct {
 	wait.Status[State, Result]
@@ -59,17 +86,23 @@ type report struct {
 	words message.Words
 }
 
-// failedAt is the stage that the problem belongs to. That is not always the one after the last that was passed.
-func (r report) failedAt() endpoint.Stage {
-	backendsWereSkipped := r.State.NotReady == nil && r.State.Unchecked != nil && !r.Problem.Is(endpoint.Forbidden)
+// FailedStage is the stage that a wait's problem belongs to, or none if it has passed.
+// That is not always the stage after the last that was passed.
+func FailedStage(status wait.Status[State, Result]) endpoint.Stage {
+	state := status.State
+	backendsWereSkipped := state.NotReady == nil && state.Unchecked != nil && !status.Problem.Is(endpoint.Forbidden)
 	switch {
-	case r.Problem.Code.IsExposure():
+	case status.Problem == nil:
+		return endpoint.StageNone
+	case status.Problem.Code.IsExposure():
 		return endpoint.StageAddress
-	case r.Stage == endpoint.StageAddress && backendsWereSkipped:
-		return min(endpoint.StageReachable, r.check.Until)
+	case status.Stage == endpoint.StageAddress && backendsWereSkipped:
+		return min(endpoint.StageReachable, status.Until)
 	}
-	return min(r.Stage+1, r.check.Until)
+	return min(status.Stage+1, status.Until)
 }
+
+func (r report) failedAt() endpoint.Stage { return FailedStage(r.Status) }
 
 func (r report) stageReport(stage endpoint.Stage) StageReport {
 	state, evidence := r.stageVerdict(stage)
@@ -161,11 +194,15 @@ func (r report) backendEvidence() message.Text {
 func (r report) probeEvidence(stage endpoint.Stage) message.Text {
 	c := r.answered()
 	query := r.check.Query
+	answered := message.Textf("answered")
+	if proof := r.Result.proof; proof != nil && proof.answer != "" {
+		answered = message.Textf("answered %s", proof.answer)
+	}
 	switch {
 	case r.State.Route.Verify != nil:
 		return message.Textf("every request that checks the %s got a good answer from the API server", query.Kind)
 	case query.ThroughAPI:
-		return message.Textf("a ready pod answered through the API server")
+		return message.Textf("a ready pod %s through the API server", answered)
 	case c == nil || r.Result.rejected.of(*c) != nil:
 		return message.Textf("an address outside the cluster answered for the one inside")
 	case stage == endpoint.StageLive && r.check.Probe.BehindCDN:
@@ -173,11 +210,11 @@ func (r report) probeEvidence(stage endpoint.Stage) message.Text {
 	case stage == endpoint.StageLive:
 		return message.Textf("%s leads to this endpoint, and answered by its own name", c.url())
 	case query.ProbePort != "":
-		return message.Textf("port %s answered at %s", query.ProbePort, c.address)
+		return message.Textf("port %s %s at %s", query.ProbePort, answered, c.address)
 	case c.url().Host == c.address.String():
-		return message.Textf("%s answered", c.url())
+		return message.Textf("%s %s", c.url(), answered)
 	}
-	return message.Textf("%s answered at %s", c.url(), c.address)
+	return message.Textf("%s %s at %s", c.url(), answered, c.address)
 }
 
 // answered is the candidate that passed "reachable".

@@ -50,6 +50,8 @@ type proof struct {
 	stage endpoint.Stage
 	// scheme says why the URL turned out to be HTTPS, if it did.
 	scheme schemeEvidence
+	// answer is the status of the URL's own HTTP answer, if it has one.
+	answer string
 	// onlyRedirect is true if a redirect answered, and its target did not.
 	onlyRedirect bool
 	warnings     endpoint.Warnings

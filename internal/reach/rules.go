@@ -70,7 +70,7 @@ func (p ruleProber) probeRules(ctx context.Context, to destination) (proof, *end
 				Advise("Raise {timeout}, or leave {probe.all_rules} out.")
 		}
 		if problem != nil {
-			return proof{}, problem
+			return proof{}, problem.InRule(rule.Key)
 		}
 		all = all.and(one)
 	}
@@ -81,6 +81,7 @@ func (p ruleProber) probeRules(ctx context.Context, to destination) (proof, *end
 func (p ruleProber) probeRule(ctx context.Context, request ruleProbe) (proof, *endpoint.Problem) {
 	result := p.send(ctx, request)
 	shown := proof{stage: endpoint.StageReachable, onlyRedirect: result.Tolerated != nil, warnings: result.Warnings}
+	shown.answer = result.Answer
 	if result.HTTPS {
 		shown.scheme = redirected
 	}

@@ -1,6 +1,8 @@
 package reachurl
 
 import (
+	"strings"
+
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
@@ -22,6 +24,7 @@ func (c Check) Explain(status wait.Status[State, Result], words message.Words) [
 }
 
 func (c Check) verdictOn(stage endpoint.Stage, status wait.Status[State, Result]) (reach.Verdict, message.Text) {
+	answered := strings.TrimSpace("answered " + status.Result.Answer)
 	switch {
 	case stage > c.Until:
 		return reach.Skipped, message.Textf("not asked for")
@@ -32,9 +35,9 @@ func (c Check) verdictOn(stage endpoint.Stage, status wait.Status[State, Result]
 	case stage == endpoint.StageAddress:
 		return reach.Passed, c.whereItLeads(status.Result)
 	case status.Result.Answered.IsZero():
-		return reach.Passed, message.Textf("%s answered at every address", c.URL)
+		return reach.Passed, message.Textf("%s %s at every address", c.URL, answered)
 	}
-	return reach.Passed, message.Textf("%s answered at %s", c.URL, status.Result.Answered)
+	return reach.Passed, message.Textf("%s %s at %s", c.URL, answered, status.Result.Answered)
 }
 
 func (c Check) whereItLeads(result Result) message.Text {

@@ -34,6 +34,8 @@ type Result struct {
 	Addresses []endpoint.Address
 	// Answered is the one that passed the probe. It is zero if none did, or if all had to.
 	Answered endpoint.Address
+	// Answer is the status of its HTTP answer, if it has one.
+	Answer string
 }
 
 var _ wait.Check[State, Result] = Check{}
@@ -66,6 +68,7 @@ func (c Check) Attempt(ctx context.Context, _ wait.Input[State, Result]) wait.Ou
 	outcome.Stage = endpoint.StageLive
 	outcome.Warnings = answer.Warnings
 	outcome.Result.Answered = answer.from
+	outcome.Result.Answer = answer.Answer
 	return outcome
 }
 
@@ -85,10 +88,11 @@ func (c Check) probe(ctx context.Context, addresses []endpoint.Address) answer {
 	// The name localhost has both families, and a server need listen on only one.
 	if c.Probe.AllAddresses && !c.Dialled().IsLoopback() {
 		problem := reach.AllOf(ctx, len(addresses), try)
-		return answer{Result: probe.Result{Problem: problem, Warnings: results[0].Warnings}}
+		return answer{Result: probe.Result{Problem: problem, Answer: results[0].Answer, Warnings: results[0].Warnings}}
 	}
 	best, problem := reach.AnyOf(ctx, len(addresses), try)
-	return answer{Result: probe.Result{Problem: problem, Warnings: results[best].Warnings}, from: addresses[best]}
+	result := probe.Result{Problem: problem, Answer: results[best].Answer, Warnings: results[best].Warnings}
+	return answer{Result: result, from: addresses[best]}
 }
 
 func (c Check) target(address endpoint.Address) probe.Target {

@@ -28,7 +28,11 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 	in = in.forGates()
 	var gates Gates
 	checked := checkedBackends{}
+	var ruleAtFault string
 	for _, route := range s.mustPass() {
+		if gates.NotReady == nil && route.Key != s.route.Key {
+			ruleAtFault = route.Key
+		}
 		for _, blocker := range route.Blockers {
 			// An address from elsewhere makes up for one that was never assigned. The probe then decides.
 			if !blocker.Is(endpoint.AddressUnassigned) || via == endpoint.ViaLoadBalancer {
@@ -52,6 +56,7 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 			gates = gates.and(in.countBackends(route))
 		}
 	}
+	gates.NotReady = gates.NotReady.InRule(ruleAtFault)
 	return gates
 }
 

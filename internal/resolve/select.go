@@ -105,7 +105,8 @@ func (in inputs) otherRules(routes, byKey []kind.Route, chosenKey string) []kind
 	}
 	others := make([]kind.Route, 0, len(byKey))
 	for _, route := range byKey {
-		if route.Key != chosenKey {
+		isOtherHost := in.query.OnlyRuleHost && route.URL.Host != in.query.RuleHost
+		if route.Key != chosenKey && !isOtherHost {
 			others = append(others, in.best(routesAt(routes, alike[entry{route.Key, route.URL}])))
 		}
 	}

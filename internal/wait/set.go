@@ -41,6 +41,8 @@ type SetOptions[S, R any] struct {
 	MinReady int
 	// OnProblem is called from each member's goroutine, as for Run. It may be nil.
 	OnProblem func(name string, status Status[S, R])
+	// OnEnd is called when a member's wait has ended, ready or not. It may be nil.
+	OnEnd func(name string, status Status[S, R])
 }
 
 // RunSet waits until enough members are ready at the same time. It stops the scope, which comes from Begin.
@@ -121,6 +123,9 @@ func (s *setLoop[S, R]) run(ctx context.Context) (ready bool) {
 			s.listMembers(ctx)
 		case m := <-s.runner.finished:
 			s.runner.collect(m)
+			if s.options.OnEnd != nil && s.members[m.name] == m {
+				s.options.OnEnd(m.name, m.loop.status())
+			}
 			if s.isHopeless(m) {
 				s.ending = GaveUp
 				return false

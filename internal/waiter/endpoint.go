@@ -23,6 +23,17 @@ type Request struct {
 	Planned  *reach.Found
 	// OnProgress is called at each change of stage or observation. It may be nil.
 	OnProgress func(wait.Progress)
+	// Tally counts where many endpoints stand. It may be nil.
+	Tally *Tally
+}
+
+// once returns the request for one full attempt, whatever it says about waiting.
+func (r Request) once() Request {
+	r.Timeout = 0
+	r.TimeoutSet = true
+	r.Retry.Successes = 1
+	r.Retry.StableFor = 0
+	return r
 }
 
 func (r Request) settings() wait.Settings {
@@ -101,6 +112,10 @@ func (w *Waiter) prepare(request Request) (endpointWait, *Failure) {
 		report := diagnose.Unconnected(request.Query, err, w.Words)
 		return endpointWait{}, &Failure{Report: report, Code: endpoint.BadConnection}
 	}
+	return w.waitAt(site, request), nil
+}
+
+func (w *Waiter) waitAt(site endpoint.Site, request Request) endpointWait {
 	check := reach.Endpoint{
 		Wait:     request.Wait,
 		Previous: request.Previous,
@@ -110,14 +125,22 @@ func (w *Waiter) prepare(request Request) (endpointWait, *Failure) {
 		API:      w.Cluster,
 		OldPods:  &w.oldPods,
 	}
-	return endpointWait{Waiter: w, request: request, check: check}, nil
+	return endpointWait{Waiter: w, request: request, check: check}
 }
 
-func (e endpointWait) run(ctx context.Context) endpointStatus {
+func (e endpointWait) run(ctx context.Context) endpointStatus { return e.runIn(ctx, e.Cluster) }
+
+func (e endpointWait) runIn(ctx context.Context, cluster wait.Cluster) endpointStatus {
 	settings := e.request.settings()
-	ctx, scope := wait.Begin(ctx, settings, e.Cluster, kube.Purpose{})
+	ctx, scope := wait.Begin(ctx, settings, cluster, kube.Purpose{})
 	defer scope.Close()
-	return wait.Run(ctx, scope, settings, e.check, e.reportProgress)
+	name := e.check.Query.Subject()
+	status := wait.Run(ctx, scope, settings, e.check, func(status endpointStatus) {
+		e.request.Tally.note(name, status)
+		e.reportProgress(status)
+	})
+	e.request.Tally.note(name, status)
+	return status
 }
 
 func (e endpointWait) reportProgress(status endpointStatus) {

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
@@ -16,15 +19,17 @@ type Explanation struct {
 	Cluster    string
 	Stages     []reach.StageReport
 	Candidates []reach.CandidateReport
+	// UnreadyPods are those of the backends, and UncheckedURLs the object's other URLs, which the attempt says nothing about.
+	UnreadyPods   []UnreadyPod
+	UncheckedURLs []string
 }
+
+// UnreadyPod is a pod behind an endpoint that is not ready.
+type UnreadyPod = diagnose.UnreadyPod
 
 // Explain makes one full attempt, whatever the request says about waiting.
 func (w *Waiter) Explain(ctx context.Context, request Request) Explanation {
-	request.Timeout = 0
-	request.TimeoutSet = true
-	request.Retry.Successes = 1
-	request.Retry.StableFor = 0
-	one, failure := w.prepare(request)
+	one, failure := w.prepare(request.once())
 	if failure != nil {
 		return Explanation{Result: Result{Name: request.Query.Name, Failure: failure}, Subject: request.Query.Subject()}
 	}
@@ -35,6 +40,12 @@ func (w *Waiter) Explain(ctx context.Context, request Request) Explanation {
 		Cluster: one.check.Site.Cluster(),
 	}
 	explanation.Stages, explanation.Candidates = one.check.Explain(status, w.Words)
+	explanation.UncheckedURLs = reach.UncheckedURLs(status)
+	if request.Until > endpoint.StageAddress {
+		w.gather(ctx, func(_ context.Context, reader kube.Reader) {
+			explanation.UnreadyPods = diagnose.UnreadyPods(reader, one.evidence(status))
+		})
+	}
 	return explanation
 }
 

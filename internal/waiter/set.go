@@ -83,9 +83,14 @@ func (s endpointSet) run(ctx context.Context) setStatus {
 	settings := s.whole.request.settings()
 	limited, scope := wait.Begin(ctx, settings, s.whole.Cluster, kube.Purpose{Set: s.matches})
 	defer scope.Close()
+	tally := s.whole.request.Tally
 	status := wait.RunSet(limited, scope, settings, s, wait.SetOptions[reach.State, reach.Result]{
-		MinReady:  s.quorum.MinReady,
-		OnProblem: func(name string, status endpointStatus) { s.member(name).reportProgress(status) },
+		MinReady: s.quorum.MinReady,
+		OnProblem: func(name string, status endpointStatus) {
+			tally.note(name, status)
+			s.member(name).reportProgress(status)
+		},
+		OnEnd: tally.note,
 	})
 	status.Ready = status.Ready && ctx.Err() == nil
 	return status
@@ -102,6 +107,7 @@ func (s endpointSet) List(reader kube.Reader) ([]string, *endpoint.Problem) {
 			names = append(names, object.GetName())
 		}
 	}
+	s.whole.request.Tally.setMembers(names)
 	return names, s.tooFew(len(names))
 }
 

@@ -87,7 +87,11 @@ const (
 
 // gather gives use a fresh look at the cluster under a short deadline, which an interrupt shortens further.
 func (w *Waiter) gather(ctx context.Context, use func(context.Context, kube.Reader)) {
-	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), evidenceTime)
+	w.gatherWithin(ctx, evidenceTime, use)
+}
+
+func (w *Waiter) gatherWithin(ctx context.Context, limit time.Duration, use func(context.Context, kube.Reader)) {
+	limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), limit)
 	defer cancel()
 	defer context.AfterFunc(ctx, func() {
 		select {

@@ -1,0 +1,121 @@
+package resolve
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// sampleLabel stands in for the "*" of an object that has only wildcard hosts.
+const sampleLabel = "k8sreach-status"
+
+// Exposed is an object that is meant to be reached from outside the cluster, with the query that checks it.
+type Exposed struct {
+	Query  endpoint.Query
+	kind   *kind.Kind
+	object kube.Object
+}
+
+// ListExposed returns the exposed objects of every kind in the namespace of the query, or in all if it has none.
+// The errors are those of the kinds that could not be listed. A kind that is not installed is no error.
+func ListExposed(reader kube.Reader, query endpoint.Query) ([]Exposed, []*kube.Error) {
+	kinds := kube.Filter(kind.All, func(k *kind.Kind) bool { return k.Has(kind.Named | kind.Addressed) })
+	var refs []kube.Ref
+	for _, k := range kinds {
+		refs = append(refs, kube.Ref{Resource: k.Resource, Namespace: query.Namespace, Labels: query.Selector})
+	}
+	reader.Prefetch(refs...)
+
+	var all []Exposed
+	var unread []*kube.Error
+	for i, k := range kinds {
+		objects, err := reader.Read(refs[i])
+		if err != nil && !err.Has(endpoint.KindMissing) {
+			unread = append(unread, err)
+		}
+		for _, object := range objects {
+			description := k.Describe(reader, object)
+			if description.IsExposed() {
+				all = append(all, exposedBy(k, object, description.AllRoutes(), query))
+			}
+		}
+	}
+	return all, unread
+}
+
+func exposedBy(k *kind.Kind, object kube.Object, routes []kind.Route, query endpoint.Query) Exposed {
+	query.Kind = k.Name
+	query.Namespace = object.GetNamespace()
+	query.Name = object.GetName()
+	query.Selector = ""
+	query.AllRules = k.Has(kind.Controller | kind.Backends)
+	onlyWildcards := !slices.ContainsFunc(routes, func(r kind.Route) bool { return !kind.IsWildcard(r.URL.Host) })
+	if len(routes) > 0 && onlyWildcards && k.Has(kind.Backends) {
+		query.RuleHost = sampleLabel + strings.TrimPrefix(routes[0].URL.Host, "*")
+	}
+	return Exposed{Query: query, kind: k, object: object}
+}
+
+// routes are described again on each use, since those of thousands of objects would fill the memory.
+func (e Exposed) routes(reader kube.Reader) []kind.Route {
+	return e.kind.Describe(reader, e.object).AllRoutes()
+}
+
+// HasRoutes is false for an object that a fault leaves without any.
+func (e Exposed) HasRoutes(reader kube.Reader) bool { return len(e.routes(reader)) > 0 }
+
+// Host returns the first host that the object names, or "".
+func (e Exposed) Host() string {
+	return cmp.Or(e.Query.RuleHost, cmp.Or(e.kind.WrittenHosts(e.object)...))
+}
+
+// ForRule returns the query for only the rule with a key.
+func (e Exposed) ForRule(reader kube.Reader, key string) endpoint.Query {
+	routes := e.routes(reader)
+	i := slices.IndexFunc(routes, func(r kind.Route) bool { return r.Key == key })
+	if i < 0 {
+		return e.Query
+	}
+	route := routes[i]
+	if !kind.IsWildcard(route.URL.Host) {
+		e = e.withHost(cmp.Or(route.URL.Host, e.Query.RuleHost))
+	}
+	return e.withOnlyPath(route.Path).Query
+}
+
+func (e Exposed) withHost(host string) Exposed {
+	if e.kind.Has(kind.Hosts) {
+		e.Query.RuleHost = host
+		e.Query.OnlyRuleHost = true
+	}
+	return e
+}
+
+func (e Exposed) withOnlyPath(path string) Exposed {
+	if e.kind.Has(kind.Paths) {
+		e.Query.RulePath = cmp.Or(path, "/")
+	}
+	e.Query.AllRules = false
+	return e
+}
+
+// withListener picks the URL's scheme and port, where the object is known to have them.
+// It may not, as a CDN or balancer in front can end TLS.
+func (e Exposed) withListener(routes []kind.Route, url endpoint.URL) Exposed {
+	i := slices.IndexFunc(routes, func(r kind.Route) bool { return r.URL.Port == url.Port && r.IsKnownFor(url.Host) })
+	switch {
+	case i < 0 || url.Port == 0:
+	case e.kind.Has(kind.OwnPorts):
+		e.Query.ServicePort = strconv.Itoa(url.Port)
+	case e.kind.Has(kind.Listeners):
+		e.Query.Listener = strconv.Itoa(url.Port)
+	case routes[i].URL.Scheme == "https" && url.Scheme == "https":
+		e.Query.Scheme = url.Scheme
+	}
+	return e
+}
