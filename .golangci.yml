@@ -44,6 +44,7 @@ linters:
           list-mode: lax
           files: [$all, "!**/internal/cluster/**"]
           deny: [{pkg: k8s.io/client-go, desc: read objects through a kube.Reader}]
+          allow: [k8s.io/client-go/util/jsonpath]
         small-binary:
           list-mode: lax
           files: [$all]

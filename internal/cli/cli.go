@@ -48,6 +48,10 @@ func Run(version string, args []string, stdout, stderr io.Writer) int {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
+	if failed := a.stdout.failed.Load(); failed != nil {
+		a.printError(message.Errorf("The result could not be printed: %s", *failed))
+		return exitNotReady
+	}
 	switch {
 	case err == nil:
 		return exitReady
@@ -93,9 +97,10 @@ func (a *app) rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: a.name},
-		Long: "Waits until a Kubernetes endpoint really answers and prints its URL, or says why it does not. " +
+		Long: "Checks that Kubernetes endpoints really answer. It prints their URLs, or says why they do not answer. " +
 			"It never changes the cluster.\n\nThe exit status is 0 when ready, 1 when not ready, and 2 for bad usage.",
 		Example: a.examples(
+			"See what is broken in a namespace", "status -n shop",
 			"Wait for a load balancer", "wait svc/web -n shop",
 			"Find out why an Ingress does not answer", "explain ingress/shop",
 			"Reach a database inside the cluster", "tunnel svc/postgres"),
@@ -104,7 +109,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root.SetErr(a.stderr)
 	root.SetHelpFunc(a.help)
 	root.SetVersionTemplate("k8sreach {{.Version}}\n")
-	root.AddCommand(a.waitCommand(), a.explainCommand(), a.tunnelCommand())
+	root.AddCommand(a.statusCommand(), a.waitCommand(), a.explainCommand(), a.tunnelCommand(), a.versionCommand())
 	root.SetHelpCommand(&cobra.Command{
 		Use:   "help [COMMAND]",
 		Short: "Describe every flag of a command",
@@ -118,6 +123,31 @@ func (a *app) rootCommand() *cobra.Command {
 		return message.Errorf("name a shell: bash, zsh, fish or powershell")
 	}
 	return root
+}
+
+func (a *app) versionCommand() *cobra.Command {
+	var all flags
+	command := &cobra.Command{
+		Use: "version", Short: "Print the version of this program", Args: cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) error {
+			values, err := all.values()
+			format, faults := output.Parse(values)
+			err = errors.Join(append(a.errorsAmong(faults), err)...)
+			switch {
+			case err != nil:
+			case format.isJSON:
+				a.printJSON(format, spec.Values{"version": spec.TextOf(a.version)})
+			default:
+				a.stdout.line("k8sreach " + a.version)
+			}
+			return err
+		},
+	}
+	addFlags(command, &all, output)
+	// Scripts give kubectl this flag so that it asks no cluster. This command never does.
+	command.Flags().Bool("client", true, "")
+	return command
 }
 
 // examples takes pairs of a purpose and the arguments for it.

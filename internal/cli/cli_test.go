@@ -59,7 +59,19 @@ func TestBadUsage(t *testing.T) {
 		"wait svc/web --probe-client-key SECRET":                        "--probe-client-key names a file that cannot be read",
 		"wait svc/web --probe-ca-certificate " + writeFile(t, "SECRET"): "which is not PEM",
 		"wait svc/web --probe-proxy-url ftp://a:SECRET@b":               "--probe-proxy-url is unusable",
-		"wait svc/web -o yaml":                                          `--output must be "text" or "json"`,
+		"wait svc/web -o yaml":                                          `--output must be "text", "json" or`,
+		"wait svc/web -o jsonpath":                                      "--output needs a template",
+		"wait svc/web -o jsonpath={.url":                                "is not JSONPath",
+		"wait svc/a https://b.test":                                     "a URL cannot be waited for together",
+		"wait svc/a b":                                                  `"b" is not a kind`,
+		"wait svc/a ing/b --all":                                        "--all needs --selector",
+		"wait svc/web --server http://127.0.0.1:1 --as-group a":         "--as-group needs --as",
+		"wait svc/a ing/b --server http://127.0.0.1:1 --rule-path /a":   "--rule-path does not apply to the kind Service",
+		"status a.test b.test":                                          "at most one host or URL",
+		"status svc/web":                                                "use explain KIND/NAME",
+		"status https://a:SECRET@[b":                                    "name a host such as",
+		"status --probe-path /a":                                        "unknown flag",
+		"version extra":                                                 "unknown command",
 		"wait svc/web --all":                                            "--all needs --selector",
 		"wait svc -l a=b --min-count 2":                                 "--min-count needs --all",
 		"wait svc/web":                                                  "there is no kubeconfig at",
@@ -76,7 +88,9 @@ func TestBadUsage(t *testing.T) {
 
 func TestHelpAndCompletion(t *testing.T) {
 	for args, want := range map[string]string{
-		"k8sreach":                           "k8sreach wait svc/web",
+		"k8sreach":                  "k8sreach wait svc/web",
+		"k8sreach version --client": "k8sreach 1.2.3\n",
+		"k8sreach version -o jsonpath=v{.version}{.absent}": "v1.2.3",
 		"k8sreach --version":                 "k8sreach 1.2.3\n",
 		"/bin/kubectl-reach.exe wait --help": "  kubectl reach wait KIND/NAME",
 		"k8sreach help wait":                 "whenever --probe-ca-certificate, --probe-headers",
@@ -94,7 +108,7 @@ func TestHelpAndCompletion(t *testing.T) {
 
 func TestHelpHasEveryArgumentInItsOwnWords(t *testing.T) {
 	alien := regexp.MustCompile(`(?i)terraform|\bprovider|\bresource|data source|\bnull\b|recheck|(?m:^.{81,}$)`)
-	for _, command := range []string{"wait", "explain", "tunnel"} {
+	for _, command := range []string{"status", "wait", "explain", "tunnel"} {
 		if _, help, _ := runAs(t, "k8sreach", "help", command); alien.MatchString(help) {
 			t.Errorf("the help of %s has %q", command, alien.FindString(help))
 		}
@@ -209,7 +223,7 @@ func TestAListIsSplitAtCommasAndSpaces(t *testing.T) {
 func TestProgressWhenPiped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var out bytes.Buffer
-		shown := showProgress(t.Context(), newStream(&out), false)
+		shown := showProgress(t.Context(), newStream(&out), nil)
 		time.Sleep(100 * time.Millisecond)
 		shown.update(wait.Progress{
 			Subject: "Service a/b", Observation: "it answered 503", Excerpt: "busy",

@@ -11,7 +11,7 @@ var connection = choice.With(access)
 // choice picks the cluster and the user, which a client can tell again by itself.
 var choice = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Settings]{{
 	Name: "config_paths",
-	Description: "A kubeconfig; several are merged. " +
+	Description: "A kubeconfig. Repeat the flag to merge several. " +
 		"Defaults to KUBECONFIG, else ~/.kube/config, else the pod's account.",
 	Field: spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
 }, {
@@ -31,6 +31,14 @@ var choice = spec.Table[cluster.Settings]{Arguments: []spec.Argument[cluster.Set
 	Description: "The API server's URL. " +
 		"Without --context, --cluster or --user it picks the context that has this server.",
 	Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Host = &v }),
+}, {
+	Name:        "as",
+	Description: "The user or service account to impersonate.",
+	Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.As = v }),
+}, {
+	Name:        "as_group",
+	Description: "A group to impersonate, together with --as. Repeat the flag for several groups.",
+	Field:       spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.AsGroups = v }),
 }}}
 
 // access is how to trust the cluster and be let in, where that is not as the kubeconfig says.

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -21,11 +22,14 @@ func (a *app) explainCommand() *cobra.Command {
 	var all flags
 	command := &cobra.Command{
 		Use: "explain KIND/NAME | URL", Short: "Look once, and show each stage with its evidence",
-		Long: "Makes one attempt without waiting. Shows each stage with its evidence, what became of each address, " +
-			"and the likely cause of a failure.\n\nKIND is " + kindList().String() + ".",
+		Long: "Makes one attempt without waiting. It shows each stage with its evidence, what became of each address, " +
+			"and the likely cause of a failure. It also lists the pods that are not ready, " +
+			"and the object's URLs that it did not check.\n\nKIND is " + kindList().String() + ".",
 		Example: a.examples(
 			"Find out why an Ingress does not answer", "explain ingress/shop -n shop",
-			"Check its DNS record and certificate too", "explain ingress/shop --until live"),
+			"Check its DNS record and certificate too", "explain ingress/shop --until live",
+			"Check all of its rules, not only the first", "explain ingress/shop --probe-all-rules",
+			"Check a URL, without a cluster", "explain https://shop.example.com"),
 		ValidArgsFunction: completeKinds(kind.All...),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.explain(command.Context(), all, args)
@@ -60,8 +64,8 @@ func (a *app) explain(ctx context.Context, all flags, args []string) error {
 		return err
 	}
 	explanation := run.waiter.Explain(ctx, waiter.Request{Wait: run.config.Wait})
-	if run.format == asJSON {
-		a.printJSON(explanationAsJSON(explanation, run.config.Query))
+	if run.format.isJSON {
+		a.printJSON(run.format, explanationAsJSON(explanation, run.config.Query))
 	} else {
 		printExplanation(a.stdout, explanation)
 	}
@@ -72,18 +76,22 @@ func (a *app) explain(ctx context.Context, all flags, args []string) error {
 }
 
 type jsonExplanation struct {
-	Outputs    spec.Values             `json:"outputs"`
-	Stages     []reach.StageReport     `json:"stages"`
-	Candidates []reach.CandidateReport `json:"candidates"`
-	Warnings   []string                `json:"warnings"`
-	Diagnosis  string                  `json:"diagnosis,omitempty"`
+	Outputs       spec.Values             `json:"outputs"`
+	Stages        []reach.StageReport     `json:"stages"`
+	Candidates    []reach.CandidateReport `json:"candidates"`
+	UnreadyPods   []waiter.UnreadyPod     `json:"unready_pods,omitzero"`
+	UncheckedURLs []string                `json:"unchecked_urls,omitzero"`
+	Warnings      []string                `json:"warnings"`
+	Diagnosis     string                  `json:"diagnosis,omitempty"`
 }
 
 func explanationAsJSON(e waiter.Explanation, query endpoint.Query) jsonExplanation {
 	result := jsonExplanation{
-		Outputs:    spec.WaitOutputs.Of(e.Outcome(query)),
-		Stages:     e.Stages,
-		Candidates: e.Candidates,
+		Outputs:       spec.WaitOutputs.Of(e.Outcome(query)),
+		Stages:        e.Stages,
+		Candidates:    e.Candidates,
+		UnreadyPods:   e.UnreadyPods,
+		UncheckedURLs: e.UncheckedURLs,
 		// No warnings are an empty list, not null.
 		Warnings: append([]string{}, e.Warnings...),
 	}
@@ -150,12 +158,8 @@ func printExplanation(out *stream, e waiter.Explanation) {
 		out.line(out.indented(2+stateWidth, c.Why))
 	}
 
-	if e.Found != nil && len(e.Found.URLs) > 1 {
-		out.line("\n" + out.paint(bold, "All URLs"))
-		for _, key := range slices.Sorted(maps.Keys(e.Found.URLs)) {
-			out.line(message.Textf("  %s: %s", key, e.Found.URLs[key]).String())
-		}
-	}
+	printUnreadyPods(out, e.UnreadyPods)
+	printURLs(out, e)
 	out.line("")
 	if e.Failure != nil {
 		out.headed(red, "Not ready.", e.Failure.Detail)
@@ -163,6 +167,36 @@ func printExplanation(out *stream, e waiter.Explanation) {
 	}
 	out.warnings(e.Warnings)
 	out.headed(green, "Ready.", "Cluster "+e.Cluster+".\nURL: "+e.Found.URL.String())
+}
+
+// shownPods keeps the list short for a large workload. The JSON has them all.
+const shownPods = 10
+
+func printUnreadyPods(out *stream, pods []waiter.UnreadyPod) {
+	if len(pods) > 0 {
+		out.line("\n" + out.paint(bold, "Pods that are not ready"))
+	}
+	for _, pod := range pods[:min(len(pods), shownPods)] {
+		out.line(out.indented(2, cmp.Or(pod.Cause, "Pod "+pod.Name)))
+	}
+	if len(pods) > shownPods {
+		out.line(fmt.Sprintf("  and %d more", len(pods)-shownPods))
+	}
+}
+
+func printURLs(out *stream, e waiter.Explanation) {
+	if e.Found != nil && len(e.Found.URLs) > 1 && len(e.UncheckedURLs) == 0 {
+		out.line("\n" + out.paint(bold, "URLs that were checked"))
+		for _, key := range slices.Sorted(maps.Keys(e.Found.URLs)) {
+			out.line(message.Textf("  %s", e.Found.URLs[key]).String())
+		}
+	}
+	if len(e.UncheckedURLs) > 0 {
+		out.line("\n" + out.paint(bold, "URLs that were not checked"))
+	}
+	for _, url := range e.UncheckedURLs {
+		out.line(message.Textf("  %s", url).String())
+	}
 }
 
 func candidateName(c reach.CandidateReport) string {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,9 @@ import (
 // withoutFlags are given as KIND/NAME or URL, or by the exit status.
 var withoutFlags = []string{"kind", "name", "url", "on_failure"}
 
-var shorthands = map[string]string{"namespace": "n", "selector": "l", "probe.headers": "H", "output": "o"}
+var shorthands = map[string]string{
+	"namespace": "n", "all_namespaces": "A", "selector": "l", "probe.headers": "H", "output": "o",
+}
 
 // flags are a command's, in the order of its tables.
 type flags []*flag
@@ -138,13 +141,18 @@ func (f *flag) value() (spec.Value, error) {
 	}
 	switch {
 	case f.shape == spec.Map:
-		return parseMap(strings.Join(texts, "\n"))
-	case f.shape == spec.List && f.name() != "kubeconfig":
+		return f.parseMap(strings.Join(texts, "\n"))
+	case f.shape == spec.List && !connection.Has(f.argument):
 		return spec.ListOf(strings.Fields(strings.ReplaceAll(strings.Join(texts, " "), ",", " "))), nil
 	case f.shape == spec.List:
 		return spec.ListOf(texts), nil
 	}
-	return spec.Value{Type: f.shape, Text: texts[len(texts)-1]}, nil
+	text := texts[len(texts)-1]
+	// Spaces around a value are a slip of quoting, except where the value is a pattern or a template.
+	if f.argument != "probe.body_regex" && !output.Has(f.argument) && !connection.Has(f.argument) {
+		text = strings.TrimSpace(text)
+	}
+	return spec.Value{Type: f.shape, Text: text}, nil
 }
 
 // content returns a text, or what is in the file that it stands for.
@@ -194,15 +202,19 @@ func readFile(path string) (string, error) {
 	return strings.TrimSpace(string(textfile.Decode(data))), err
 }
 
-// parseMap reads lines of "Name: value" or "Name=value".
-func parseMap(text string) (spec.Value, error) {
+// parseMap reads lines of "Name: value" or "Name=value", and comments that start with "#".
+// Of lines with the same name, the last one stands.
+func (f *flag) parseMap(text string) (spec.Value, error) {
 	entries := spec.Values{}
 	for line := range strings.Lines(text) {
+		line = strings.TrimSpace(line)
 		i := strings.IndexAny(line, ":=")
 		switch {
-		case strings.TrimSpace(line) == "":
+		case line == "", strings.HasPrefix(line, "#"):
 		case i < 0:
 			return spec.Value{}, message.Errorf(`must be "Name: value", or @file with one such on each line`)
+		case f.argument == "probe.headers":
+			entries[http.CanonicalHeaderKey(line[:i])] = spec.TextOf(strings.TrimSpace(line[i+1:]))
 		default:
 			entries[line[:i]] = spec.TextOf(strings.TrimSpace(line[i+1:]))
 		}

@@ -15,31 +15,50 @@ import (
 
 // mainFlags are the few that most people need, in the order of the help.
 var mainFlags = []string{
-	"namespace", "service_port", "local_port", "timeout", "until", "probe.path", "probe.status", "output",
+	"namespace", "all_namespaces", "selector", "service_port", "local_port", "timeout", "until",
+	"probe.path", "probe.status", "output",
+}
+
+// commonFlags are those that many people need now and then.
+var commonFlags = []string{
+	"config_context", "config_paths", "all", "rule_host", "rule_path", "url_scheme", "wait_for_rollout", "expect_image",
+	"expect_exposure", "strict", "node_port_fallback", "probe.headers", "probe.all_rules", "probe.through",
 }
 
 // groups are the headings of the help, in order.
-var groups = []string{mainGroup, "More flags", "Probe", "Retry", "Network", "Cluster"}
+var groups = []string{mainGroup, commonGroup, objectGroup, urlGroup, probeGroup, retryGroup, networkGroup, clusterGroup}
 
 const (
-	mainGroup = "Main flags"
-	helpWidth = 100
+	mainGroup    = "Often needed"
+	commonGroup  = "Sometimes needed"
+	objectGroup  = "Rarely needed, for an object"
+	urlGroup     = "Rarely needed, for a URL"
+	probeGroup   = "Rarely needed, for the probe"
+	retryGroup   = "Rarely needed, for retries"
+	networkGroup = "Rarely needed, for the network"
+	clusterGroup = "Rarely needed, for the cluster"
 )
+
+const helpWidth = 100
 
 func (f *flag) group() string {
 	switch {
 	case slices.Contains(mainFlags, f.argument):
 		return mainGroup
+	case slices.Contains(commonFlags, f.argument):
+		return commonGroup
 	case strings.HasPrefix(f.argument, "probe."):
-		return "Probe"
+		return probeGroup
 	case strings.HasPrefix(f.argument, "retry."):
-		return "Retry"
+		return retryGroup
 	case spec.Network.Has(f.argument):
-		return "Network"
+		return networkGroup
 	case connection.Has(f.argument):
-		return "Cluster"
+		return clusterGroup
+	case spec.URL.Has(f.argument) && !spec.Endpoint.Has(f.argument):
+		return urlGroup
 	}
-	return groups[1]
+	return objectGroup
 }
 
 func showHelp(command *cobra.Command, args []string) error {
@@ -93,7 +112,7 @@ func (a *app) help(command *cobra.Command, _ []string) {
 	footer := func(text string) { out.line("\n" + wrap(text, 0, width)) }
 	switch {
 	case !command.HasParent():
-		footer("`" + a.name + " COMMAND --help` has a command's flags, and --version the version.")
+		footer("`" + a.name + " COMMAND --help` shows a command's flags.")
 	case brief && len(all) > 0:
 		footer("`" + a.name + " help " + command.Name() + "` describes every flag.")
 	}
@@ -139,6 +158,12 @@ func (f *flag) placeholder() string {
 	switch {
 	case f.shape == spec.Flag:
 		return ""
+	case f.argument == "as":
+		return "USER"
+	case f.argument == "as_group":
+		return "GROUP"
+	case output.Has(f.argument):
+		return "text|json|jsonpath=TEMPLATE"
 	case f.isPEM(), f.argument == "config_paths":
 		return "FILE"
 	case f.shape == spec.Map && !f.sensitive:

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -12,26 +11,15 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
-// format is how a result is printed.
-type format string
-
-const (
-	asText format = "text"
-	asJSON format = "json"
-)
-
-var output = spec.Table[format]{Arguments: []spec.Argument[format]{{
-	Name: "output", Default: string(asText), Description: "With `json`, print every output.",
-	Field: spec.Store(spec.OneOf(asText, asJSON), func(f *format, v format) { *f = v }),
-}}}
-
 // invocation is what the flags of any command come to.
 type invocation[T any] struct {
 	values spec.Values
 	config T
 	format format
-	client *cluster.Client
-	waiter *waiter.Waiter
+	// namespace is the context's or the pod's, if it has one.
+	namespace string
+	client    *cluster.Client
+	waiter    *waiter.Waiter
 }
 
 // prepare checks the flags and finds the cluster, without sending anything. object has the arguments that KIND/NAME
@@ -50,14 +38,7 @@ func prepare[T any](a *app, table spec.Table[T], all flags, object spec.Values) 
 	config, ofTable := withDefault(table, "namespace", namespace).Parse(values)
 	format, ofOutput := output.Parse(values)
 
-	var faults []error
-	for _, fault := range slices.Concat(ofTable, ofOutput, ofNetwork, ofConnection) {
-		if fault.Warning {
-			a.stderr.warnings([]string{fault.Text.In(spec.FlagWords)})
-		} else {
-			faults = append(faults, &message.Error{Text: fault.Text})
-		}
-	}
+	faults := a.errorsAmong(slices.Concat(ofTable, ofOutput, ofNetwork, ofConnection))
 	if len(faults) > 0 {
 		return run, errors.Join(faults...)
 	}
@@ -66,7 +47,27 @@ func prepare[T any](a *app, table spec.Table[T], all flags, object spec.Values) 
 	}
 	waiter := waiter.New(client, network)
 	waiter.Words = spec.FlagWords
-	return invocation[T]{values: values, config: config, format: format, client: client, waiter: waiter}, nil
+	return invocation[T]{
+		values: values, config: config, format: format, namespace: namespace, client: client, waiter: waiter,
+	}, nil
+}
+
+// errorsAmong prints the faults that are warnings, and returns the others. It leaves out repeats.
+func (a *app) errorsAmong(faults []spec.Fault) []error {
+	var errs []error
+	seen := map[string]bool{}
+	for _, fault := range faults {
+		text := fault.Text.In(spec.FlagWords)
+		switch {
+		case seen[text]:
+		case fault.Warning:
+			a.stderr.warnings([]string{text})
+		default:
+			errs = append(errs, &message.Error{Text: fault.Text})
+		}
+		seen[text] = true
+	}
+	return errs
 }
 
 // withDefault is not the same as giving a value, which a kind without namespaces might refuse.
@@ -78,10 +79,4 @@ func withDefault[T any](table spec.Table[T], name, value string) spec.Table[T] {
 		}
 	}
 	return table
-}
-
-func (a *app) printJSON(value any) {
-	encoder := json.NewEncoder(a.stdout)
-	encoder.SetIndent("", "  ")
-	_ = encoder.Encode(value)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 const (
@@ -22,8 +23,8 @@ const (
 type progress struct {
 	out     *stream
 	started time.Time
-	// named is true where there are several objects.
-	named       bool
+	// tally is nil unless there are several objects.
+	tally       *waiter.Tally
 	narrator    *wait.Narrator
 	stopDrawing context.CancelFunc
 	drawing     sync.WaitGroup
@@ -36,9 +37,9 @@ type progress struct {
 	printed bool
 }
 
-func showProgress(ctx context.Context, out *stream, named bool) *progress {
+func showProgress(ctx context.Context, out *stream, tally *waiter.Tally) *progress {
 	ctx, stop := context.WithCancel(ctx)
-	p := &progress{out: out, started: time.Now(), named: named, stopDrawing: stop}
+	p := &progress{out: out, started: time.Now(), tally: tally, stopDrawing: stop}
 	p.narrator = wait.Narrate(ctx, p, heartbeat)
 	if out.escapes {
 		p.drawing.Go(func() { every(ctx, redraw, p.draw) })
@@ -95,18 +96,33 @@ const (
 func (p *progress) draw() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	clock := time.Since(p.started).Truncate(time.Second).String()
-	text := "checking"
-	if p.latest != nil {
-		text = p.observation()
-	}
-	if p.latest != nil && p.named {
-		text = p.latest.Subject + ": " + text
-	}
-	// The last column stays free, and so do two for the terminal's "^C".
-	text = cut(text, p.out.width()-len(clock)-4)
-	_, _ = fmt.Fprint(p.out, clearLine+p.out.paint(faint, clock)+" "+text+wrapAgain)
+	p.out.liveLine(p.started, p.liveText())
 	p.printed = true
+}
+
+// liveText has counts for several objects, since their observations would not fit on a line.
+func (p *progress) liveText() string {
+	var counts waiter.Counts
+	if p.tally != nil {
+		counts = p.tally.Counts()
+	}
+	switch {
+	case counts.Total == 1 && p.latest != nil:
+		return p.latest.Subject + ": " + p.observation()
+	case counts.Total > 0:
+		return describeCounts(counts)
+	case p.latest != nil:
+		return p.observation()
+	}
+	return "checking"
+}
+
+// liveLine replaces the terminal's last line with a clock and a text.
+func (s *stream) liveLine(started time.Time, text string) {
+	clock := time.Since(started).Truncate(time.Second).String()
+	// The last column stays free, and so do two for the terminal's "^C".
+	text = cut(text, s.width()-len(clock)-4)
+	_, _ = fmt.Fprint(s, clearLine+s.paint(faint, clock)+" "+text+wrapAgain)
 }
 
 // Lasts implements wait.Audience.

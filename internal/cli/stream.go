@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync/atomic"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -18,7 +19,20 @@ type stream struct {
 	terminal *os.File
 	// escapes is true where the cursor can be moved, and colours where they are wanted too.
 	escapes, colours bool
+	// failed is the first reason why something was not printed.
+	failed atomic.Pointer[error]
 }
+
+// Write keeps a failure for the end of the command, so that the callers need not check each line.
+func (s *stream) Write(data []byte) (int, error) {
+	written, err := s.Writer.Write(data)
+	if err != nil {
+		s.fail(err)
+	}
+	return written, err
+}
+
+func (s *stream) fail(err error) { s.failed.CompareAndSwap(nil, &err) }
 
 func newStream(writer io.Writer) *stream {
 	s := &stream{Writer: writer}

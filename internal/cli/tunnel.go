@@ -60,7 +60,7 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string, child *exec.
 	if err != nil {
 		return err
 	}
-	if child != nil && run.format != asText {
+	if child != nil && run.format.isJSON {
 		return message.Errorf("--output does not go with a command, which has standard output to itself")
 	}
 	lifetime := ctx
@@ -90,10 +90,15 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string, child *exec.
 		os.Exit(status)
 	}
 
-	if run.format == asJSON {
-		a.printJSON(spec.TunnelOutputs.Of(opened.URL()))
+	if run.format.isJSON {
+		a.printJSON(run.format, spec.TunnelOutputs.Of(opened.URL()))
 	} else {
 		a.stdout.line(opened.URL().HostPort())
+	}
+	if a.stdout.failed.Load() != nil {
+		// Nobody has learnt the port.
+		a.closeTunnel(opened)
+		return errNotReady
 	}
 	if a.stderr.terminal != nil {
 		a.stderr.paragraphs("That leads to " + opened.Subject() + " until Ctrl-C.")

@@ -46,13 +46,7 @@ func prepareURL(a *app, all flags, url string) (invocation[spec.URLConfig], erro
 	config, ofURL := spec.URL.Parse(values)
 	network, ofNetwork := spec.Network.Parse(values)
 	format, ofOutput := output.Parse(values)
-	for _, fault := range slices.Concat(ofURL, ofOutput, ofNetwork) {
-		if fault.Warning {
-			a.stderr.warnings([]string{fault.Text.In(spec.FlagWords)})
-		} else {
-			faults = append(faults, &message.Error{Text: fault.Text})
-		}
-	}
+	faults = append(faults, a.errorsAmong(slices.Concat(ofURL, ofOutput, ofNetwork))...)
 	if len(faults) > 0 {
 		return run, errors.Join(faults...)
 	}
@@ -66,20 +60,20 @@ func (a *app) waitForURL(ctx context.Context, all flags, url string) error {
 	if err != nil {
 		return err
 	}
-	display := showProgress(ctx, a.stderr, false)
+	display := showProgress(ctx, a.stderr, nil)
 	result := run.waiter.WaitForURL(ctx, run.config, display.update)
 	display.end(result.Failure == nil)
 
 	a.stderr.warnings(result.Warnings)
-	if run.format == asJSON {
-		a.printJSON(spec.URLOutputs.Of(result.URLOutcome))
+	if run.format.isJSON {
+		a.printJSON(run.format, spec.URLOutputs.Of(result.URLOutcome))
 	}
 	if result.Failure != nil {
 		command := all.withFiles(run.waiter.ExplainURLCommand(run.config))
 		a.stderr.failure(result.Failure.Summary, result.Failure.Detail+"\n\n"+command.Paragraph(a.name))
 		return errNotReady
 	}
-	if run.format == asText {
+	if !run.format.isJSON {
 		a.stdout.line(result.URL.String())
 	}
 	return nil
@@ -91,8 +85,8 @@ func (a *app) explainURL(ctx context.Context, all flags, url string) error {
 		return err
 	}
 	result := run.waiter.ExplainURL(ctx, run.config)
-	if run.format == asJSON {
-		a.printJSON(urlExplanationAsJSON(result))
+	if run.format.isJSON {
+		a.printJSON(run.format, urlExplanationAsJSON(result))
 	} else {
 		printURLExplanation(a.stdout, result)
 	}

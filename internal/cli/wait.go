@@ -23,16 +23,19 @@ var everyMatch = spec.Table[bool]{Arguments: []spec.Argument[bool]{{
 func (a *app) waitCommand() *cobra.Command {
 	var all flags
 	command := &cobra.Command{
-		Use: "wait KIND/NAME | URL", Short: "Wait until an endpoint answers, and print its URL",
+		Use: "wait KIND/NAME... | URL", Short: "Wait until an endpoint answers, and print its URL",
 		Long: "Waits until the object has an address, ready backends and an answer, then prints its URL. " +
-			"Progress goes to standard error. Ctrl-C says why it is not ready yet.\n\n" +
+			"Several objects share one timeout, and get one line each. " +
+			"Progress goes to standard error. Press Ctrl-C to stop and see why an endpoint is not ready yet.\n\n" +
+			"A URL needs no cluster. Its name must resolve, its certificate must verify, and it must answer.\n\n" +
 			"KIND is " + kindList().String() + ".",
 		Example: a.examples(
 			"Wait for a load balancer", "wait svc/web -n shop",
 			"Wait for a health check to pass",
 			"wait ing/shop --probe-path /healthz \\\n    --probe-status 200 --timeout 5m",
+			"Wait for two objects at once", "wait svc/api ing/shop",
 			"Wait for a site behind a CDN, without a cluster", "wait https://shop.example.com",
-			"Get the DNS record to create", "wait gateway/public -o json | jq .dns"),
+			"Get the DNS record to create", "wait gateway/public -o jsonpath='{.dns}'"),
 		ValidArgsFunction: completeKinds(kind.All...),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.wait(command.Context(), all, args)
@@ -56,6 +59,9 @@ func (a *app) wait(ctx context.Context, all flags, args []string) error {
 	if err != nil {
 		return err
 	}
+	if objects := splitObjects(args); len(objects) > 1 {
+		return a.waitForSeveral(ctx, all, objects)
+	}
 	_, object, err := parseObject(args)
 	if err != nil {
 		return err
@@ -77,21 +83,27 @@ func (a *app) wait(ctx context.Context, all flags, args []string) error {
 	result := waitFor(ctx, run)
 
 	a.stderr.warnings(result.warnings)
-	if run.format == asJSON {
-		a.printJSON(result.outputs)
+	if run.format.isJSON {
+		a.printJSON(run.format, result.outputs)
 	}
 	if result.failure != nil {
-		command, _ := run.waiter.ExplainCommand(run.config.Wait, result.member)
-		access.Repeat(&command, run.values.Get)
-		a.stderr.failure(result.failure.Summary, result.failure.Detail+"\n\n"+all.withFiles(command).Paragraph(a.name))
+		line := a.explainLine(all, run, run.config.Wait, result.member)
+		a.stderr.failure(result.failure.Summary, result.failure.Detail+"\n\n"+line)
 		return errNotReady
 	}
 	for _, url := range result.urls {
-		if run.format == asText {
+		if !run.format.isJSON {
 			a.stdout.line(url)
 		}
 	}
 	return nil
+}
+
+// explainLine is the paragraph with the command that looks at a wait's object again, or at a member of its set.
+func (a *app) explainLine(all flags, run invocation[spec.Config], asked spec.Wait, member string) string {
+	command, _ := run.waiter.ExplainCommand(asked, member)
+	access.Repeat(&command, run.values.Get)
+	return all.withFiles(command).Paragraph(a.name)
 }
 
 // wantsSet reads --all, and refuses what the other table would ignore.
@@ -113,7 +125,7 @@ func wantsSet(all flags, object spec.Values) (bool, error) {
 	return isSet, nil
 }
 
-// waitResult is how a wait for one object or for a set result.
+// waitResult is how a wait for one object or for a set has ended.
 type waitResult struct {
 	outputs        spec.Values
 	urls, warnings []string
@@ -123,7 +135,7 @@ type waitResult struct {
 }
 
 func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) waitResult {
-	display := showProgress(ctx, a.stderr, false)
+	display := showProgress(ctx, a.stderr, nil)
 	waited := run.waiter.Wait(ctx, waiter.Request{Wait: run.config.Wait, OnProgress: display.update})
 	display.end(waited.Failure == nil)
 	result := waitResult{
@@ -138,9 +150,9 @@ func (a *app) waitForOne(ctx context.Context, run invocation[spec.Config]) waitR
 }
 
 func (a *app) waitForAll(ctx context.Context, run invocation[spec.Config]) waitResult {
-	display := showProgress(ctx, a.stderr, true)
+	display := showProgress(ctx, a.stderr, new(waiter.Tally))
 	quorum := waiter.Quorum{MinCount: run.config.MinCount, MinReady: run.config.MinReady}
-	request := waiter.Request{Wait: run.config.Wait, OnProgress: display.update}
+	request := waiter.Request{Wait: run.config.Wait, OnProgress: display.update, Tally: display.tally}
 	waited := run.waiter.WaitForAll(ctx, request, quorum)
 	display.end(waited.Failure == nil)
 	result := waitResult{

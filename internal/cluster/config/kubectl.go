@@ -165,5 +165,9 @@ func (p *Profile) Flags() []string {
 	if p.settings.Host != nil || len(p.files) == 0 {
 		add("--server", p.URL.String())
 	}
+	add("--as", p.settings.As)
+	for _, group := range p.settings.AsGroups {
+		add("--as-group", group)
+	}
 	return flags
 }

@@ -124,7 +124,23 @@ func (p *Profile) override(s Settings) error {
 	if err != nil {
 		return err
 	}
-	return p.protectFileCredentials(s, issuer)
+	err = p.protectFileCredentials(s, issuer)
+	if err != nil {
+		return err
+	}
+	return p.impersonate(s)
+}
+
+func (p *Profile) impersonate(s Settings) error {
+	p.User.Impersonate = cmp.Or(s.As, p.User.Impersonate)
+	if len(s.AsGroups) == 0 {
+		return nil
+	}
+	if p.User.Impersonate == "" {
+		return message.Errorf("{as_group} needs {as}, since only a user can have groups")
+	}
+	p.User.ImpersonateGroups = s.AsGroups
+	return nil
 }
 
 // Site describes the cluster.

@@ -32,6 +32,10 @@ type Settings struct {
 	Username, Password           string
 	ClientCertificate, ClientKey string
 	Exec                         *Exec
+
+	// As and AsGroups are whom to impersonate, in place of what the kubeconfig says.
+	As       string
+	AsGroups []string
 }
 
 // Exec is a command that prints credentials.
@@ -128,6 +132,8 @@ func (s Settings) over(lower Settings) Settings {
 		ClientCertificate: cmp.Or(s.ClientCertificate, lower.ClientCertificate),
 		ClientKey:         cmp.Or(s.ClientKey, lower.ClientKey),
 		Exec:              cmp.Or(s.Exec, lower.Exec),
+		As:                s.As,
+		AsGroups:          s.AsGroups,
 	}
 }
 

@@ -1,0 +1,184 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
+)
+
+// statusReport is a survey, with what was asked for.
+type statusReport struct {
+	waiter.Survey
+	request waiter.SurveyRequest
+	// wasNarrowed is true if RBAC forbade the search in all namespaces.
+	wasNarrowed bool
+}
+
+func (r statusReport) isReady() bool {
+	noneWasChecked := len(r.Rows) > 0 && !slices.ContainsFunc(r.Rows, func(row waiter.Row) bool { return !row.Unchecked })
+	return len(r.errors()) == 0 && !noneWasChecked && !slices.ContainsFunc(r.Rows, waiter.Row.HasFailed)
+}
+
+// where says which objects were looked at.
+func (r statusReport) where() string {
+	query := r.request.Query
+	where := "in namespace " + query.Namespace
+	if query.Namespace == "" {
+		where = "in all namespaces"
+	}
+	if query.Selector != "" {
+		where = message.Textf("with the labels %s %s", query.Selector, where).String()
+	}
+	if r.Cluster == "" {
+		return where
+	}
+	return where + " of the cluster " + r.Cluster
+}
+
+// errors say why the rows are no answer to what was asked.
+func (r statusReport) errors() []string {
+	switch {
+	case len(r.Errors) > 0 || len(r.Rows) > 0:
+		return r.Errors
+	case r.ListsForbidden:
+		return []string{"RBAC does not allow this user to list Services or Ingresses " + r.where() + "."}
+	case r.request.Serving.Host != "":
+		return []string{fmt.Sprintf("No object %s has a rule for %s, or an address that it leads to.",
+			r.where(), r.request.Serving.Host)}
+	}
+	return nil
+}
+
+func (r statusReport) summary() string {
+	if len(r.Rows) == 0 && len(r.errors()) > 0 {
+		return ""
+	}
+	if len(r.Rows) == 0 {
+		return "No endpoint " + r.where() + " is exposed outside."
+	}
+	states := map[rowState]int{}
+	for _, row := range r.Rows {
+		states[stateOf(row)]++
+	}
+	var counts []string
+	for _, state := range []rowState{rowFailed, rowUnchecked, rowReady} {
+		if states[state] > 0 {
+			counts = append(counts, fmt.Sprint(states[state], " ", state))
+		}
+	}
+	return fmt.Sprintf("%s %s: %s.", message.Count(len(r.Rows), "endpoint"), r.where(), strings.Join(counts, ", "))
+}
+
+// notes say what the rows leave out.
+func (r statusReport) notes() []string {
+	var notes []string
+	host := r.request.Serving.Host
+	if r.wasNarrowed {
+		notes = append(notes, "RBAC does not allow a search in all namespaces. Name another namespace with -n.")
+	}
+	if len(r.Forbidden) > 0 && (len(r.Rows) > 0 || !r.ListsForbidden) {
+		notes = append(notes, "RBAC does not allow this user to read "+strings.Join(r.Forbidden, ", ")+".")
+	}
+	address, _ := endpoint.ParseAddress(host)
+	isName := host != "" && !address.IsIP()
+	if isName && r.ByAddress {
+		notes = append(notes, "No Ingress or route has a rule for "+host+". These objects have the address that it leads to.")
+	}
+	if isName && r.isReady() && r.request.Until < endpoint.StageLive {
+		notes = append(notes, "The DNS record and the certificate were not checked. To check them, add --until live.")
+	}
+	return notes
+}
+
+// rowState is the first column.
+type rowState string
+
+const (
+	rowFailed    rowState = "failed"
+	rowUnchecked rowState = "unchecked"
+	rowReady     rowState = "ready"
+)
+
+func stateOf(row waiter.Row) rowState {
+	switch {
+	case row.Unchecked:
+		return rowUnchecked
+	case row.HasFailed():
+		return rowFailed
+	}
+	return rowReady
+}
+
+type jsonStatus struct {
+	Ready     bool      `json:"ready"`
+	Items     []jsonRow `json:"items"`
+	Forbidden []string  `json:"forbidden"`
+	Errors    []string  `json:"errors"`
+	Notes     []string  `json:"notes"`
+}
+
+type jsonRow struct {
+	Kind      endpoint.Kind `json:"kind"`
+	Namespace string        `json:"namespace"`
+	Name      string        `json:"name"`
+	State     rowState      `json:"state"`
+	Ready     bool          `json:"ready"`
+	URL       spec.Value    `json:"url"`
+	// Stage is the last one that was passed, as in every other output.
+	Stage       string      `json:"stage"`
+	FailedStage spec.Value  `json:"failed_stage"`
+	Cause       spec.Value  `json:"cause"`
+	Diagnosis   spec.Value  `json:"diagnosis"`
+	Warnings    []string    `json:"warnings"`
+	Outputs     spec.Values `json:"outputs"`
+}
+
+// asJSON has empty lists and not null, so that a script can go over each.
+func (r statusReport) asJSON() jsonStatus {
+	status := jsonStatus{
+		Ready:     r.isReady(),
+		Items:     []jsonRow{},
+		Forbidden: append([]string{}, r.Forbidden...),
+		Errors:    append([]string{}, r.errors()...),
+		Notes:     append([]string{}, r.notes()...),
+	}
+	for _, row := range r.Rows {
+		query := row.Wait.Query
+		item := jsonRow{
+			Kind:      query.Kind,
+			Namespace: query.Namespace,
+			Name:      query.Name,
+			State:     stateOf(row),
+			Ready:     row.Failure == nil,
+			URL:       spec.TextOrAbsent(row.URL),
+			Stage:     row.Stage.String(),
+			Warnings:  append([]string{}, row.Warnings...),
+			Outputs:   spec.WaitOutputs.Of(row.Outcome(query)),
+		}
+		if row.Failure != nil {
+			item.FailedStage = spec.TextOf(row.FailedStage.String())
+			item.Cause = spec.TextOf(lastColumn(row))
+			item.Diagnosis = spec.TextOrAbsent(row.Failure.Detail)
+		}
+		status.Items = append(status.Items, item)
+	}
+	return status
+}
+
+// lastColumn is a row's last column. What a probe saw is part of it, since the likely cause is then more of a guess.
+func lastColumn(row waiter.Row) string {
+	switch {
+	case row.Failure == nil && len(row.Warnings) > 0:
+		return "Warning: " + strings.Join(row.Warnings, " ")
+	case row.Failure == nil:
+		return ""
+	case row.Unchecked || row.FailedStage >= endpoint.StageReachable:
+		return row.Failure.Reason
+	}
+	return row.Failure.Cause
+}
