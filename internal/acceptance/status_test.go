@@ -142,6 +142,12 @@ func TestStatusGivesEachFaultItsCause(t *testing.T) {
 	stdout, _ = sh.run(1, `k8sreach status %s -o jsonpath='{.ready} {.items[?(@.state=="failed")].failed_stage}'`, w.host("idle"))
 	stdout.says("false backends")
 
+	stdout, _ = sh.run(1, "k8sreach status %s --until live", w.host("www"))
+	stdout.hasRows(map[string]string{"ingress/www": "failed .* live "})
+	w.Check(w.StartKubelet())
+	stdout, _ = sh.run(0, "k8sreach status %s -n %s --probe-through api_server", testcluster.SilentPublicIP, w.Name)
+	stdout.hasRows(map[string]string{"service/firewalled": "^ready"})
+
 	_, stderr = sh.run(1, "k8sreach status %s", w.host("unknown"))
 	stderr.says("No object in all namespaces")
 	_, stderr = sh.run(1, "k8sreach status -n misspelt")
