@@ -21,10 +21,11 @@ var planRuns = flag.Int("runs", 7, "how many times each plan is timed")
 
 func main() {
 	log.SetFlags(0)
-	names := []string{"waits", "cli", "latency", "plans", "resources", "nodes", "tunnel"}
+	names := []string{"waits", "cli", "status", "latency", "plans", "resources", "nodes", "tunnel"}
 	groups := map[string]func(*bench){
 		"cli":       (*bench).commandLine,
 		"resources": (*bench).resources,
+		"status":    (*bench).status,
 		"waits":     (*bench).waits, "latency": (*bench).latency, "plans": (*bench).plans, "nodes": (*bench).nodes, "tunnel": (*bench).tunnel,
 	}
 	only := flag.String("only", strings.Join(names, ","), "the groups to run, with commas")
