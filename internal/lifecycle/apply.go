@@ -41,7 +41,7 @@ type Outcome struct {
 // Applied is what an apply leaves behind.
 type Applied[A any] struct {
 	State State[A]
-	// Failed is true after an error. State then has the old arguments, so that the next apply tries again.
+	// Failed is true after an error. State then has the old arguments and outputs, and is not ready.
 	Failed   bool
 	Warnings []Warning
 }
@@ -55,9 +55,9 @@ func (r Resource[A]) Apply(ctx context.Context, arguments A, plan Plan, state St
 	outcome := r.Type.Wait(ctx, arguments, plan, state)
 	switch {
 	case outcome.Ending == Passed:
-		return r.storeResult(arguments, plan, outcome)
+		return r.storeResult(arguments, plan, outcome, state)
 	case outcome.IsError:
-		return r.fail(plan, outcome, state)
+		return Applied[A]{State: r.afterError(plan, outcome, state), Failed: true}
 	case plan.Action == Confirm:
 		return r.keepResult(arguments, plan, outcome, state)
 	case outcome.Ending != Unsafe && r.Type.Compare(arguments, state).FitsResult:
@@ -90,28 +90,41 @@ func asPlanned(planned, found spec.Values) spec.Values {
 	return values
 }
 
-func (r Resource[A]) storeResult(arguments A, plan Plan, outcome Outcome) Applied[A] {
+// storeResult follows a wait that passed. It stores no result but the one that was found.
+func (r Resource[A]) storeResult(arguments A, plan Plan, outcome Outcome, old State[A]) Applied[A] {
 	state := stateAfter(Ready, arguments, plan, outcome)
 	state.Private.Origin = outcome.Origin
 	differing := differences(state.Outputs, outcome.Outputs)
 	if len(differing) == 0 {
 		return Applied[A]{State: state}
 	}
-	state.Private.Actual = outcome.Outputs
-	detail := message.Textf("The wait passed, but Terraform allows no change to what the plan showed. "+
-		"Until the next plan these outputs keep their planned values: %s.", message.Join(", ", differing...))
-	warning := Warning{Summary: outcome.Subject + " is not quite as planned", Detail: detail.String()}
-	return Applied[A]{State: state, Warnings: []Warning{warning}}
+
+	// Terraform allows no change to a planned value, so what was found must wait for the next plan.
+	names := message.Join(", ", differing...)
+	because := message.Textf("the last wait found other values than planned for %s", names).String()
+	report := Warning{
+		Summary: outcome.Subject + " has changed since the plan",
+		Detail: message.Textf("The wait passed, but it found other values than the plan showed for: %s. "+
+			"Terraform allows no change to a planned value. Plan and apply again, which stores the new ones.", names).String(),
+		IsError: plan.Action != Confirm || !r.Type.Compare(arguments, old).MayWarn,
+	}
+	kept := old
+	if !report.IsError {
+		kept = stateAfter(Unconfirmed, arguments, plan, r.withOldResult(outcome, old))
+	}
+	kept.Private = Private{Origin: outcome.Origin, Actual: outcome.Outputs}
+	kept = r.outdated(kept, because, outcome.Outputs)
+	return Applied[A]{State: kept, Failed: report.IsError, Warnings: []Warning{report}}
 }
 
-// differences names the outputs that the state does not have as they were found.
-func differences(stored, found Outputs) []message.Text {
+// differences names the outputs that the plan does not have as they were found.
+func differences(planned, found Outputs) []message.Text {
 	var names []message.Text
 	for _, name := range slices.Sorted(maps.Keys(found)) {
 		switch {
-		case stored[name].Equal(found[name]):
+		case planned[name].Equal(found[name]):
 		case found[name].Type == spec.Text:
-			names = append(names, message.Textf("%s (really %s)", name, found[name].Text))
+			names = append(names, message.Textf("%s (now %s)", name, found[name].Text))
 		default:
 			names = append(names, message.Textf("%s", name))
 		}
@@ -119,22 +132,29 @@ func differences(stored, found Outputs) []message.Text {
 	return names
 }
 
-// fail leaves the state as it was, except that a promise which could not be kept is not made again.
-func (r Resource[A]) fail(plan Plan, outcome Outcome, state State[A]) Applied[A] {
-	if outcome.Ending == Moved {
-		state = r.outdated(state, "it changed between a plan and its apply", nil)
-		state.Private.Distrusted = r.Type.Identity(plan.Outputs)
+// afterError keeps the old arguments and outputs, but not as ready. What made the wait fail may outlast a return to
+// those arguments, as a failed release does its rollback.
+func (r Resource[A]) afterError(plan Plan, outcome Outcome, state State[A]) State[A] {
+	if outcome.Ending != Moved {
+		return r.outdated(state, "the last wait failed", expectedOutputs(state))
 	}
-	return Applied[A]{State: state, Failed: true}
+	// A promise that could not be kept is not made again.
+	state = r.outdated(state, "it changed between a plan and its apply", nil)
+	state.Private.Distrusted = r.Type.Identity(plan.Outputs)
+	return state
+}
+
+func (r Resource[A]) withOldResult(outcome Outcome, old State[A]) Outcome {
+	outcome.Outputs = overlaid(outcome.Outputs, r.Type.Result(old.Outputs))
+	return outcome
 }
 
 // keepResult follows a wait that failed with only a warning. The old result stays, so that dependants are unharmed.
 func (r Resource[A]) keepResult(arguments A, plan Plan, outcome Outcome, old State[A]) Applied[A] {
-	outcome.Outputs = overlaid(outcome.Outputs, r.Type.Result(old.Outputs))
-	state := stateAfter(Unconfirmed, arguments, plan, outcome)
+	state := stateAfter(Unconfirmed, arguments, plan, r.withOldResult(outcome, old))
 	state.Private = old.Private
 	state.Private.Origin = outcome.Origin
-	state.Private.Expected = state.Outputs
+	state.Private.Expected = state.lastOutputs()
 	// The result is then not one of these arguments, or no longer true.
 	if plan.Action == Discover || outcome.Ending == Moved {
 		state.Private.Distrusted = r.Type.Identity(state.Outputs)

@@ -24,7 +24,9 @@ type scene struct {
 	redirects bool
 	// meanwhile happens between a plan and its apply.
 	meanwhile func()
-	tf        terraform
+	// fails is true while applies should end with an error.
+	fails bool
+	tf    terraform
 }
 
 func (s *scene) Site() (endpoint.Site, error) {
@@ -53,18 +55,27 @@ func (s *scene) apply(arguments, planned, applied string) (warnings []string) {
 	if s.meanwhile != nil {
 		s.meanwhile()
 	}
-	if !s.tf.apply(s.t, config, plan) {
-		s.t.Errorf("{%s}: the apply failed", arguments)
+	if s.tf.apply(s.t, config, plan) == s.fails {
+		s.t.Errorf("{%s}: want failure to be %t; %v", arguments, s.fails, s.tf.warnings)
 	}
 	for want, values := range map[string]spec.Values{"planned " + planned: plan, "applied " + applied: s.tf.values} {
 		for _, field := range strings.Fields(want)[1:] {
 			name, text, _ := strings.Cut(field, "=")
-			if got := values[name]; got.Unknown != (text == "?") || (!got.Unknown && got.Text != text) {
+			if got := at(values, name); got.Unknown != (text == "?") || (!got.Unknown && got.Text != text) {
 				s.t.Errorf("{%s}: want %s, but %s is %+v; %v", arguments, want, name, got, s.tf.warnings)
 			}
 		}
 	}
 	return s.tf.warnings
+}
+
+// at finds a value such as "urls.http".
+func at(values spec.Values, path string) spec.Value {
+	name, key, isNested := strings.Cut(path, ".")
+	if isNested && values[name].IsKnown() {
+		return values[name].Map[key]
+	}
+	return values[name]
 }
 
 func ingress(status string) string {
@@ -94,14 +105,10 @@ func TestAWriteOnlyArgumentThatComesUnseen(t *testing.T) {
 	s.apply("min_backends: 0, probe: {headers_wo: {A: b}}, recheck: {a: b}", "stage=reachable", url)
 }
 
-func TestAPlannedHostThatTurnsInward(t *testing.T) {
+func TestAHostThatTurnsInwardIsNotPlanned(t *testing.T) {
 	const arguments, inside = "kind: ing, rule_host: shop.test, ingress_controller: shop/edge", "edge.shop.svc.cluster.local"
 	s := &scene{t: t, inPod: true, Objects: kubetest.New(append(backend, ingress(""), kubetest.Service("edge", "ports: [{port: 80}]"))...)}
-	warnings := s.apply(arguments, "host=shop.test url=?", "host=shop.test url=http://"+inside)
-	if len(warnings) != 1 || !strings.Contains(warnings[0], "host (really "+inside+")") {
-		t.Errorf("got %v", warnings)
-	}
-	s.apply(arguments, "host="+inside+" stage=?", "host="+inside+" ready=true")
+	s.apply(arguments, "host=? url=?", "host="+inside+" url=http://"+inside)
 	s.apply(arguments, "stage=reachable", "ready=true")
 	s.apply(arguments+", triggers: {a: b}", "host=?", "host="+inside)
 }
@@ -118,4 +125,79 @@ func TestAReleaseReplacesThePodsOfAHeadlessService(t *testing.T) {
 		t.Errorf("got %v", warnings)
 	}
 	s.apply("recheck: {release: two}", "stage=reachable", "ready=true")
+}
+
+func database(morePorts string) []string {
+	ports := "type: LoadBalancer, ports: [{name: postgres, port: 5432}" + morePorts + "]"
+	return []string{kubetest.Service("web", ports, "{ip: 203.0.113.1}"), kubetest.Slice("web", "postgres")}
+}
+
+func TestAnotherPortChangesOnlyURLs(t *testing.T) {
+	const (
+		kept    = "host=203.0.113.1 port=5432 dns.type=A exposure=public "
+		metrics = "urls.http=http://203.0.113.1:9187"
+	)
+	for arguments, planned := range map[string]string{"on_failure: error": metrics, "on_failure: warn": "urls=?"} {
+		s := &scene{t: t, Objects: kubetest.New(database("")...)}
+		arguments += ", service_port: postgres"
+		s.apply(arguments, "", kept)
+		s.Set(database(", {name: http, port: 9187}")...)
+		s.apply(arguments, kept+planned, kept+metrics+" ready=true")
+		s.apply(arguments, "stage=reachable", "ready=true")
+	}
+}
+
+func TestAPortThatComesBetweenPlanAndApply(t *testing.T) {
+	const arguments = "service_port: postgres, recheck: {release: two}"
+	s := &scene{t: t, Objects: kubetest.New(database("")...)}
+	s.apply("service_port: postgres", "", "ready=true")
+	s.meanwhile = func() { s.Set(database(", {name: http, port: 9187}")...) }
+	s.fails = true
+	said := s.apply(arguments, "port=5432 urls.http=", "port=5432 urls.http= ready=false")
+	if len(said) != 1 || !strings.Contains(said[0], "other values than the plan showed for: urls.") {
+		t.Errorf("got %v", said)
+	}
+	s.fails = false
+	s.apply(arguments, "port=5432 urls.http=http://203.0.113.1:9187", "ready=true")
+}
+
+func TestANewNodeDoesNotFailARelease(t *testing.T) {
+	nodes := []string{kubetest.Node("a", "InternalIP=10.0.0.5"), kubetest.Node("b", "InternalIP=10.0.0.2")}
+	const ports = "ports: [{name: http, port: 80, nodePort: 30080}]"
+	for _, services := range [][2]string{
+		{kubetest.Service("web", "type: NodePort, "+ports), kubetest.Service("web", "type: NodePort, "+ports)},
+		// This is the status that k3s writes.
+		{
+			kubetest.Service("web", "type: LoadBalancer, "+ports, "{ip: 10.0.0.5}"),
+			kubetest.Service("web", "type: LoadBalancer, "+ports, "{ip: 10.0.0.5}", "{ip: 10.0.0.2}"),
+		},
+	} {
+		s := &scene{t: t, Objects: kubetest.New(services[0], backend[1], nodes[0])}
+		s.apply("recheck: {release: one}", "", "address=10.0.0.5")
+		s.Set(services[1], backend[1], nodes[0], nodes[1])
+		s.apply("recheck: {release: two}", "address=10.0.0.5", "address=10.0.0.5 ready=true")
+		s.apply("recheck: {release: two}", "stage=reachable", "ready=true")
+	}
+}
+
+func TestEditsOfTheProbeThatChangeAURL(t *testing.T) {
+	ports := "type: LoadBalancer, ports: [{name: main, port: 7001}, {name: http, port: 80}, {name: status, port: 7002}]"
+	s := &scene{t: t, Objects: kubetest.New(kubetest.Service("web", ports, "{ip: 203.0.113.1}"))}
+	const hintless = "min_backends: 0, service_port: main, "
+	s.apply(hintless, "", "scheme=tcp")
+	s.apply(hintless+"probe: {timeout: 1s}", "scheme=tcp stage=?", "ready=true")
+	s.apply(hintless+"probe: {path: /up}", "scheme=?", "scheme=http")
+	s.apply(hintless+"probe: {body_regex: v2}", "scheme=http stage=?", "ready=true")
+	s.apply(hintless+"probe: {body_regex: v2, verify_tls: true}", "scheme=?", "scheme=https")
+	s.apply(hintless+"probe: {body_regex: v2, verify_tls: true, port: http}", "scheme=?", "scheme=tcp")
+
+	const named = "min_backends: 0, service_port: http, "
+	s.apply(named+"probe: {path: /up}", "", "scheme=http urls.status=tcp://203.0.113.1:7002")
+	s.apply(named+"probe: {path: /up, port: status}", "scheme=http urls=?", "urls.status=http://203.0.113.1:7002")
+	s.apply(named, "scheme=http urls=?", "urls.status=tcp://203.0.113.1:7002")
+	s.apply(named+"probe: {path: /up}", "urls.status=tcp://203.0.113.1:7002 stage=?", "ready=true")
+
+	// Version 0.2.0 did not store where the scheme came from, and a refresh finds that out.
+	s.tf.private = []byte(`{"probe_scheme": "http"}`)
+	s.apply(named, "scheme=http stage=?", "ready=true")
 }

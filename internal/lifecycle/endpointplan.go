@@ -43,13 +43,23 @@ func (endpointType) Noun() string { return "endpoint" }
 func (endpointType) MainOutput() spec.OutputName { return spec.OutputURL }
 
 func (endpointType) Compare(planned spec.ResourceArguments, state EndpointState) Change {
-	return Change{
+	change := Change{
 		Effect:  planned.EffectSince(state.Arguments),
 		MayWarn: planned.MayWarn,
 		// An endpoint of the wrong exposure is never handed out.
 		MayDiscard: planned.MayExpectExposure,
 		FitsResult: fitsResult(planned, state),
 	}
+	if change.Effect != spec.Recheck {
+		return change
+	}
+	if editMayMoveURL(planned, state) {
+		change.Effect = spec.NewResult
+	}
+	if editMayChangeOtherURLs(planned, state) {
+		change.MayChange = []spec.OutputName{spec.OutputURLs}
+	}
+	return change
 }
 
 // fitsResult reports whether the stored result is of the same object, and of the exposure that is now asked for.
@@ -81,10 +91,9 @@ func (endpointType) Implied(planned spec.ResourceArguments, state EndpointState)
 }
 
 func hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) bool {
-	query := planned.Query
-	staysOutside := query.From == endpoint.FromAuto && !isInCluster(state.Outputs)
-	isOutside := query.From == endpoint.FromOutside || staysOutside
-	if query.RuleHost == "" || !isOutside {
+	// Without an earlier result, from = "auto" may turn to the in-cluster URL if the apply runs in a pod.
+	query := stayingOutside(planned.Query, state)
+	if query.RuleHost == "" || query.From != endpoint.FromOutside {
 		return false
 	}
 	if !planned.MayWarn {

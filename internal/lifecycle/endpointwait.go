@@ -23,6 +23,9 @@ func (t endpointType) Wait(
 ) Outcome {
 	request := requestFor(arguments, plan, state)
 	result := t.waiter.Wait(ctx, request)
+	if result.Found != nil && request.Planned != nil {
+		result.Found = new(withoutGaps(*result.Found, plan))
+	}
 	told := result.Outcome(arguments.Query)
 	outcome := Outcome{
 		Subject: arguments.Query.Subject(),
@@ -48,10 +51,34 @@ func requestFor(arguments spec.ResourceArguments, plan Plan, state EndpointState
 	}
 	if plan.Action == Confirm {
 		request.Planned = &reach.Found{Endpoint: spec.StoredEndpoint(plan.Outputs), Observed: state.Private.Observed}
+	}
+	if plan.Action == Confirm && promisesImpliedScheme(arguments, plan, state) {
 		// A write-only argument may have come or gone since, unseen by the plan.
 		request.Query.ProbeScheme = storedQuery(state).ProbeScheme
 	}
 	return request
+}
+
+// promisesImpliedScheme reports whether the plan knows a URL whose scheme may come from the probe block.
+func promisesImpliedScheme(arguments spec.ResourceArguments, plan Plan, state EndpointState) bool {
+	if arguments.Query.ProbePort != "" && spec.OutputURLs.In(plan.Outputs).IsKnown() {
+		return true
+	}
+	return schemeFollowsProbe(state)
+}
+
+// withoutGaps keeps the planned value of the two outputs that a wait can fail to learn, for want of a lookup or a
+// right. To know less or more than the plan is not to find another value.
+func withoutGaps(found reach.Found, plan Plan) reach.Found {
+	planned := spec.StoredEndpoint(plan.Outputs)
+	if found.Exposure == endpoint.UnknownExposure {
+		found.Exposure = cmp.Or(planned.Exposure, found.Exposure)
+	}
+	hasGap := found.ClusterURL.IsZero() || planned.ClusterURL.IsZero()
+	if hasGap && !spec.OutputClusterURL.In(plan.Outputs).Unknown {
+		found.ClusterURL = planned.ClusterURL
+	}
+	return found
 }
 
 func endingOf(failure *waiter.Failure) Ending {
@@ -75,6 +102,10 @@ func (t endpointType) Check(ctx context.Context, state EndpointState) Drift {
 	}
 	checked := t.waiter.Check(ctx, query, lastFound(state))
 	drift := Drift{Subject: query.Subject(), Outdated: checked.Outdated, Unknown: checked.Unknown}
+	if checked.HasOwnScheme != nil {
+		drift.Origin = new(state.Private.Origin)
+		drift.Origin.HasOwnScheme = *checked.HasOwnScheme
+	}
 	if checked.Next != nil {
 		drift.Expected = spec.EndpointOutputs.Of(*checked.Next)
 	}
@@ -83,10 +114,11 @@ func (t endpointType) Check(ctx context.Context, state EndpointState) Drift {
 
 func originOf(found reach.Found) Origin {
 	return Origin{
-		UID:       found.UID,
-		Published: endpoint.Strings(found.Published),
-		WaysIn:    endpoint.Strings(found.WaysIn),
-		Observed:  found.Observed,
+		UID:          found.UID,
+		Published:    endpoint.Strings(found.Published),
+		WaysIn:       endpoint.Strings(found.WaysIn),
+		Observed:     found.Observed,
+		HasOwnScheme: found.HasOwnScheme,
 	}
 }
 

@@ -1,7 +1,7 @@
 // Package lifecycle decides what a resource that remembers a wait does in a plan, an apply and a refresh.
 //
 // plan.go, apply.go and refresh.go hold the rules that every such resource shares, and state.go what it stores. What
-// is particular to one resource is behind Type: for k8sreach_wait, in endpointplan.go and endpointwait.go.
+// is particular to one resource is behind Type: for k8sreach_wait, in the files endpoint*.go.
 package lifecycle
 
 import (
@@ -43,4 +43,9 @@ type Type[A any] interface {
 }
 
 // Warning is something that the user should see.
-type Warning struct{ Summary, Detail string }
+type Warning struct {
+	Summary string
+	Detail  string
+	// IsError is true for the one that says why an apply has failed, where the wait itself had passed.
+	IsError bool
+}

@@ -1,106 +1,99 @@
 package lifecycle
 
 import (
-	"context"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"testing"
 
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
 // The model plays Terraform and a cluster against the resource's refresh, plan and apply, over the real waiter.
+// Besides Terraform's own rules, it holds every apply to these:
+//
+//  1. An edit that only checks never touches a dependant, and another spelling waits for nothing.
+//  2. ready is true only if these very arguments have passed, in the last wait.
+//  3. A stored result is one that was found.
+//  4. A plan after a good apply is empty.
 func TestLifecycleModel(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range uint64(200) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			m := &model{
+				t:         t,
 				random:    rand.New(rand.NewPCG(seed, 0)),
-				cloud:     &cloud{nameLeadsTo: "203.0.113.9"},
-				arguments: spec.Values{"name": spec.TextOf("web"), "timeout": spec.TextOf("0s"), "wait_for_rollout": spec.FlagOf(false)},
+				cloud:     &cloud{nameLeadsTo: "203.0.113.9", image: "app:v1"},
+				arguments: arguments{},
 			}
+			m.cloud.portName = pick(m, "http", "http", "main")
 			m.cloud.published = []string{pick(m, "203.0.113.1", balancerName)}
 			m.tf.Waiter = &waiter.Waiter{Cluster: m.cloud, Network: m.cloud}
-			for range 2 + m.random.IntN(6) {
-				m.anyStep(t)
+			for range 3 + m.random.IntN(8) {
+				m.anyStep()
 			}
-			m.settle(t)
-			m.release(t)
+			m.settle()
+			m.release()
 		})
 	}
 }
 
 func pick[T any](m *model, choices ...T) T { return choices[m.random.IntN(len(choices))] }
 
-// cloud is one LoadBalancer Service, and the network in front of it.
-type cloud struct {
-	waiter.Cluster
-	waiter.Network
-	generation             int
-	published              []string
-	nameLeadsTo            string
-	gone, down, secondPort bool
-}
+// arguments are those that the model edits, by name, as YAML.
+type arguments map[string]string
 
-const balancerName = "lb.example.test"
-
-func (c *cloud) Site() (endpoint.Site, error) {
-	return endpoint.Site{Server: "https://api.test", ClusterDomain: "cluster.local"}, nil
-}
-
-func (c *cloud) Open(context.Context, kube.Purpose) kube.View {
-	if c.gone {
-		return kubetest.New()
+// What the model may set an argument to, by what such an edit should do.
+var (
+	spellings = arguments{"kind": "svc", "namespace": "default", "from": "Auto", "node_port_fallback": "false"}
+	checks    = arguments{
+		"until": "backends", "min_backends": "0", "probe.path": "/up", "probe.timeout": "1s",
+		"expect_image": "app:v2", "recheck": "{release: b}",
 	}
-	ports := "{name: http, port: 80}"
-	if c.secondPort {
-		ports += ", {name: metrics, port: 9090}"
-	}
-	var status []string
-	for _, address := range c.published {
-		status = append(status, "{hostname: "+address+"}")
-	}
-	return kubetest.New(
-		kubetest.Service(fmt.Sprintf("default/web, uid: web-%d", c.generation), "type: LoadBalancer, ports: ["+ports+"]", status...),
-		strings.Replace(kubetest.Slice("web", "http"), `"shop"`, "default", 1))
-}
+	requests = arguments{"url_scheme": "ws", "expect_exposure": "public", "triggers": "{moved: b}"}
+)
 
-func (c *cloud) Proxied() bool { return false }
+func (a arguments) has(name string) bool { return a[name] != "" }
 
-func (c *cloud) Lookup(context.Context, endpoint.Address, endpoint.Family) ([]endpoint.Address, *endpoint.Problem) {
-	return endpoint.ParseAddresses(c.nameLeadsTo), nil
-}
-
-func (c *cloud) Probe(context.Context, probe.Target, probe.Options) probe.Result {
-	if c.down {
-		return probe.Result{Problem: endpoint.Problemf(endpoint.Refused, "the connection was refused")}
+// agreeOn reports whether two sets of arguments are alike in all that the tables name.
+func (a arguments) agreeOn(other arguments, tables ...arguments) bool {
+	for _, table := range tables {
+		for name := range table {
+			if a[name] != other[name] {
+				return false
+			}
+		}
 	}
-	return probe.Result{}
+	return true
 }
 
 type model struct {
+	t         *testing.T
 	random    *rand.Rand
 	tf        terraform
 	cloud     *cloud
-	arguments spec.Values
-	edits     int
+	arguments arguments
+	// stored are the arguments of the last apply without an error.
+	stored arguments
+	// passed are those of the last wait, and nil if that failed.
+	passed arguments
+	// isSettled is true while the cloud has not changed since a good apply, and every wait since has only checked.
+	isSettled bool
 }
 
-func (m *model) bump(name string) {
-	m.edits++
-	m.arguments[name] = spec.MapOf(spec.Values{"release": spec.TextOf(fmt.Sprint(m.edits))})
+func (m *model) values() spec.Values {
+	values := written(m.t, "name: web, timeout: 0s, wait_for_rollout: false")
+	for name, text := range m.arguments {
+		values.Set(name, written(m.t, "value: "+text)["value"])
+	}
+	return values
 }
 
 func (m *model) changeCloud() {
 	c := m.cloud
-	switch pick(m, "move", "grow", "unpublish", "re-create", "delete", "crash", "port", "exposure", "exposure") {
+	change := pick(m, "move", "grow", "unpublish", "re-create", "delete", "port", "port", "exposure", "exposure")
+	switch change {
 	case "move":
 		c.published = []string{pick(m, "203.0.113.1", "203.0.113.2", "10.0.0.1", balancerName)}
 	case "grow":
@@ -109,28 +102,38 @@ func (m *model) changeCloud() {
 	case "unpublish":
 		c.published = nil
 	case "re-create":
-		c.generation, c.gone = c.generation+1, false
+		c.generation++
+		c.gone = false
 	case "delete":
 		c.gone = true
-	case "crash":
-		c.down = !c.down
 	case "port":
 		c.secondPort = !c.secondPort
 	case "exposure":
 		c.nameLeadsTo = pick(m, "203.0.113.9", "10.0.0.9")
 	}
+	m.isSettled = false
+	m.t.Logf("the cloud's change is %q", change)
+}
+
+// changeApplication leaves the endpoint where it is.
+func (m *model) changeApplication() {
+	m.cloud.down = pick(m, false, true)
+	m.cloud.image = pick(m, "app:v1", "app:v2")
 }
 
 func (m *model) edit() {
-	name := pick(m, "recheck", "recheck", "triggers", "on_failure", "on_failure", "url_scheme", "expect_exposure")
-	value := map[string]string{"on_failure": "warn", "url_scheme": "ws", "expect_exposure": "public"}[name]
-	switch {
-	case value == "":
-		m.bump(name)
-	case m.arguments[name].IsAbsent():
-		m.arguments[name] = spec.TextOf(value)
-	default:
+	table := pick(m, spellings, checks, checks, checks, requests, arguments{"on_failure": "warn"})
+	name := pick(m, slices.Sorted(maps.Keys(table))...)
+	if m.arguments.has(name) {
 		delete(m.arguments, name)
+	} else {
+		m.arguments[name] = table[name]
+	}
+}
+
+func (m *model) rollBack() {
+	if m.stored != nil {
+		m.arguments = maps.Clone(m.stored)
 	}
 }
 
@@ -143,117 +146,197 @@ type run struct {
 	meanwhile func()
 }
 
-func (m *model) anyStep(t *testing.T) {
+func (m *model) anyStep() {
 	nothing := func() {}
-	pick(m, m.edit, m.edit, nothing)()
-	pick(m, m.changeCloud, nothing)()
+	pick(m, m.edit, m.edit, m.edit, m.rollBack, nothing)()
+	pick(m, m.changeCloud, m.changeApplication, nothing, nothing)()
 	if m.random.IntN(8) == 0 {
-		m.tf.refresh(t)
+		m.tf.refresh(m.t)
 		return
 	}
-	m.apply(t, run{
+	m.apply(run{
 		noRefresh: m.random.IntN(4) == 0,
-		late:      pick(m, "", "", "", "recheck", "recheck", "triggers", "on_failure", "name", "expect_exposure"),
-		meanwhile: pick(m, m.changeCloud, nil),
+		late: pick(m, "", "", "", "", "", "recheck", "expect_image", "probe.path", "probe",
+			"triggers", "on_failure", "name", "expect_exposure"),
+		meanwhile: pick(m, m.changeCloud, m.changeApplication, nil, nil),
 	})
 }
 
-// apply checks what Terraform checks, and that the new state is true. It returns the outputs as first planned.
-func (m *model) apply(t *testing.T, r run) spec.Values {
+// apply returns the outputs as first planned.
+func (m *model) apply(r run) spec.Values {
 	if !r.noRefresh {
-		m.tf.refresh(t)
+		m.tf.refresh(m.t)
 	}
-	early := maps.Clone(m.arguments)
+	early := m.values()
 	if r.late != "" {
-		early[r.late] = spec.Unknown
+		early.Set(r.late, spec.Unknown)
 	}
 	first := m.tf.plan(early)
+	m.checkPlan(first, r.late)
 	if r.meanwhile != nil {
 		r.meanwhile()
 	}
-	final := m.tf.plan(m.arguments)
-	mustKeepKnown(t, "final plan", first, final)
+	final := m.tf.plan(m.values())
+	mustKeepKnown(m.t, "final plan", first, final)
 
 	before := m.tf.values
-	ok := m.tf.apply(t, m.arguments, overlaid(m.arguments, final))
-	after := m.tf.values
-	phase := m.tf.state().Phase
-	t.Logf("planned url %+v, got url %q and ready %q, with %v", first["url"], after["url"].Text, after["ready"].Text, m.tf.warnings)
-
-	unchanged := maps.EqualFunc(spec.EndpointOutputs.From(before), spec.EndpointOutputs.From(after), spec.Value.Equal)
-	if !ok {
-		if !unchanged || m.arguments["on_failure"].IsKnown() || spec.EffectOf(before, after) != spec.NoWait {
-			t.Fatalf("an error, from %v to %v", before, after)
-		}
-		return first
-	}
-	mustKeepKnown(t, "result", final, after)
+	waited := final["stage"].Unknown
+	foundBefore := len(m.tf.found)
+	ok := m.tf.apply(m.t, m.values(), overlaid(m.values(), final))
+	m.t.Logf("%v with %+v: planned url %+v, got url %q and ready %q, with %v",
+		m.arguments, r, first["url"], m.tf.values["url"].Text, m.tf.values["ready"].Text, m.tf.warnings)
 	switch {
-	case !spec.MapOf(after).Equal(spec.MapOf(after)):
-		t.Fatalf("unknown after the apply: %v", after)
-	case phase == Unconfirmed && !unchanged:
-		t.Fatalf("a failed wait handed out %v", after)
-	case phase == Ready && final["stage"].Unknown:
-		m.mustBeTrue(t, len(m.tf.warnings) == 0)
+	case len(m.tf.found) > foundBefore:
+		m.passed = maps.Clone(m.arguments)
+	case waited:
+		m.passed = nil
 	}
+	m.isSettled = m.isSettled && m.onlyChecks()
+	if ok {
+		m.stored = maps.Clone(m.arguments)
+		mustKeepKnown(m.t, "result", final, m.tf.values)
+	} else if m.arguments.has("on_failure") || spec.Resource.EffectOf(before, m.tf.values) != spec.NoWait {
+		m.t.Fatalf("an error, from %v to %v", before, m.tf.values)
+	}
+	m.checkState(before, ok, waited)
 	return first
 }
 
+// onlyChecks reports whether the edits since the stored arguments cannot change the result.
+func (m *model) onlyChecks() bool {
+	keepsScheme := m.schemeIsGiven() || m.arguments["probe.path"] == m.stored["probe.path"]
+	return keepsScheme && m.arguments.agreeOn(m.stored, requests)
+}
+
+func (m *model) schemeIsGiven() bool {
+	return m.cloud.portName == "http" || m.arguments.has("url_scheme")
+}
+
+// checkPlan holds a plan to the first rule.
+func (m *model) checkPlan(planned spec.Values, late string) {
+	lateOnlyChecks := slices.Contains([]string{"", "recheck", "expect_image"}, late) ||
+		(m.schemeIsGiven() && late == "probe.path")
+	// Such a wait may end without outputs, so it promises none.
+	mayDiscard := m.arguments.has("on_failure") && m.arguments.has("expect_exposure")
+	if !m.isSettled || !m.onlyChecks() || !lateOnlyChecks || mayDiscard {
+		return
+	}
+	if !sameResult(planned, m.tf.values) {
+		m.t.Fatalf("from %v to %v, the plan touches dependants: %v", m.stored, m.arguments, planned)
+	}
+	isOnlyRespelt := late == "" && m.arguments.agreeOn(m.stored, checks)
+	if isOnlyRespelt && m.tf.state().Phase == Ready && planned["stage"].Unknown {
+		m.t.Fatalf("from %v to %v, it waits", m.stored, m.arguments)
+	}
+}
+
+// checkState holds the state after an apply to the other rules.
+func (m *model) checkState(before spec.Values, ok, waited bool) {
+	after := m.tf.values
+	phase := m.tf.state().Phase
+	wasFound := func(found spec.Values) bool { return sameResult(found, after) }
+	switch {
+	case !spec.MapOf(after).Equal(spec.MapOf(after)):
+		m.t.Fatalf("unknown after the apply: %v", after)
+	case phase != NoResult && !slices.ContainsFunc(m.tf.found, wasFound):
+		m.t.Fatalf("no wait has found %v", after)
+	case (phase == Unconfirmed || !ok) && !sameResult(before, after):
+		m.t.Fatalf("a failed wait handed out %v", after)
+	case phase != Ready:
+		m.isSettled = m.isSettled && phase != NoResult
+	case !ok || m.passed == nil || !m.passed.agreeOn(m.arguments, checks, requests):
+		m.t.Fatalf("ready with %v, but the last wait passed with %v", m.arguments, m.passed)
+	case waited:
+		m.mustBeTrue()
+		m.tf.refresh(m.t)
+		if m.tf.plan(m.values())["stage"].Unknown {
+			m.t.Fatalf("the plan after a good apply is not empty: %+v", m.tf.state())
+		}
+		m.isSettled = true
+	}
+}
+
+func sameResult(a, b spec.Values) bool {
+	return maps.EqualFunc(spec.EndpointOutputs.From(a), spec.EndpointOutputs.From(b), spec.Value.Equal)
+}
+
+// mustKeepKnown is what Terraform demands of a second plan and of a result.
 func mustKeepKnown(t *testing.T, what string, planned, later spec.Values) {
 	for name, value := range planned {
-		if !value.Unknown && !value.Equal(later[name]) {
+		switch {
+		case value.Unknown, value.Equal(later[name]):
+		case haveSameKeys(value, later[name]):
+			mustKeepKnown(t, what+"'s "+name, value.Map, later[name].Map)
+		default:
 			t.Fatalf("inconsistent %s: %s was %v, and is %v", what, name, value, later[name])
 		}
 	}
 }
 
 // mustBeTrue holds a ready state against the cloud itself.
-func (m *model) mustBeTrue(t *testing.T, inEveryDetail bool) {
+func (m *model) mustBeTrue() {
 	c := m.cloud
 	state := m.tf.values
-	exposure := endpoint.ExposureOf(endpoint.ParseAddresses(strings.Fields(
-		strings.ReplaceAll(strings.Join(c.published, " "), balancerName, c.nameLeadsTo))...))
-	ports := map[bool]int{false: 1, true: 2}[c.secondPort]
-	wantsWebSocket := m.arguments["url_scheme"].IsKnown()
-	if c.gone || c.down || !slices.Contains(c.published, state["address"].Text) || state["exposure"].Text != string(exposure) ||
-		(state["scheme"].Text == "ws") != wantsWebSocket ||
-		(inEveryDetail && (len(state["addresses"].List) != len(c.published) || len(state["urls"].Map) != ports)) {
-		t.Fatalf("ready with %v, in %+v", state, *c)
+	scheme := "tcp"
+	switch {
+	case m.arguments.has("url_scheme"):
+		scheme = "ws"
+	case c.portName == "http" || m.arguments.has("probe.path"):
+		scheme = "http"
+	}
+	for what, holds := range map[string]bool{
+		"object":    !c.gone,
+		"answer":    !c.down || m.arguments.has("until"),
+		"image":     c.image == m.arguments["expect_image"] || !m.arguments.has("expect_image"),
+		"address":   slices.Contains(c.published, state["address"].Text),
+		"addresses": len(state["addresses"].List) == len(c.published),
+		"exposure":  state["exposure"].Text == string(c.exposure()),
+		"scheme":    state["scheme"].Text == scheme,
+		"ports":     len(state["urls"].Map) == c.ports(),
+	} {
+		if !holds {
+			m.t.Fatalf("ready with the wrong %s: %v, in %+v", what, state, *c)
+		}
 	}
 }
 
 // settle mends the cloud. However the state has fared, two applies must then leave it true and the plan empty.
-func (m *model) settle(t *testing.T) {
-	m.cloud.gone, m.cloud.down = false, false
+func (m *model) settle() {
+	m.cloud.gone = false
+	m.cloud.down = false
+	m.cloud.image = "app:v2"
 	if len(m.cloud.published) == 0 {
 		m.cloud.published = []string{balancerName}
 	}
 	delete(m.arguments, "expect_exposure")
-	if m.tf.state().Phase == Ready {
-		// A name that has come to lead elsewhere shows only in a wait.
-		m.bump("recheck")
+	delete(m.arguments, "until")
+	// A name that has come to lead elsewhere shows only in a wait.
+	m.arguments["recheck"] = "{release: settled}"
+	m.apply(run{})
+	m.apply(run{})
+	if m.apply(run{})["stage"].Unknown {
+		m.t.Fatalf("still not settled: %+v", m.tf.state())
 	}
-	m.apply(t, run{})
-	m.apply(t, run{})
-	if m.apply(t, run{})["stage"].Unknown {
-		t.Fatalf("still not settled: %+v", m.tf.state())
-	}
-	m.mustBeTrue(t, true)
+	m.mustBeTrue()
 }
 
-// release has a release fail, perhaps on a re-created Service, and then succeed. No plan may put the record in doubt.
-func (m *model) release(t *testing.T) {
+// release has a release fail, perhaps on a re-created Service, and then its rollback, before that succeeds.
+// No plan may put the record in doubt.
+func (m *model) release() {
 	record := m.tf.values["dns"]
 	m.cloud.generation += pick(m, 0, 1)
-	m.bump("recheck")
-	for _, down := range []bool{true, true, false} {
-		m.cloud.down = down
-		planned := m.apply(t, run{noRefresh: pick(m, false, true), late: "recheck"})
+	for _, step := range []struct {
+		release string
+		down    bool
+	}{{"broken", true}, {"broken", true}, {"settled", true}, {"settled", false}} {
+		m.arguments["recheck"] = "{release: " + step.release + "}"
+		m.cloud.down = step.down
+		planned := m.apply(run{noRefresh: pick(m, false, true), late: pick(m, "", "recheck")})
 		if !planned["dns"].Equal(record) {
-			t.Fatalf("the record is planned as %v", planned["dns"])
+			m.t.Fatalf("the record is planned as %v", planned["dns"])
 		}
-	}
-	if m.tf.state().Phase != Ready {
-		t.Fatalf("the good release is not ready: %v", m.tf.values)
+		if isReady := m.tf.state().Phase == Ready; isReady == step.down {
+			m.t.Fatalf("after %+v, the state is %v", step, m.tf.values)
+		}
 	}
 }

@@ -36,6 +36,8 @@ type Change struct {
 	MayDiscard bool
 	// FitsResult is true if the stored result is still one of the same object, and of the sort that is asked for.
 	FitsResult bool
+	// MayChange are outputs that the new arguments may change, although they lead to the same result.
+	MayChange []spec.OutputName
 }
 
 // Plan returns every output for a plan. The output stage is unknown exactly when the apply will wait.
@@ -51,7 +53,7 @@ func (r Resource[A]) Plan(planned A, state State[A]) spec.Values {
 
 	values := overlaid(r.Type.Implied(planned, state))
 	if action == Confirm {
-		maps.Copy(values, r.Type.Promise(expectedOutputs(state)))
+		maps.Copy(values, r.promisedOutputs(change, state))
 	}
 	spec.OutputStage.Set(values, spec.Unknown)
 	// An apply that ends with an error is not held to its plan.
@@ -78,7 +80,8 @@ func (r Resource[A]) chooseAction(change Change, state State[A]) Action {
 	}
 	// After a warning the plan's values are stored although the wait failed. They must then be the stored result,
 	// so that no result is handed out that never passed.
-	if change.MayWarn && (change.MayDiscard || !r.sameResult(expected, state.Outputs)) {
+	isAnotherResult := r.Type.Identity(expected) != r.Type.Identity(state.Outputs)
+	if change.MayWarn && (change.MayDiscard || isAnotherResult) {
 		return Discover
 	}
 	return Confirm
@@ -92,8 +95,38 @@ func expectedOutputs[A any](state State[A]) Outputs {
 	return state.Private.Expected
 }
 
-func (r Resource[A]) sameResult(a, b Outputs) bool {
-	return maps.EqualFunc(r.Type.Result(a), r.Type.Result(b), spec.Value.Equal)
+// promisedOutputs returns what the plan of the action Confirm knows of the result.
+func (r Resource[A]) promisedOutputs(change Change, state State[A]) Outputs {
+	promised := overlaid(r.Type.Promise(expectedOutputs(state)))
+	for _, name := range change.MayChange {
+		name.Set(promised, spec.Unknown)
+	}
+	if change.MayWarn {
+		// The stored values stay if the wait fails, and the expected ones come if it passes.
+		maps.Copy(promised, inCommon(r.Type.Result(state.Outputs), promised))
+	}
+	return promised
+}
+
+// inCommon returns the stored values, with those unknown that the promised ones do not share.
+func inCommon(stored, promised spec.Values) spec.Values {
+	common := spec.Values{}
+	for name, value := range stored {
+		switch {
+		case value.Equal(promised[name]):
+			common[name] = value
+		case haveSameKeys(value, promised[name]):
+			common[name] = spec.MapOf(inCommon(value.Map, promised[name].Map))
+		default:
+			common[name] = spec.Unknown
+		}
+	}
+	return common
+}
+
+func haveSameKeys(a, b spec.Value) bool {
+	areMaps := a.Type == spec.Map && b.Type == spec.Map
+	return areMaps && maps.EqualFunc(a.Map, b.Map, func(spec.Value, spec.Value) bool { return true })
 }
 
 // ReadPlan returns the plan whose values Terraform hands to the apply.

@@ -15,23 +15,37 @@ func TestPlannedOutputs(t *testing.T) {
 		ingress = "kind: ing, name: web, rule_host: Shop.Test, "
 		outside = ingress + "ready: true, id: Ingress/default/web, object_name: web, " +
 			"url: http://shop.test, host: shop.test, exposure: public"
-		guarded = outside + ", expect_exposure: public"
-		names   = "id object_name"
-		result  = names + " host url exposure"
+		respelt = "kind: Ingress, namespace: default, name: web, rule_host: shop.test, until: Reachable, min_backends: 1, " +
+			"wait_for_rollout: false, node_port_fallback: false, triggers: {}, expect_labels: {}"
+		selected = `selector: "app=shop,tier=web", ready: true, url: http://shop.test, exposure: public`
+		guarded  = outside + ", expect_exposure: public"
+		names    = "id object_name"
+		result   = names + " host url exposure"
 	)
 	for _, c := range []struct{ state, plan, known string }{
 		{plan: "name: web", known: names},
 		{plan: "selector: a=b"},
 		{plan: "kind: APIServer", known: names},
-		{plan: ingress, known: names + " host"},
+		{plan: ingress, known: names},
+		{plan: ingress + "from: outside", known: names + " host"},
 		{plan: ingress + "from: cluster", known: names},
-		{plan: ingress + "on_failure: warn", known: names},
+		{plan: ingress + "from: outside, on_failure: warn", known: names},
 		{state: outside, plan: ingress + "timeout: 1m, on_failure: warn, retry: {successes: 2}", known: result + " ready stage"},
 		{state: outside, plan: ingress + "recheck: {a: b}", known: result + " ready"},
 		{state: outside, plan: ingress + "wait_for_rollout: true", known: result + " ready"},
 		{state: outside, plan: ingress + "recheck: {a: b}, on_failure: warn", known: result},
 		{state: outside, plan: ingress + "recheck: {a: b}, triggers: {a: b}", known: names + " host"},
-		{state: outside, plan: ingress + "recheck: {a: b}, probe: {path: /up}", known: names + " host"},
+		{state: outside, plan: ingress + "recheck: {a: b}, probe: {path: /up}", known: result + " ready"},
+		{state: outside, plan: ingress + "until: live, min_backends: 2, expect_image: app, expect_labels: {a: b}", known: result + " ready"},
+		{state: outside, plan: ingress + "probe: {through: api_server}", known: result + " ready"},
+		{state: outside + ", via: cluster, probe: {through: api_server}", plan: ingress, known: names},
+		{state: outside, plan: ingress + "config_context: other", known: names + " host"},
+		{state: outside, plan: respelt, known: result + " ready stage"},
+		{state: outside + ", recheck: {a: b}", plan: ingress + "recheck: {a: b}, wait_for_rollout: true", known: result + " ready stage"},
+		{state: outside + ", recheck: {a: b}", plan: ingress + "recheck: {a: b}, wait_for_rollout: false", known: result + " ready"},
+		{state: outside + ", probe: {path: /up}", plan: ingress + "probe: {path: /up, timeout: 5000ms}", known: result + " ready stage"},
+		{state: selected, plan: `selector: "tier == web, app=shop"`, known: result + " ready stage"},
+		{state: selected, plan: `selector: "tier!=web,app=shop"`},
 		{state: outside, plan: ingress + "triggers: {a: b}, on_failure: warn", known: names + " host"},
 		{state: outside + ", via: cluster", plan: ingress + "triggers: {a: b}", known: names},
 		{state: strings.Replace(outside, "public", "unknown", 1), plan: ingress + "recheck: {a: b}", known: names + " host url ready"},

@@ -12,6 +12,8 @@ type Drift struct {
 	Expected Outputs
 	// Unknown says why the look could not tell. An error would block a destroy, so this is only a warning.
 	Unknown string
+	// Origin replaces the stored one, unless it is nil.
+	Origin *Origin
 }
 
 // Refresh takes a result that no longer holds out of the phase Ready, and notes what the next wait should give.
@@ -21,6 +23,9 @@ func (r Resource[A]) Refresh(ctx context.Context, state State[A]) (State[A], []W
 		return state, nil
 	}
 	drift := r.Type.Check(ctx, state)
+	if drift.Origin != nil {
+		state.Private.Origin = *drift.Origin
+	}
 	var warnings []Warning
 	if drift.Unknown != "" {
 		warnings = append(warnings, Warning{
@@ -35,6 +40,7 @@ func (r Resource[A]) Refresh(ctx context.Context, state State[A]) (State[A], []W
 	case state.Phase == Unconfirmed:
 		state.Private.Expected = state.lastOutputs()
 	case state.Private.Actual != nil:
+		// Version 0.2.0 left such a resource ready.
 		state = r.outdated(state, "the last wait found it other than planned", state.Private.Actual)
 	}
 	return state, warnings

@@ -36,7 +36,7 @@ type State[A any] struct {
 // Private is the part of the state that users do not see. Its JSON is part of the state's format.
 type Private struct {
 	Origin
-	// Actual has the last wait's outputs, if the plan kept the state from taking all of them.
+	// Actual has the outputs of the last wait that passed, if they were not the planned ones and so were not stored.
 	Actual Outputs `json:"found,omitempty"`
 	// Expected has the outputs that the next wait should give, in the phase Unconfirmed. A plan is made again during
 	// its apply and must come out the same, so it takes them from here and never from the cluster.
@@ -56,6 +56,8 @@ type Origin struct {
 	Observed bool `json:"observed,omitempty"`
 	// ProbeScheme is what the probe block implied. The state cannot tell that if write-only arguments had a part in it.
 	ProbeScheme string `json:"probe_scheme,omitempty"`
+	// HasOwnScheme is true if the object gives the URL's scheme, so that no edit of the probe block can change it.
+	HasOwnScheme bool `json:"own_scheme,omitempty"`
 }
 
 // Load reads a stored state. values is nil before the first apply.

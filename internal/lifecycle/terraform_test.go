@@ -31,12 +31,17 @@ type terraform struct {
 	private []byte
 	// warnings are those of the last apply.
 	warnings []string
+	// found has the result of every wait that passed.
+	found []spec.Values
 }
 
 // Wait implements EndpointWaiter.
 func (tf *terraform) Wait(ctx context.Context, request waiter.Request) waiter.Result {
 	result := tf.Waiter.Wait(ctx, request)
 	tf.warnings = append(tf.warnings, result.Warnings...)
+	if result.Found != nil {
+		tf.found = append(tf.found, spec.EndpointOutputs.Of(result.Found.Endpoint))
+	}
 	return result
 }
 

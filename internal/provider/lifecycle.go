@@ -32,7 +32,11 @@ func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored
 
 func addWarnings(diags *diag.Diagnostics, warnings []lifecycle.Warning) {
 	for _, warning := range warnings {
-		diags.AddWarning(warning.Summary, warning.Detail)
+		if warning.IsError {
+			diags.AddError(warning.Summary, warning.Detail)
+		} else {
+			diags.AddWarning(warning.Summary, warning.Detail)
+		}
 	}
 }
 

@@ -66,11 +66,11 @@ func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 	stored := rules.Load(valuesOf(req.State.Raw), readPrivate(ctx, req.Private, diags))
 	state, warnings := rules.Refresh(ctx, stored)
 	addWarnings(diags, warnings)
-	// A refresh that leaves the resource ready has changed nothing.
+	// A refresh that leaves the resource ready has changed no output.
 	if state.Phase != lifecycle.Ready {
 		resp.State.Raw = withOutputs(req.State.Raw, state.Values())
-		writePrivate(ctx, resp.Private, state.Private, diags)
 	}
+	writePrivate(ctx, resp.Private, state.Private, diags)
 }
 
 // Update keeps the old arguments on failure, so that the next apply tries again.

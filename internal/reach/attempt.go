@@ -197,6 +197,7 @@ func (a attempt) accept(ctx context.Context, outcome Outcome, winner candidate) 
 		WaysIn:    a.resolution.AddressesOfWaysIn(),
 		Observed:  winner.secure,
 	}
+	found.HasOwnScheme = hasOwnScheme(a.resolution.Route)
 	found.Exposure = a.exposures().ofGroupWithin(ctx, winner.group, exposureLookupTime)
 	guard := a.guard()
 	outcome.Problem = cmp.Or(guard.changedSincePlan(found), guard.unintended(found))

@@ -72,6 +72,9 @@ func (e Endpoint) Resolve(reader kube.Reader, previous State) State {
 		sample = earlier.Addresses
 	}
 	resolution := resolve.Resolve(reader, query, e.Site, sample...)
+	if e.Planned != nil {
+		resolution.Groups = withoutNewNodes(reader, resolution.Groups, *e.Planned)
+	}
 	for _, group := range resolution.Groups {
 		if group.Via.IsSample() {
 			sample = group.Addresses

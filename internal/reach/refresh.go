@@ -1,6 +1,7 @@
 package reach
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,22 +12,27 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 )
 
-// Drift says whether an earlier result still holds. It is zero if it does.
+// Drift says whether an earlier result still holds.
 type Drift struct {
 	// Outdated says what has changed.
 	Outdated string
 	// Unknown says why the cluster could not tell.
 	Unknown string
-	// Next is what a new wait must give, if that is the stored endpoint of a re-created object, or the same at
+	// Next is what a new wait must give, if that is the stored URL at the stored addresses, or the same at
 	// its one new address. Its Exposure is unknown for a new hostname.
 	Next *endpoint.Endpoint
+	// HasOwnScheme is as in Found, which earlier versions did not store. It is nil if the look could not tell.
+	HasOwnScheme *bool
 }
+
+// Holds reports whether the look has found the result as it was.
+func (d Drift) Holds() bool { return d.Outdated == "" && d.Unknown == "" }
 
 // Refresh compares a stored result with what the API says now. It never probes or looks a name up.
 func Refresh(reader kube.Reader, query endpoint.Query, site endpoint.Site, stored Found, words message.Words) Drift {
 	now := resolve.Resolve(reader, query.WithoutBackends(), site, stored.Addresses...)
 	drift := endpointDrift(reader, now, stored)
-	if drift.Outdated != "" {
+	if drift.Outdated != "" && drift.Next == nil {
 		drift.Next = atNewAddress(now, stored)
 	}
 
@@ -34,7 +40,7 @@ func Refresh(reader kube.Reader, query endpoint.Query, site endpoint.Site, store
 	// The stored result came from the controller's Service, and this user cannot see whether that is the difference.
 	isHidden := now.Controller.Err != nil && now.UID() == stored.UID && !stored.ClusterURL.IsZero()
 	switch {
-	case isRecreated && drift == (Drift{}):
+	case isRecreated && drift.Holds():
 		return Drift{Outdated: "the object was re-created", Next: &stored.Endpoint}
 	case isRecreated:
 		return Drift{Outdated: "the object was re-created", Next: drift.Next}
@@ -65,7 +71,9 @@ func endpointDrift(reader kube.Reader, now resolve.Resolution, stored Found) Dri
 	candidates := candidatesOf(now.Groups, now.HTTPS.Groups)
 	for _, c := range candidates {
 		if same, matches := c.matching(stored); matches {
-			return Drift{Outdated: difference(reader, stored, same.endpoint(now))}
+			drift := driftAtSameURL(reader, stored, same.endpoint(now))
+			drift.HasOwnScheme = new(hasOwnScheme(now.Route))
+			return drift
 		}
 	}
 	return Drift{Outdated: fmt.Sprintf("%s at %s is no longer a candidate; %s at %s is",
@@ -103,28 +111,39 @@ func atNewAddress(now resolve.Resolution, stored Found) *endpoint.Endpoint {
 
 // haveSameNames allows for a stored result without a DNS record, which has no names either.
 func haveSameNames(stored Found, current endpoint.Endpoint) bool {
-	return len(stored.Names) == 0 || slices.Equal(stored.Names, current.Names)
+	_, hasRecord := current.Records()
+	return (len(stored.Names) == 0 && !hasRecord) || slices.Equal(stored.Names, current.Names)
 }
 
-func difference(reader kube.Reader, stored Found, current endpoint.Endpoint) string {
+// driftAtSameURL compares the rest of two endpoints that have the same URL and address.
+func driftAtSameURL(reader kube.Reader, stored Found, current endpoint.Endpoint) Drift {
 	for _, address := range stored.Published {
 		if !slices.Contains(current.Addresses, address) {
-			return fmt.Sprintf("the address %s is no longer a candidate", address)
+			return Drift{Outdated: fmt.Sprintf("the address %s is no longer a candidate", address)}
 		}
 	}
 	hasMoreAddresses := len(current.Addresses) > len(stored.Published)
-	bothHaveClusterURL := !current.ClusterURL.IsZero() && !stored.ClusterURL.IsZero()
-	switch {
-	case hasMoreAddresses && !current.Via.IsSample() && !areNodes(reader, current.Addresses):
-		return "the endpoint gained an address"
-	case !maps.Equal(stored.URLs, current.URLs), stored.HostHeader != current.HostHeader:
-		return "its ports or rules changed"
-	case !haveSameNames(stored, current):
-		return "its hosts changed"
-	case bothHaveClusterURL && stored.ClusterURL != current.ClusterURL:
-		return "its in-cluster URL changed"
+	if hasMoreAddresses && !current.Via.IsSample() && !areNodes(reader, current.Addresses) {
+		return Drift{Outdated: "the endpoint gained an address"}
 	}
-	return ""
+
+	next := stored.Endpoint
+	next.Via = current.Via
+	next.URLs = current.URLs
+	next.HostHeader = current.HostHeader
+	next.Names = current.Names
+	next.ClusterURL = cmp.Or(current.ClusterURL, stored.ClusterURL)
+	switch {
+	case !maps.Equal(stored.URLs, next.URLs), stored.HostHeader != next.HostHeader:
+		return Drift{Outdated: "its ports or rules changed", Next: &next}
+	case !haveSameNames(stored, next):
+		return Drift{Outdated: "its hosts changed", Next: &next}
+	case !stored.ClusterURL.IsZero() && stored.ClusterURL != next.ClusterURL:
+		return Drift{Outdated: "its in-cluster URL changed", Next: &next}
+	case stored.Via != next.Via:
+		return Drift{Outdated: "its address has another source", Next: &next}
+	}
+	return Drift{}
 }
 
 // areNodes recognises a status that lists nodes, as on k3s, where a new address is only a new node.

@@ -19,6 +19,8 @@ type Found struct {
 	WaysIn []endpoint.Address
 	// Observed is true if the answers, and not the objects, showed that the scheme is HTTPS.
 	Observed bool
+	// HasOwnScheme is false for a port that gives no hint, and so takes its scheme from the probe block.
+	HasOwnScheme bool
 }
 
 // Result is what an attempt found, whether or not it passed.

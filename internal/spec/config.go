@@ -33,11 +33,11 @@ var (
 
 var waitArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
-		Name: "until", Default: "reachable",
+		Name: "until", Default: "reachable", OnChange: Recheck,
 		Description: "The stage to wait for: " + stages.listed() + ".",
 		Field:       Store(stages, func(c *Config, v endpoint.Stage) { c.Until = v }),
 	}, {
-		Name: "min_backends", Default: "1", Needs: kind.Backends,
+		Name: "min_backends", Default: "1", Needs: kind.Backends, OnChange: Recheck,
 		Description: "How many ready backends are needed; `0` skips the check.",
 		Field:       Store(count, func(c *Config, v int) { c.Query.MinBackends = v }),
 	}, {

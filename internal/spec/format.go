@@ -21,6 +21,14 @@ type Format[V any] struct {
 	Type    Type
 	Choices []string
 	Parse   func(Value) (V, error)
+	// canonical is for a format that keeps the user's spelling. It is nil for the others.
+	canonical func(V) V
+}
+
+// comparedAs returns the format with one spelling for values that mean the same.
+func (f Format[V]) comparedAs(canonical func(V) V) Format[V] {
+	f.canonical = canonical
+	return f
 }
 
 // The formats that accept whatever has their type.
@@ -184,7 +192,7 @@ var (
 			return "", message.Errorf(`must be a label selector such as "app=web,tier!=cache": %s`, err)
 		}
 		return text, nil
-	})
+	}).comparedAs(canonicalSelector)
 
 	portOrName = matching("a name in lower case, or a number from 1 to 65535", func(text string) (string, bool) {
 		if number, err := strconv.Atoi(text); err == nil {

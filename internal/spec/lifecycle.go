@@ -7,23 +7,11 @@ type Effect int
 const (
 	// NewResult waits again, with the outputs unknown.
 	NewResult Effect = iota
-	// Recheck waits again on the stored URL, with the outputs known.
+	// Recheck is for an argument that only checks. It waits again on the stored URL, with the outputs known.
 	Recheck
 	// NoWait only stores the new value.
 	NoWait
 )
-
-// EffectOf returns the effect of going from the resource's stored arguments to its planned ones.
-func EffectOf(plan, state Values) Effect {
-	effect := NoWait
-	for _, argument := range Resource.Arguments {
-		// A block is compared as a whole, under its own name.
-		if !plan[argument.Name].Equal(state[argument.Name]) {
-			effect = min(effect, argument.OnChange)
-		}
-	}
-	return effect
-}
 
 // lifecycle holds the arguments that only the resource has. Its plan compares their values; a wait never sees them.
 var lifecycle = Table[Config]{

@@ -21,7 +21,7 @@ import (
 
 var probeArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
-		Name: "probe", Needs: kind.Addressed,
+		Name: "probe", Needs: kind.Addressed, OnChange: Recheck,
 		Description: "How the endpoint is checked at the stages `reachable` and `live`. At most one.",
 		Field:       Store(block, func(c *Config, v bool) { c.Probe.Given = v }),
 	}, {

@@ -3,6 +3,8 @@ package spec
 import (
 	"maps"
 	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 )
 
 // This file reads a resource's plan and state, so that its lifecycle needs no names of arguments or outputs.
@@ -51,13 +53,30 @@ var subjectArguments = []string{
 }
 
 func anyUnknown(values Values, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool { return values[name].Unknown })
+	return slices.ContainsFunc(names, func(name string) bool { return values.Get(name).Unknown })
 }
 
 // EffectSince returns the effect of going from the stored arguments to these.
 func (a ResourceArguments) EffectSince(stored ResourceArguments) Effect {
-	return EffectOf(a.values, stored.values)
+	planned := a.values
+	// The default of wait_for_rollout follows other arguments, so only the outcome shows whether it was written out.
+	const rollout = "wait_for_rollout"
+	if !planned[rollout].Unknown && a.Query.Rollout == stored.Query.Rollout {
+		planned = maps.Clone(planned)
+		planned[rollout] = stored.values[rollout]
+	}
+	return Resource.EffectOf(planned, stored.values)
 }
+
+// ChangesAny reports whether one of the named arguments may mean something else than it does in the stored ones.
+func (a ResourceArguments) ChangesAny(stored ResourceArguments, names ...string) bool {
+	return slices.ContainsFunc(Resource.Arguments, func(argument Argument[Config]) bool {
+		return slices.Contains(names, argument.Name) && !argument.meansTheSame(a.values, stored.values)
+	})
+}
+
+// HasOwnPorts is true for a kind whose ports may leave their scheme to the probe block.
+func (a ResourceArguments) HasOwnPorts() bool { return !lacks(a.Query.Kind, kind.OwnPorts) }
 
 // OutputName names an output that a plan treats differently from the others.
 type OutputName string
@@ -74,6 +93,8 @@ const (
 	OutputID         OutputName = "id"
 	OutputObjectName OutputName = "object_name"
 	OutputURL        OutputName = "url"
+	OutputURLs       OutputName = "urls"
+	OutputClusterURL OutputName = "cluster_url"
 	OutputHost       OutputName = "host"
 	OutputAddress    OutputName = "address"
 	OutputAddresses  OutputName = "addresses"

@@ -50,17 +50,27 @@ type Field[T any] struct {
 	// Choices are the accepted words, if they can be listed.
 	Choices []string
 	read    func(Value, *T) error
+	// meaning returns what two spellings of one value have in common. Only such results may be compared.
+	meaning func(Value) (any, error)
 }
 
 // Store returns the field that reads a format and hands a valid value to set.
 func Store[T, V any](format Format[V], set func(*T, V)) Field[T] {
-	return Field[T]{Type: format.Type, Choices: format.Choices, read: func(value Value, target *T) error {
+	read := func(value Value, target *T) error {
 		parsed, err := format.Parse(value)
 		if err == nil {
 			set(target, parsed)
 		}
 		return err
-	}}
+	}
+	meaning := func(value Value) (any, error) {
+		parsed, err := format.Parse(value)
+		if err == nil && format.canonical != nil {
+			parsed = format.canonical(parsed)
+		}
+		return parsed, err
+	}
+	return Field[T]{Type: format.Type, Choices: format.Choices, read: read, meaning: meaning}
 }
 
 // Group returns the field of a block that does nothing but hold arguments.

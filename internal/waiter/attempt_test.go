@@ -153,7 +153,7 @@ func TestExposure(t *testing.T) {
 		named := func(name string) string { return strings.Replace(public, ipA, name, 1) }
 		s.Set(route, internal, named("private.test"))
 		stored := s.expect(0, "[] url=").Found
-		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); got != (reach.Drift{}) {
+		if got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored); !got.Holds() {
 			s.t.Errorf("a refresh gave %+v", got)
 		}
 		s.Set(route, internal, named("public.test"))

@@ -7,7 +7,6 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
 )
 
 func TestARefreshKeepsTheRecordWhileTheFirstParentIsGone(t *testing.T) {
@@ -72,7 +71,7 @@ func TestCheck(t *testing.T) {
 			s.Set(c.after...)
 			got := s.waiter().Check(s.t.Context(), s.spec.Query, *stored)
 			if !strings.Contains(got.Outdated, c.outdated) || !strings.Contains(got.Unknown, c.unknown) ||
-				(got == reach.Drift{}) != (c.outdated+c.unknown == "") {
+				got.Holds() != (c.outdated+c.unknown == "") {
 				s.t.Errorf("got %+v", got)
 			}
 			s.expectProbes(len(stored.Addresses))
@@ -94,7 +93,7 @@ func TestCheckGivesTheOnePossibleResult(t *testing.T) {
 		"moved to a name":            {balancer("web", "lb.test"), "http://lb.test unknown"},
 		"unchanged":                  {after: balancer("web", ipA)},
 		"re-created and pending":     {after: balancer("web, uid: other")},
-		"re-created with a new port": {after: withPort(balancer("web, uid: other", ipA))},
+		"re-created with a new port": {withPort(balancer("web, uid: other", ipA)), "http://" + ipA + " public"},
 		"moved, with a new port":     {after: withPort(balancer("web", ipB))},
 		"moved to two addresses":     {after: balancer("web", ipB, "203.0.113.3")},
 		"gained an address":          {after: balancer("web", ipA, ipB)},
