@@ -195,7 +195,7 @@ func (m *model) apply(r run) spec.Values {
 	if ok {
 		m.stored = maps.Clone(m.arguments)
 		mustKeepKnown(m.t, "result", final, m.tf.values)
-	} else if m.arguments.has("on_failure") || spec.Resource.EffectOf(before, m.tf.values) != spec.NoWait {
+	} else if m.arguments.has("on_failure") || !sameArguments(before, m.tf.values) {
 		m.t.Fatalf("an error, from %v to %v", before, m.tf.values)
 	}
 	m.checkState(before, ok, waited)
@@ -254,6 +254,11 @@ func (m *model) checkState(before spec.Values, ok, waited bool) {
 		}
 		m.isSettled = true
 	}
+}
+
+func sameArguments(a, b spec.Values) bool {
+	// Both are nil after a failed create.
+	return spec.ReadResourceArguments(overlaid(a)).EffectSince(spec.ReadResourceArguments(b)) == spec.NoWait
 }
 
 func sameResult(a, b spec.Values) bool {

@@ -36,7 +36,7 @@ func TestPlannedOutputs(t *testing.T) {
 		{state: outside, plan: ingress + "recheck: {a: b}, on_failure: warn", known: result},
 		{state: outside, plan: ingress + "recheck: {a: b}, triggers: {a: b}", known: names + " host"},
 		{state: outside, plan: ingress + "recheck: {a: b}, probe: {path: /up}", known: result + " ready"},
-		{state: outside, plan: ingress + "until: live, min_backends: 2, expect_image: app, expect_labels: {a: b}", known: result + " ready"},
+		{state: outside, plan: ingress + "until: live, strict: true, min_backends: 2, expect_image: app, expect_labels: {a: b}", known: result + " ready"},
 		{state: outside, plan: ingress + "probe: {through: api_server}", known: result + " ready"},
 		{state: outside + ", via: cluster, probe: {through: api_server}", plan: ingress, known: names},
 		{state: outside, plan: ingress + "config_context: other", known: names + " host"},

@@ -9,9 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 )
 
-// EffectOf returns the strongest OnChange of the arguments whose meaning differs between a plan and a state.
+// effectBetween returns the strongest OnChange of the arguments whose meaning differs between a state and a plan.
 // Another spelling, such as an alias or a default that is written out, has no effect.
-func (t Table[T]) EffectOf(plan, state Values) Effect {
+func (t Table[T]) effectBetween(state, plan Values) Effect {
 	effect := NoWait
 	for _, argument := range t.Arguments {
 		if !argument.WriteOnly && !argument.meansTheSame(plan, state) {

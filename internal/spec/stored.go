@@ -65,7 +65,7 @@ func (a ResourceArguments) EffectSince(stored ResourceArguments) Effect {
 		planned = maps.Clone(planned)
 		planned[rollout] = stored.values[rollout]
 	}
-	return Resource.EffectOf(planned, stored.values)
+	return Resource.effectBetween(stored.values, planned)
 }
 
 // ChangesAny reports whether one of the named arguments may mean something else than it does in the stored ones.
