@@ -28,6 +28,12 @@ func unfinishedRollout(d *diagnosis) *finding {
 			return d.rolloutTrouble(rollout)
 		}
 	}
+	// A rollout can pass its deadline or recover after the wait's last look, and expect_image takes a failure for pending.
+	for _, rollout := range rollouts {
+		if rollout.Check(d).NotReady.Is(endpoint.RollingOut, endpoint.RolloutFailed) {
+			return d.rolloutTrouble(rollout)
+		}
+	}
 	if found := d.podTrouble(resolve.FailingPods(d, service, rollouts)); found != nil {
 		return found
 	}
