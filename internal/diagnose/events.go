@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
-	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -87,7 +86,7 @@ func controllerError(events []*corev1.Event) *finding {
 
 // warningEvents lists the warnings of the objects involved, less any that the cause already quotes.
 func (d *diagnosis) warningEvents(cause string) []string {
-	if d.Object == nil || d.Problem.Code.IsAccess() || d.is(endpoint.NoSuchURL, endpoint.NoSuchRule) {
+	if d.Object == nil || d.Problem.Code.IsAccess() || d.Problem.NeedsEdit() {
 		return nil
 	}
 	objects := append([]kube.Object{d.Object}, d.involved...)

@@ -28,7 +28,7 @@ func (d *diagnosis) inClusterAdvice() message.Text {
 
 func onlyInCluster(d *diagnosis) *finding {
 	service, isService := d.Object.(*corev1.Service)
-	if !isService || !d.is(endpoint.NoSuchURL) || d.Until > endpoint.StageBackends {
+	if !isService || !d.is(endpoint.NotExposed) || d.Until > endpoint.StageBackends {
 		return nil
 	}
 	hasRoute := d.Route.Frontend != nil && len(d.Groups) == 0

@@ -106,7 +106,7 @@ func (e Failed) verdict() string {
 		return "is not ready after " + message.Count(e.Attempts, "attempt")
 	case e.Ending != wait.GaveUp:
 		return fmt.Sprintf("is not ready after %s", waited)
-	case e.is(endpoint.NoSuchURL, endpoint.NoSuchRule):
+	case e.Problem.NeedsEdit():
 		return "has no URL that fits"
 	case e.is(endpoint.Moved):
 		return "has moved since the plan"
@@ -160,6 +160,13 @@ func (e Failed) timeline() []string {
 	return lines
 }
 
+// lateParts name what is missing, for each code that may be added late.
+var lateParts = map[endpoint.Code]string{
+	endpoint.NoSuchRule: "rule",
+	endpoint.NoSuchPort: "port",
+	endpoint.NotExposed: "load balancer or node port",
+}
+
 func (d *diagnosis) notes() []string {
 	var notes []message.Text
 	if d.is(endpoint.BalancerPending) || d.hasWrongExposure() {
@@ -174,11 +181,12 @@ func (d *diagnosis) notes() []string {
 		notes = append(notes, say("Data sources and ephemerals hold up plans, "+
 			"so they give up on a missing object after a minute "+
 			"unless {timeout} is set. If this same apply creates the object, use the resource k8sreach_wait."))
-	case d.is(endpoint.NoSuchRule) && d.DuringPlan:
-		notes = append(notes, say("If this same apply adds the rule, use the resource k8sreach_wait, "+
-			"which waits for it when {timeout} is set."))
-	case d.is(endpoint.NoSuchRule):
-		notes = append(notes, say("If the rule is still to be added, set {timeout}, and it is waited for."))
+	case d.Problem.MayBeAddedLate() && d.DuringPlan:
+		notes = append(notes, say("If this same apply adds the %s, use the resource k8sreach_wait, "+
+			"which waits for it when {timeout} is set.", lateParts[d.Problem.Code]))
+	case d.Problem.MayBeAddedLate():
+		notes = append(notes, say("If the %s is still to be added, set {timeout}, and it is waited for.",
+			lateParts[d.Problem.Code]))
 	}
 	if len(d.OtherParents) > 0 && !d.hasWrongExposure() {
 		notes = append(notes, say("The route's other parents have other addresses, "+

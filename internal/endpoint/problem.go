@@ -26,7 +26,10 @@ const (
 	// NoSuchURL means that the object, as specified, has no URL that fits the query.
 	NoSuchURL Code = "no URL fits the arguments"
 	// NoSuchRule is NoSuchURL for a rule or listener, which another part of the apply may still add.
-	NoSuchRule        Code = "no rule fits the arguments"
+	NoSuchRule Code = "no rule fits the arguments"
+	// NoSuchPort and NotExposed are the same for a Service's port, and for its way in from outside.
+	NoSuchPort        Code = "no port fits the arguments"
+	NotExposed        Code = "not exposed outside the cluster"
 	BalancerPending   Code = "load balancer pending"
 	NoStatus          Code = "no address published"
 	ControllerMissing Code = "controller's Service not found"
@@ -153,6 +156,12 @@ func (p *Problem) InRule(key string) *Problem {
 
 // Is reports whether there is a problem, with one of the codes.
 func (p *Problem) Is(codes ...Code) bool { return p != nil && slices.Contains(codes, p.Code) }
+
+// NeedsEdit reports a problem that says that the object has no URL that fits, until it or the arguments are edited.
+func (p *Problem) NeedsEdit() bool { return p.Is(NoSuchURL) || p.MayBeAddedLate() }
+
+// MayBeAddedLate reports the lack of a part of the object that another step of the same apply may still add.
+func (p *Problem) MayBeAddedLate() bool { return p.Is(NoSuchRule, NoSuchPort, NotExposed) }
 
 // Same reports whether two problems, which may be nil, are the same observation.
 func (p *Problem) Same(other *Problem) bool {

@@ -32,7 +32,7 @@ func (in inputs) locateService(s selection) location {
 		l.outside = orNever(externalIPs, message.Textf("a Service of type ClusterIP has no address outside the cluster"),
 			InClusterAdvice(in.query, in.site))
 	}
-	l.nothingPublished = l.problem.Is(endpoint.NoSuchURL)
+	l.nothingPublished = l.problem.Is(endpoint.NotExposed)
 
 	addresses, number, problem := in.clusterAddresses(port)
 	l.inside = endpoint.Group{}
@@ -48,7 +48,7 @@ func orNever(groups []endpoint.Group, why, forPods message.Text) outside {
 	if len(groups) > 0 {
 		return outside{groups: groups}
 	}
-	return outside{problem: endpoint.Problemf(endpoint.NoSuchURL, "%s", why).Advise(
+	return outside{problem: endpoint.Problemf(endpoint.NotExposed, "%s", why).Advise(
 		"%s For users outside the cluster, make it a LoadBalancer or NodePort, or wait for its Ingress or route. "+
 			"To reach it from this machine, use a tunnel: the ephemeral k8sreach_tunnel, or k8sreach tunnel.", forPods)}
 }

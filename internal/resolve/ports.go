@@ -25,7 +25,7 @@ func (in inputs) selectPort(routes []kind.Route) (selection, *endpoint.Problem) 
 		number, _ := strconv.ParseInt(q.ServicePort, 10, 32)
 		port := cmp.Or(int32(number), int32(endpoint.DefaultPort(q.Scheme))) //nolint:gosec // 80 or 443.
 		if port == 0 {
-			return selection{}, endpoint.Problemf(endpoint.NoSuchURL, "the Service lists no ports").
+			return selection{}, endpoint.Problemf(endpoint.NoSuchPort, "the Service lists no ports").
 				Advise("Set {service_port} to a number.")
 		}
 		routes = []kind.Route{kind.PortRoute(frontend, corev1.ServicePort{Port: port, TargetPort: intstr.FromInt32(port)})}
@@ -66,7 +66,7 @@ func namedPort(
 		return routes[i], nil
 	}
 	service := fallback.Frontend.Service
-	problem := endpoint.Problemf(endpoint.NoSuchURL, "the Service has no port %q; its ports are %s",
+	problem := endpoint.Problemf(endpoint.NoSuchPort, "the Service has no port %q; its ports are %s",
 		wanted, kube.ListPorts(service))
 	if port, ok := kube.FindTargetPort(service, wanted); ok {
 		return fallback, problem.Advise("%s is the targetPort of the port %s. Set %s to %q.",

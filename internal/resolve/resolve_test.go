@@ -47,7 +47,7 @@ func (r row) resolve(kind endpoint.Kind) Resolution {
 // summary writes each group as "via url at addresses", or else the problem.
 func summary(got Resolution) string {
 	if problem := cmp.Or(got.NoAddress, got.NotReady); problem != nil {
-		return map[bool]string{true: "final: ", false: "pending: "}[problem.Is(endpoint.NoSuchURL, endpoint.NoSuchRule)] + problem.Text.String()
+		return map[bool]string{true: "final: ", false: "pending: "}[problem.NeedsEdit()] + problem.Text.String()
 	}
 	var parts []string
 	for _, e := range got.Groups {

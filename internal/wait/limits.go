@@ -27,8 +27,10 @@ var limits = map[endpoint.Code]limit{
 	endpoint.Moved:         {after: 0},
 	endpoint.RolloutFailed: {after: 0},
 
-	// Another part of the apply may still add the rule, but a typing error is likelier.
+	// Another part of the apply may still add these, but a typing error is likelier.
 	endpoint.NoSuchRule: {after: 0, applies: Settings.expectsNoLateChange},
+	endpoint.NoSuchPort: {after: 0, applies: Settings.expectsNoLateChange},
+	endpoint.NotExposed: {after: 0, applies: Settings.expectsNoLateChange},
 	// A default backend may have answered, and the route that comes may lead to HTTPS.
 	endpoint.CredentialWithheld: {after: 3 * time.Second},
 	// New grants and new credentials take a while.
@@ -48,7 +50,9 @@ var limits = map[endpoint.Code]limit{
 
 func (s Settings) hasDefaultTimeout() bool    { return !s.TimeoutSet }
 func (s Settings) holdsUpPlanByDefault() bool { return s.DuringPlan && !s.TimeoutSet }
-func (s Settings) expectsNoLateChange() bool  { return s.DuringPlan || !s.TimeoutSet }
+
+// expectsNoLateChange is false only where the user has allowed time, and something else may be running meanwhile.
+func (s Settings) expectsNoLateChange() bool { return s.DuringPlan || !s.TimeoutSet || s.Timeout == 0 }
 
 // Limit returns how long a problem may last. Nothing else ends a wait early, except retry.max_attempts.
 func (s Settings) Limit(code endpoint.Code) time.Duration {

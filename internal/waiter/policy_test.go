@@ -71,10 +71,6 @@ func TestALateRule(t *testing.T) {
 		s.spec.TimeoutSet, s.spec.DuringPlan = true, true
 		s.expect(0, "use the resource k8sreach_wait")
 	})
-	play(t, "unlike a Service's port", func(s *scene) {
-		s.spec.TimeoutSet, s.spec.Query.ServicePort = true, "81"
-		s.expect(0, "has no URL that fits")
-	})
 }
 
 func TestARequestThatWasNotParsedNeverPasses(t *testing.T) {
