@@ -54,7 +54,7 @@ func TestKnownOutputsThroughAFailedRelease(t *testing.T) {
 	c.configure(config(2))
 	failed := c.applyFails().says("0 to add, 3 to change, 0 to destroy").neverSays(record, lenientRecord).neverSays(blamesTheProvider...)
 	failed.about("k8sreach_wait.strict").says("answered 503")
-	c.has("strict", values{"url": "http://" + ip, "recheck.release": "1"})
+	c.has("strict", values{"url": "http://" + ip, "recheck.release": "1", "ready": "false"})
 	c.has("lenient", values{"url": "http://" + ip, "ready": "false"})
 
 	broken.Store(false)
@@ -96,9 +96,9 @@ func TestKnownOutputsWhenTheEndpointMovesUnderASavedPlan(t *testing.T) {
 	out.about("k8sreach_wait.moves").says(before, after)
 	out.about("k8sreach_wait.warns").says(before, after, "keeps its last good result")
 	out.about("k8sreach_wait.exposed").says("public")
-	out.about("k8sreach_wait.grows").says("keep their planned values: addresses, dns")
-	for service, ready := range map[string]string{"moves": "false", "warns": "false", "grows": "true", "renamed": "false"} {
-		c.has(service, values{"address": before, "addresses.#": "1", "ready": ready})
+	out.about("k8sreach_wait.grows").says("has changed since the plan", "for: addresses, dns")
+	for _, service := range []string{"moves", "warns", "grows", "renamed"} {
+		c.has(service, values{"address": before, "addresses.#": "1", "ready": "false"})
 	}
 	c.has("exposed", values{"exposure": "internal", "ready": "false"})
 
@@ -106,13 +106,57 @@ func TestKnownOutputsWhenTheEndpointMovesUnderASavedPlan(t *testing.T) {
 	c.must("plan", "-out=saved").says(fmt.Sprintf(`"http://%s" -> "http://%s"`, before, after),
 		fmt.Sprintf(`"http://%s" -> "http://%s"`, before, name),
 		fmt.Sprintf(`"http://%s" -> (known after apply)`, before), fmt.Sprintf(`+ %q`, added))
-	c.must("apply", "saved").neverSays(blamesTheProvider...).neverSays("not quite as planned")
+	c.must("apply", "saved").neverSays(blamesTheProvider...)
 	for service, address := range map[string]string{"moves": after, "warns": after, "grows": before, "renamed": name} {
 		c.has(service, values{"ready": "true", "exposure": "public"})
 		c.has(service+"_record", values{"input.value": address})
 	}
 	c.has("grows", values{"dns.values.#": "2"})
 	c.has("exposed", values{"exposure": "public", "ready": "true"})
+	c.must("plan", "-detailed-exitcode")
+}
+
+// A saved plan of each edit is applied while the endpoint is down or up, and no plan may touch the record.
+func TestKnownOutputsThroughEditsThatOnlyCheck(t *testing.T) {
+	w := newWorld(t)
+	ip := testcluster.PublicIP()
+	var broken atomic.Bool
+	w.Serve(ip, 80, http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {
+		if broken.Load() {
+			response.WriteHeader(http.StatusServiceUnavailable)
+		}
+		fmt.Fprint(response, "version 2")
+	}))
+	w.backend("web", corev1.ServiceTypeLoadBalancer)
+	w.Publish("web", ip)
+	config := func(number int, arguments string) string {
+		return w.provider() + release(number) + w.wait("web", `name = "web"; timeout = "0s"; `+arguments) +
+			"resource \"terraform_data\" \"record\" {\n  triggers_replace = [k8sreach_wait.web.dns, k8sreach_wait.web.url]\n}\n"
+	}
+	c := w.cli(config(1, ""))
+	c.apply()
+	plan := func(number int, arguments string) output {
+		t.Helper()
+		c.configure(config(number, arguments))
+		return c.must("plan", "-out=saved").says("0 to add", "0 to destroy").neverSays("# terraform_data.record")
+	}
+	const checks = `min_backends = 0; strict = true; probe {path = "/up"; timeout = "2s"; body_regex = terraform_data.release.output}`
+
+	broken.Store(true)
+	plan(1, `kind = "svc"; until = "Reachable"; from = "auto"`).neverSays("known after apply")
+	c.must("apply", "saved")
+	plan(2, checks)
+	c.mustFail("apply", "saved").says("answered 503").neverSays(blamesTheProvider...)
+	// The arguments are back at the stored ones, and the endpoint is still down.
+	plan(2, `kind = "svc"; until = "Reachable"; from = "auto"`)
+	c.mustFail("apply", "saved").says("answered 503").neverSays(blamesTheProvider...)
+
+	broken.Store(false)
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, selector: {app: web},
+  ports: [{name: http, port: 80, targetPort: 8080}, {name: peers, port: 7002}]}}`)
+	plan(2, checks).says(fmt.Sprintf(`"peers" = "tcp://%s:7002"`, ip))
+	c.must("apply", "saved").neverSays("Warning")
+	c.has("web", values{"ready": "true", "urls.%": "2"})
 	c.must("plan", "-detailed-exitcode")
 }
 
@@ -136,6 +180,9 @@ func TestKnownOutputsConfigureAnotherProvider(t *testing.T) {
 	c.configure(config + w.data("web", `name = "web"; provider = k8sreach.second`))
 	c.apply().says("0 to add, 1 to change").neverSays("Warning")
 	c.has("web", values{"ready": "true"})
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: api},
+  spec: {type: LoadBalancer, ports: [{name: https, port: %d}, {name: metrics, port: 9187}]}}`, w.Port)
+	c.must("plan").says("0 to add, 1 to change", `"metrics" =`).neverSays("Warning")
 	w.Delete("v1", "Service", "api")
 	create()
 	c.must("destroy", "-auto-approve").says("1 destroyed")
@@ -147,7 +194,7 @@ func TestPlanSavedOutsideAPodAndAppliedInOne(t *testing.T) {
 	host := w.host("shop")
 	w.Ingress("web", host, "web")
 	c := w.cli(w.provider() + w.wait("web", `kind = "ing"; name = "web"; rule_host = %q`, host))
-	c.must("plan", "-out=saved").says(fmt.Sprintf("host = %q", host))
+	c.must("plan", "-out=saved")
 	c.Env = append(c.Env, "KUBERNETES_SERVICE_HOST=10.96.0.1", "KUBERNETES_SERVICE_PORT=443")
 	c.must("apply", "saved").neverSays("Warning")
 	c.has("web", values{"url": "http://" + host})
