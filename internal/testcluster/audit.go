@@ -17,6 +17,7 @@ type Request struct {
 	Verb       string
 	RequestURI string
 	UserAgent  string
+	User       struct{ Username string }
 	ObjectRef  struct{ Resource, Subresource, Namespace, Name string }
 	Received   time.Time `json:"requestReceivedTimestamp"`
 }
