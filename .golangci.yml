@@ -165,6 +165,16 @@ linters:
           files: ["**/internal/wait/*.go", "!$test"]
           deny: *module
           allow: [*endpoint, *kube, *message]
+        object:
+          list-mode: lax
+          files: ["**/internal/object/*.go", "!$test"]
+          deny: *module
+          allow:
+            - *endpoint
+            - *kube
+            - *message
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/resolve
+            - github.com/k8sreach/terraform-provider-k8sreach/internal/wait$
         spec:
           list-mode: lax
           files: ["**/internal/spec/*.go", "!$test"]
@@ -175,6 +185,7 @@ linters:
             - *endpoint
             - *kind
             - *message
+            - &object github.com/k8sreach/terraform-provider-k8sreach/internal/object
             - &probe github.com/k8sreach/terraform-provider-k8sreach/internal/probe
             - *textfile
             - &wait github.com/k8sreach/terraform-provider-k8sreach/internal/wait$
@@ -188,6 +199,7 @@ linters:
             - *kind
             - *kube
             - *message
+            - *object
             - &resolve github.com/k8sreach/terraform-provider-k8sreach/internal/resolve
             - *wait
         reach:
@@ -228,6 +240,7 @@ linters:
             - *kind
             - *kube
             - *message
+            - *object
             - *probe
             - &reach github.com/k8sreach/terraform-provider-k8sreach/internal/reach
             - github.com/k8sreach/terraform-provider-k8sreach/internal/reachurl

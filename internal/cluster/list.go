@@ -35,6 +35,9 @@ var (
 
 // list returns the objects for ref and the position to watch them from.
 func (c *connection) list(ctx context.Context, ref kube.Ref, limit int) ([]kube.Object, cache.Position, *failure) {
+	if isDiscovery(ref) {
+		return c.discover(ctx, ref)
+	}
 	var objects []kube.Object
 	var at cache.Position
 	r := request{verb: "list", ref: ref, timeout: requestTimeout}

@@ -25,9 +25,14 @@ type request struct {
 	query      url.Values
 	protobuf   bool
 	timeout    time.Duration
+	// path is set for discovery, whose paths name no resource.
+	path string
 }
 
 func (r request) on(client *rest.RESTClient) *rest.Request {
+	if r.path != "" {
+		return client.Get().MaxRetries(0).AbsPath(r.path).SetHeader("Accept", runtime.ContentTypeJSON)
+	}
 	resource := r.ref.Resource
 	root := "apis"
 	if resource.Group == "" {

@@ -28,6 +28,11 @@ var errWatchExpired = errors.New("the API server ended the watch with an error")
 func (c *connection) watch(
 	ctx context.Context, ref kube.Ref, at cache.Position, to cache.Watcher,
 ) (cache.Position, *failure) {
+	if at == settled {
+		to.SetWatching(true)
+		<-ctx.Done()
+		return at, unanswered(request{verb: "watch", ref: ref}, 0)
+	}
 	length := http1WatchLength
 	if c.usesHTTP2.Load() {
 		length = http2WatchLength

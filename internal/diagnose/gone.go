@@ -9,6 +9,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/object"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
@@ -18,7 +19,11 @@ const shownLeftovers = 4
 // GoneEvidence is what a wait for objects to go knows.
 type GoneEvidence struct {
 	Evidence
+	// Type is zero for the kinds that may have a load balancer.
+	Type  object.Type
 	Scope resolve.Scope
+	// KindIsGone is true if the wait has passed because the cluster does not serve Type.
+	KindIsGone bool
 	// Left is what the cluster last listed.
 	Left []resolve.Leftover
 	// Others are being deleted outside the scope.
@@ -43,14 +48,41 @@ func OthersDeleting(e GoneEvidence) *Report {
 	lines := []string{
 		say("None of %s is left, so the destroy goes on.", e.scope()).String(),
 		say("Outside that filter, still being deleted: %s.", message.List(e.Others)).String(),
-		say("If these need the same controller, {namespace}, {selector} or {class} is misspelt or too narrow. " +
-			"Then look in the cloud for load balancers that were left behind.").In(e.Words),
+		say("If these need the same controller, {namespace}, {selector} or {class} is misspelt or too narrow. "+
+			"Then look in the cloud for %s that were left behind.", e.inCloud()).In(e.Words),
 	}
-	return &Report{Summary: "Other load balancers are still being deleted", Detail: strings.Join(lines, "\n")}
+	return &Report{Summary: "Other " + e.noun() + " are still being deleted", Detail: strings.Join(lines, "\n")}
+}
+
+// KindGone writes the warning for a kind that the cluster does not serve. It is nil if it does.
+func KindGone(e GoneEvidence) *Report {
+	if !e.KindIsGone {
+		return nil
+	}
+	detail := say("The cluster does not serve %s in any version of %s, so the destroy goes on. "+
+		"If its CRD has not been removed, {api_version} or {kind} is wrong, and nothing was waited for.",
+		e.Type.Kind, e.Type.APIVersion)
+	return &Report{Summary: "There is no kind " + e.Type.Kind + " to wait for", Detail: detail.In(e.Words)}
+}
+
+// noun is what the objects are called, in the plural.
+func (e GoneEvidence) noun() string {
+	if e.Type.IsZero() {
+		return "load balancers"
+	}
+	return e.Type.Kind + " objects"
+}
+
+// inCloud is what the objects may leave behind.
+func (e GoneEvidence) inCloud() string {
+	if e.Type.IsZero() {
+		return "load balancers"
+	}
+	return "resources"
 }
 
 func couldNotList(problem *endpoint.Problem) bool {
-	return problem.Code.IsAccess() || problem.Is(resolve.PartlyListed)
+	return problem.Code.IsAccess() || problem.Is(resolve.PartlyListed, endpoint.NoSuchKind, endpoint.KindMissing)
 }
 
 // ExplainGone writes the message for objects that have not gone, or could not be listed.
@@ -62,7 +94,7 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 		opening = say("Could not wait for %s to go.", e.scope()).String()
 	}
 	if couldNotList(e.Problem) {
-		summary = "Cannot tell whether load balancers are left"
+		summary = "Cannot tell whether " + e.noun() + " are left"
 		opening = opening + "\nLast observation: " + e.Observation()
 	}
 	if e.Ending == wait.Interrupted {
@@ -88,6 +120,9 @@ func ExplainGone(reader kube.Reader, e GoneEvidence) Report {
 
 func (e GoneEvidence) scope() message.Text {
 	parts := []message.Text{say("the LoadBalancer Services, Ingresses and Gateways")}
+	if !e.Type.IsZero() {
+		parts[0] = say("the %s", e.noun())
+	}
 	if e.Scope.Class != "" {
 		parts = append(parts, say("of the class %s", e.Scope.Class))
 	}
@@ -105,17 +140,24 @@ func (e GoneEvidence) finding(d *diagnosis) finding {
 	case e.SeemsGone():
 		return finding{
 			cause: say("The cluster may be gone already, so that does not hold up a destroy."),
-			next:  say("Look in the cloud for load balancers that were left behind, and delete them."),
+			next:  say("Look in the cloud for %s that were left behind, and delete them.", e.inCloud()),
 		}
 	case e.is(endpoint.BadConnection):
 		return finding{next: say("Correct the provider's settings and destroy again.")}
 	case e.is(endpoint.APIUnavailable):
 		return finding{
-			cause: say("The API server or a proxy answered during this wait, so the cluster may still have load balancers."),
+			cause: say("The API server or a proxy answered during this wait, so the cluster may still have %s.", e.noun()),
 			next: say("Destroy again when the API server works. " +
 				"If the cluster is gone and only its proxy answers, drop this resource from the state."),
 		}
-	case e.is(endpoint.Forbidden):
+	case e.is(endpoint.NotDeleted) && !e.Type.IsZero():
+		return finding{
+			cause: say("Nobody is deleting %s. What owns it probably lacks depends_on with this resource, "+
+				"or is not destroyed with it.", e.Left[0]),
+			next: say("Add that, or delete the object. If it is meant to stay, set {namespace} or {selector}. " +
+				"If its deletion is only slow to begin, set {timeout}."),
+		}
+	case e.is(endpoint.Forbidden) && e.Type.IsZero():
 		where := say("in namespace %s, in a Role", e.Scope.Namespace)
 		if e.Scope.Namespace == "" {
 			where = say("in all namespaces, in a ClusterRole")
@@ -131,11 +173,15 @@ func (e GoneEvidence) finding(d *diagnosis) finding {
 		}
 	case e.is(endpoint.Deleting):
 		first := e.Left[0]
+		left := "the balancer"
+		if !e.Type.IsZero() {
+			left = "what it stands for"
+		}
 		return finding{
 			cause: say("The controller that owns a finalizer has not finished. " +
 				"It may be failing, or have lost its pods or its cloud rights."),
-			next: say("Read its log and destroy again, since removing a finalizer by hand leaves the balancer behind. " +
-				"This resource should depend on all that the controller needs."),
+			next: say("Read its log and destroy again, since removing a finalizer by hand leaves %s behind. "+
+				"This resource should depend on all that the controller needs.", left),
 			command: d.kubectl(first.GetNamespace(), "describe", strings.ToLower(first.Kind), first.GetName()),
 		}
 	}

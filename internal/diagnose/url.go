@@ -60,6 +60,7 @@ func (e URLEvidence) conclude() finding {
 			next:  say(`Run from inside that network, or set {provider.probe_proxy_url} or {until="address"}.`),
 		}
 	}
+	found.notCreated = e.is(endpoint.NameNotFound)
 	found.next = message.Or(found.next, e.Problem.Advice)
 	return found
 }

@@ -61,6 +61,23 @@ const (
 	RuleTaken Code = "another object has the same rule"
 )
 
+// Codes of problems that only a wait for any kind of object has.
+const (
+	// NoSuchKind is KindMissing where no CRD can bring the kind, and KindMisspelt where one very like it is there.
+	NoSuchKind     Code = "no such kind"
+	KindMisspelt   Code = "kind probably misspelt"
+	SeveralMatches Code = "selector matches several objects"
+	// OldGeneration is a status that is about an earlier spec.
+	OldGeneration Code = "status is out of date"
+	FieldUnmet    Code = "field missing or different"
+	// PathUnfit is a JSONPath that cannot give one value of this object.
+	PathUnfit Code = "JSONPath does not fit"
+	// ObjectFailed is a failure that the object's controller calls final.
+	ObjectFailed Code = "failed for good"
+	// RolloutMayHaveFailed is RolloutFailed where RBAC hides whether that is about the current revision.
+	RolloutMayHaveFailed Code = "rollout probably failed"
+)
+
 // Codes of problems that the network shows.
 const (
 	NameNotFound Code = "name does not resolve"

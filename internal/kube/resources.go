@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -40,10 +39,7 @@ func (r *Resource) APIVersion() string {
 }
 
 // IsBuiltIn is false for a resource that comes from a CRD.
-func (r *Resource) IsBuiltIn() bool {
-	builtIn := []string{"", "apps", networkingv1.GroupName, discoveryv1.GroupName, "admissionregistration.k8s.io"}
-	return slices.Contains(builtIn, r.Group)
-}
+func (r *Resource) IsBuiltIn() bool { return IsBuiltInGroup(r.Group) }
 
 // IndexLimit is the most objects that a list for an Index may have.
 const IndexLimit = 2000

@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -160,9 +161,10 @@ func (r Resource[A]) keepResult(arguments A, plan Plan, outcome Outcome, old Sta
 		state.Private.Distrusted = r.Type.Identity(state.Outputs)
 	}
 	main := r.Type.MainOutput()
+	stays := cmp.Or(main.In(old.Outputs).Text, "as it was")
 	warning := Warning{
 		Summary: outcome.Subject + " keeps its last good result",
-		Detail:  "Until a wait passes, ready is false and " + string(main) + " stays " + main.In(old.Outputs).Text + ".",
+		Detail:  "Until a wait passes, ready is false and " + string(main) + " stays " + stays + ".",
 	}
 	return Applied[A]{State: state, Warnings: []Warning{warning}}
 }

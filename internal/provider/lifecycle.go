@@ -12,7 +12,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
 
-// reportingWaiter is a lifecycle.EndpointWaiter whose warnings and failures become diagnostics.
+// reportingWaiter is the waiter of each lifecycle. Its warnings and failures become diagnostics.
 type reportingWaiter struct {
 	runner   *runner
 	onlyWarn bool

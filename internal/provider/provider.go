@@ -55,6 +55,7 @@ func (p *k8sreach) ValidateConfig(
 
 // Configure touches no file and no socket: the cluster may be created in this same apply.
 func (p *k8sreach) Configure(_ context.Context, req provider.ConfigureRequest, resp *provider.ConfigureResponse) {
+	p.runner.withoutCluster.Store(newURLWaiter(req.Config.Raw, &resp.Diagnostics))
 	p.runner.clusters.Store(nil)
 	if req.Config.Raw.IsFullyKnown() {
 		p.runner.clusters.Store(newClusters(req.Config.Raw, p.version, &resp.Diagnostics))
@@ -63,14 +64,18 @@ func (p *k8sreach) Configure(_ context.Context, req provider.ConfigureRequest, r
 
 func (p *k8sreach) Resources(context.Context) []func() resource.Resource {
 	return []func() resource.Resource{
-		func() resource.Resource { return &waitResource{p.runner} },
+		p.runner.endpointResource,
+		p.runner.objectResource,
+		p.runner.urlResource,
 		func() resource.Resource { return &goneResource{p.runner} },
 	}
 }
 
 func (p *k8sreach) DataSources(context.Context) []func() datasource.DataSource {
 	return []func() datasource.DataSource{
-		func() datasource.DataSource { return &dataSource{p.runner} },
+		p.runner.endpointDataSource,
+		p.runner.objectDataSource,
+		p.runner.urlDataSource,
 		func() datasource.DataSource { return &setDataSource{p.runner} },
 	}
 }

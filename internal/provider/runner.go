@@ -18,6 +18,8 @@ import (
 type runner struct {
 	// clusters is nil while the provider's settings are unknown.
 	clusters atomic.Pointer[clusters]
+	// withoutCluster waits for URLs. It is nil only while the settings for the network are unknown.
+	withoutCluster atomic.Pointer[waiter.Waiter]
 	// running lets a failure say that the waits may have held up the rest of the apply.
 	running runningWaits
 }
@@ -39,6 +41,10 @@ func (r *runner) read(ctx context.Context, raw tftypes.Value, diags *diag.Diagno
 	if diags.HasError() {
 		return nil
 	}
+	return r.waitDuringPlan(ctx, config, diags)
+}
+
+func (r *runner) waitDuringPlan(ctx context.Context, config spec.Config, diags *diag.Diagnostics) spec.Values {
 	result := r.wait(ctx, waiter.Request{Wait: config.Wait, DuringPlan: true}, config.OnlyWarn, diags)
 	return spec.WaitOutputs.Of(result.Outcome(config.Query))
 }

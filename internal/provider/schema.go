@@ -125,6 +125,11 @@ func validateWait(table spec.Table[spec.Config], config tftypes.Value, diags *di
 	}
 }
 
+// validate is parse for its faults alone.
+func validate[T any](table spec.Table[T], config tftypes.Value, diags *diag.Diagnostics) {
+	parse(table, config, diags)
+}
+
 // parse checks a configuration against its table, and reports each fault at its argument.
 func parse[T any](table spec.Table[T], config tftypes.Value, diags *diag.Diagnostics) T {
 	parsed, faults := table.Parse(valuesOf(config))

@@ -30,7 +30,7 @@ func newServer(p provider.Provider) tfprotov6.ProviderServer {
 
 var waitType = sync.OnceValue(func() tftypes.Type {
 	var described resource.SchemaResponse
-	new(waitResource).Schema(context.Background(), resource.SchemaRequest{}, &described)
+	new(runner).endpointResource().Schema(context.Background(), resource.SchemaRequest{}, &described)
 	return described.Schema.Type().TerraformType(context.Background())
 })
 

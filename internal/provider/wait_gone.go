@@ -24,7 +24,7 @@ func (r *goneResource) Metadata(_ context.Context, req resource.MetadataRequest,
 
 func (r *goneResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
 	resp.Schema.MarkdownDescription = "Waits during destroy until no matching LoadBalancer Service, " +
-		"Ingress or Gateway is left. " +
+		"Ingress or Gateway is left, or no object of another kind. " +
 		"Put it between a controller and the applications that depend on it, " +
 		"so that the controller can remove their load balancers " +
 		"before it is removed itself. Only a destroy contacts the cluster. See [A clean destroy](../guides/destroying.md)."
@@ -69,7 +69,11 @@ func (r *goneResource) checkCluster(plan tftypes.Value, diags *diag.Diagnostics)
 	if gone.OnlyWarn {
 		add = diags.AddWarning
 	}
-	add("A destroy could not look for load balancers", message.Textf("The provider cannot connect: %s.", err).String()+
+	summary := "A destroy could not look for load balancers"
+	if !gone.Type.IsZero() {
+		summary = "A destroy could not look for " + gone.Type.Kind + " objects"
+	}
+	add(summary, message.Textf("The provider cannot connect: %s.", err).String()+
 		"\n\nCorrect the provider's settings. If this apply writes the kubeconfig, add depends_on with what writes it.")
 }
 

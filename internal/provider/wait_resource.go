@@ -12,33 +12,42 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
-var (
-	_ resource.ResourceWithValidateConfig = (*waitResource)(nil)
-	_ resource.ResourceWithImportState    = (*waitResource)(nil)
-	_ resource.ResourceWithModifyPlan     = (*waitResource)(nil)
-)
-
-// waitResource is k8sreach_wait. It only translates: the package lifecycle decides.
-type waitResource struct{ *runner }
-
-func (r *waitResource) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
-	resp.TypeName = req.ProviderTypeName + "_wait"
+// waitResource is any resource that remembers a wait. It only translates: the package lifecycle decides.
+// T is what its arguments parse to, and A what its lifecycle makes of them.
+type waitResource[T, A any] struct {
+	// name follows the provider's in the type's name.
+	name        string
+	description string
+	table       spec.Table[T]
+	outputs     []spec.Attribute
+	// validate checks a configuration against the table.
+	validate func(spec.Table[T], tftypes.Value, *diag.Diagnostics)
+	// rules returns the lifecycle, whose waits report to diags. The arguments are zero except in an apply.
+	rules func(T, *diag.Diagnostics) lifecycle.Resource[A]
 }
 
-func (r *waitResource) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
-	resp.Schema.MarkdownDescription = "Waits for an endpoint during apply and remembers the result. " +
-		"This is the type to feed DNS records from."
-	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](spec.Resource,
-		spec.WaitOutputs.Attributes()...)
+var _ interface {
+	resource.ResourceWithValidateConfig
+	resource.ResourceWithImportState
+	resource.ResourceWithModifyPlan
+} = (*waitResource[spec.Config, spec.ResourceArguments])(nil)
+
+func (r *waitResource[T, A]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+	resp.TypeName = req.ProviderTypeName + "_" + r.name
 }
 
-func (r *waitResource) ValidateConfig(
+func (r *waitResource[T, A]) Schema(_ context.Context, _ resource.SchemaRequest, resp *resource.SchemaResponse) {
+	resp.Schema.MarkdownDescription = r.description
+	resp.Schema.Attributes, resp.Schema.Blocks = schemaOf[schema.Attribute, schema.Block](r.table, r.outputs...)
+}
+
+func (r *waitResource[T, A]) ValidateConfig(
 	_ context.Context, req resource.ValidateConfigRequest, resp *resource.ValidateConfigResponse,
 ) {
-	validateWait(spec.Resource, req.Config.Raw, &resp.Diagnostics)
+	r.validate(r.table, req.Config.Raw, &resp.Diagnostics)
 }
 
-func (r *waitResource) ModifyPlan(
+func (r *waitResource[T, A]) ModifyPlan(
 	ctx context.Context, req resource.ModifyPlanRequest, resp *resource.ModifyPlanResponse,
 ) {
 	if req.Plan.Raw.IsNull() {
@@ -46,21 +55,21 @@ func (r *waitResource) ModifyPlan(
 	}
 	rules := r.lifecycle(&resp.Diagnostics)
 	state := rules.Load(valuesOf(req.State.Raw), readPrivate(ctx, req.Private, &resp.Diagnostics))
-	planned := spec.ReadResourceArguments(valuesOf(req.Plan.Raw))
+	planned, _ := rules.Type.Read(valuesOf(req.Plan.Raw))
 	resp.Plan.Raw = withOutputs(req.Plan.Raw, rules.Plan(planned, state))
 }
 
 // Create saves nothing on failure, so there is no tainted resource to replace.
-func (r *waitResource) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
+func (r *waitResource[T, A]) Create(ctx context.Context, req resource.CreateRequest, resp *resource.CreateResponse) {
 	diags := &resp.Diagnostics
-	state, ok := r.apply(ctx, req.Config.Raw, req.Plan.Raw, lifecycle.EndpointState{}, diags)
+	state, ok := r.apply(ctx, req.Config.Raw, req.Plan.Raw, lifecycle.State[A]{}, diags)
 	if ok {
 		resp.State.Raw = withOutputs(req.Plan.Raw, state.Values())
 		writePrivate(ctx, resp.Private, state.Private, diags)
 	}
 }
 
-func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
+func (r *waitResource[T, A]) Read(ctx context.Context, req resource.ReadRequest, resp *resource.ReadResponse) {
 	diags := &resp.Diagnostics
 	rules := r.lifecycle(diags)
 	stored := rules.Load(valuesOf(req.State.Raw), readPrivate(ctx, req.Private, diags))
@@ -74,7 +83,7 @@ func (r *waitResource) Read(ctx context.Context, req resource.ReadRequest, resp 
 }
 
 // Update keeps the old arguments on failure, so that the next apply tries again.
-func (r *waitResource) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
+func (r *waitResource[T, A]) Update(ctx context.Context, req resource.UpdateRequest, resp *resource.UpdateResponse) {
 	diags := &resp.Diagnostics
 	stored := r.lifecycle(diags).Load(valuesOf(req.State.Raw), readPrivate(ctx, req.Private, diags))
 	state, ok := r.apply(ctx, req.Config.Raw, req.Plan.Raw, stored, diags)
@@ -87,33 +96,35 @@ func (r *waitResource) Update(ctx context.Context, req resource.UpdateRequest, r
 }
 
 // ImportState only explains itself, where the framework would tell the user to contact us.
-func (r *waitResource) ImportState(
+func (r *waitResource[T, A]) ImportState(
 	_ context.Context, _ resource.ImportStateRequest, resp *resource.ImportStateResponse,
 ) {
 	resp.Diagnostics.AddError("There is nothing to import",
-		"A k8sreach_wait owns nothing in the cluster. Declare it and apply: "+
-			"if the endpoint already answers, that passes at once.")
+		"A k8sreach_"+r.name+" owns nothing. Declare it and apply: if all is ready, that passes at once.")
 }
 
 // Delete has nothing to do, and so needs no cluster.
-func (r *waitResource) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {}
+func (r *waitResource[T, A]) Delete(context.Context, resource.DeleteRequest, *resource.DeleteResponse) {
+}
 
 // apply carries out a plan. It is false after an error.
-func (r *waitResource) apply(
-	ctx context.Context, config, plan tftypes.Value, state lifecycle.EndpointState, diags *diag.Diagnostics,
-) (lifecycle.EndpointState, bool) {
+func (r *waitResource[T, A]) apply(
+	ctx context.Context, config, plan tftypes.Value, state lifecycle.State[A], diags *diag.Diagnostics,
+) (lifecycle.State[A], bool) {
 	// Arguments that were unknown during validation can be checked only now.
-	parse(spec.Resource, config, diags)
+	parsed := parse(r.table, config, diags)
 	if diags.HasError() {
 		return state, false
 	}
-	arguments := spec.ReadResourceArguments(valuesOf(config))
-	rules := lifecycle.ForEndpoint(reportingWaiter{runner: r.runner, onlyWarn: arguments.OnlyWarn, diags: diags})
+	rules := r.rules(parsed, diags)
+	arguments, _ := rules.Type.Read(valuesOf(config))
 	applied := rules.Apply(ctx, arguments, rules.ReadPlan(valuesOf(plan)), state)
 	addWarnings(diags, applied.Warnings)
 	return applied.State, !applied.Failed
 }
 
-func (r *waitResource) lifecycle(diags *diag.Diagnostics) lifecycle.Resource[spec.ResourceArguments] {
-	return lifecycle.ForEndpoint(reportingWaiter{runner: r.runner, diags: diags})
+// lifecycle is for everything but an apply.
+func (r *waitResource[T, A]) lifecycle(diags *diag.Diagnostics) lifecycle.Resource[A] {
+	var none T
+	return r.rules(none, diags)
 }

@@ -47,6 +47,8 @@ type Remains struct {
 	Problem *endpoint.Problem
 	// Answered is true if the cluster or a proxy gave any answer, even an error.
 	Answered bool
+	// KindIsGone is true if the cluster does not serve the one kind that was asked for.
+	KindIsGone bool
 }
 
 // Leftovers looks for the objects in a scope that may have a load balancer, and for the Services that they own.

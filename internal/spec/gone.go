@@ -5,12 +5,16 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/object"
 )
 
-// Gone says which objects with load balancers must be gone, and how long that may take.
+// Gone says which objects must be gone, and how long that may take.
 type Gone struct {
 	// Context is empty for the provider's own.
 	Context string
+	// Type is zero for the kinds that may have a load balancer.
+	Type object.Type
 	// Namespace, Selector and Class match everything while empty.
 	Namespace, Selector, Class string
 	Timeout                    time.Duration
@@ -19,11 +23,20 @@ type Gone struct {
 	OnlyWarn   bool
 }
 
-const oneScope = " At least one of `namespace`, `selector` and `class` is required."
+const oneScope = " Without `kind`, at least one of `namespace`, `selector` and `class` is required."
 
 // GoneArguments are those of the resource that waits during destroy.
 var GoneArguments = Table[Gone]{
 	Arguments: []Argument[Gone]{{
+		Name:        "api_version",
+		Description: "The `apiVersion` of `kind`, such as `karpenter.sh/v1`. It is required with `kind`.",
+		Field:       Store(apiVersion, func(g *Gone, v string) { g.Type.APIVersion = v }),
+	}, {
+		Name: "kind",
+		Description: "The kind whose objects must go, such as `NodeClaim`. " +
+			"By default those are LoadBalancer Services, Ingresses and Gateways.",
+		Field: Store(anyKind, func(g *Gone, v string) { g.Type.Kind = v }),
+	}, {
 		Name:        "namespace",
 		Description: "The namespace to look in; by default, all." + oneScope,
 		Field:       Store(namespaceName, func(g *Gone, v string) { g.Namespace = v }),
@@ -47,7 +60,13 @@ var GoneArguments = Table[Gone]{
 	}},
 	Rules: []func(*Parser, *Gone){func(p *Parser, g *Gone) {
 		g.TimeoutSet = !p.Absent("timeout")
-		if p.Absent("namespace") && p.Absent("selector") && p.Absent("class") {
+		hasNoFilter := p.Absent("namespace") && p.Absent("selector") && p.Absent("class")
+		switch {
+		case p.Given("kind") && p.Absent("api_version"), p.Given("api_version") && p.Absent("kind"):
+			p.Fail("kind", "and {api_version} must be given together")
+		case p.Given("kind") && p.Given("class"):
+			p.Fail("class", "applies only to load balancers; with {kind}, use {selector}")
+		case p.Absent("kind") && hasNoFilter:
 			p.Fail("namespace", "or {selector} or {class} is required, to leave out the controller's own Service, which goes only afterwards")
 		}
 	}},

@@ -33,3 +33,8 @@ var Network = Table[NetworkSettings]{Arguments: []Argument[NetworkSettings]{{
 	Field: Store(OneOf(dns.Auto, dns.System, dns.Authoritative),
 		func(s *NetworkSettings, v dns.Mode) { s.Lookup = v }),
 }}, Rules: []func(*Parser, *NetworkSettings){keepNetworkArguments}}
+
+// SaysHowToConnect is false while an argument is unknown that decides where lookups and probes go.
+func (s NetworkSettings) SaysHowToConnect() bool {
+	return !anyUnknown(s.Arguments, "probe_proxy_url", "dns_lookup")
+}

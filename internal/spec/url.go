@@ -201,6 +201,11 @@ type URLOutcome struct {
 	Addresses []endpoint.Address
 }
 
+// NamesTheSame reports whether these arguments are sure to be about the same URL, at the same address.
+func (c URLConfig) NamesTheSame(stored URLConfig) bool {
+	return URL.effectBetween(stored.Arguments, c.Arguments) != NewResult
+}
+
 // URLResults are the outputs of a wait for a URL, other than its verdict.
 var URLResults = Outputs[URLOutcome]{
 	textOutput("id", "The URL, without its query.", func(o URLOutcome) string { return o.URL.String() }),

@@ -26,6 +26,17 @@ var limits = map[endpoint.Code]limit{
 	endpoint.PublicWayIn:   {after: 0},
 	endpoint.Moved:         {after: 0},
 	endpoint.RolloutFailed: {after: 0},
+	endpoint.ObjectFailed:  {after: 0},
+	endpoint.PathUnfit:     {after: 0},
+
+	// An API server that is starting may lack its own kinds for a moment.
+	endpoint.NoSuchKind: {after: 3 * time.Second},
+	// A rollback inherits the failure's condition until its first progress.
+	endpoint.RolloutMayHaveFailed: {after: 3 * time.Second},
+	// The old match may be about to be deleted.
+	endpoint.SeveralMatches: {after: 15 * time.Second, applies: Settings.hasDefaultTimeout},
+	// The CRDs of one group come together.
+	endpoint.KindMisspelt: {after: time.Minute, applies: Settings.hasDefaultTimeout},
 
 	// Another part of the apply may still add these, but a typing error is likelier.
 	endpoint.NoSuchRule: {after: 0, applies: Settings.expectsNoLateChange},

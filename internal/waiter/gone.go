@@ -1,6 +1,7 @@
 package waiter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/diagnose"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/object"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
@@ -19,15 +21,38 @@ type GoneResult struct {
 	Failure *Failure
 	// Unreachable is true if the failure is only that the cluster seems to be gone.
 	Unreachable bool
-	// Warning names the balancers outside the scope that are still being deleted. It is nil if there is none.
+	// Warning says why the arguments may not have matched what they were meant to. It may be nil.
 	Warning *diagnose.Report
 }
 
 // absence is the check that no object is left in a scope. The API alone decides it, so an attempt finds nothing more.
-type absence struct{ scope resolve.Scope }
+type absence struct {
+	// of is zero for the kinds that may have a load balancer.
+	of    object.Type
+	scope resolve.Scope
+}
+
+func (a absence) leftovers(reader kube.Reader) resolve.Remains {
+	if a.of.IsZero() {
+		return resolve.Leftovers(reader, a.scope)
+	}
+	return a.of.Leftovers(reader, a.scope)
+}
+
+// beingDeleted returns what is still going outside the scope, as far as that can be read.
+func (a absence) beingDeleted(reader kube.Reader) []resolve.Leftover {
+	if a.of.IsZero() {
+		return resolve.BeingDeleted(reader, a.scope.Namespace)
+	}
+	// Secrets that nobody asked for are not read.
+	if a.of.IsSecret() || a.scope == (resolve.Scope{}) {
+		return nil
+	}
+	return kube.Filter(a.of.Leftovers(reader, resolve.Scope{}).Left, func(one resolve.Leftover) bool { return one.Deleting })
+}
 
 func (a absence) Resolve(reader kube.Reader, previous resolve.Remains) resolve.Remains {
-	remains := resolve.Leftovers(reader, a.scope)
+	remains := a.leftovers(reader)
 	remains.Answered = remains.Answered || previous.Answered
 	// While the cluster cannot list them, the objects that it listed last are the best evidence.
 	if remains.Problem.Is(endpoint.APIUnavailable, resolve.PartlyListed) {
@@ -51,12 +76,12 @@ func (absence) Attempt(_ context.Context, input wait.Input[resolve.Remains, stru
 	return wait.Outcome[struct{}]{Problem: problem}
 }
 
-// WaitUntilGone blocks until no object that may have a load balancer is left in a scope, or it gives up, or ctx ends.
+// WaitUntilGone blocks until no object is left in a scope, or it gives up, or ctx ends.
 func (w *Waiter) WaitUntilGone(ctx context.Context, gone spec.Gone, onProgress func(observation string)) GoneResult {
 	started := time.Now()
 	evidence := w.awaitAbsence(ctx, gone, onProgress)
 	if evidence.Problem == nil {
-		return GoneResult{Warning: diagnose.OthersDeleting(evidence)}
+		return GoneResult{Warning: cmp.Or(diagnose.KindGone(evidence), diagnose.OthersDeleting(evidence))}
 	}
 	evidence.Waited = time.Since(started)
 	failure := &Failure{Code: evidence.Problem.Code, Interrupted: ctx.Err() != nil}
@@ -71,8 +96,9 @@ func (w *Waiter) WaitUntilGone(ctx context.Context, gone spec.Gone, onProgress f
 
 // awaitAbsence returns the evidence with the last observation.
 func (w *Waiter) awaitAbsence(ctx context.Context, gone spec.Gone, onProgress func(string)) diagnose.GoneEvidence {
-	check := absence{resolve.Scope{Namespace: gone.Namespace, Selector: gone.Selector, Class: gone.Class}}
-	evidence := diagnose.GoneEvidence{Scope: check.scope}
+	check := absence{of: gone.Type}
+	check.scope = resolve.Scope{Namespace: gone.Namespace, Selector: gone.Selector, Class: gone.Class}
+	evidence := diagnose.GoneEvidence{Type: gone.Type, Scope: check.scope}
 	evidence.Words = w.Words
 	site, err := w.Cluster.Site()
 	if err != nil {
@@ -92,7 +118,8 @@ func (w *Waiter) awaitAbsence(ctx context.Context, gone spec.Gone, onProgress fu
 
 	evidence.Site = site
 	if status.Problem == nil {
-		evidence.Others = resolve.BeingDeleted(scope.View.Session(), gone.Namespace)
+		evidence.KindIsGone = status.State.KindIsGone
+		evidence.Others = check.beingDeleted(scope.View.Session())
 		return evidence
 	}
 	// An answer may have come without changing the observation, as a TLS handshake does.

@@ -89,3 +89,14 @@ func (w *Waiter) urlEvidence(config spec.URLConfig, status urlStatus) diagnose.U
 	}
 	return evidence
 }
+
+// NetworkUnknown is the result of a wait that cannot begin, since it may have to go through a proxy.
+func NetworkUnknown(config spec.URLConfig) URLResult {
+	const reason = "The provider's probe_proxy_url or dns_lookup is not known until apply, and this read is not " +
+		"postponed for that. Use the resource k8sreach_wait_url, or add depends_on with what gives the value."
+	report := diagnose.Report{Summary: "Cannot look at " + config.URL.String(), Detail: reason, Reason: reason}
+	result := URLResult{Failure: &Failure{Report: report, Code: endpoint.BadConnection}}
+	result.URL = config.URL
+	result.Verdict = spec.Verdict{Stage: endpoint.StageNone.String(), Reason: reason}
+	return result
+}

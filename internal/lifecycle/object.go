@@ -1,0 +1,108 @@
+package lifecycle
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
+)
+
+// ObjectWaiter is how k8sreach_wait_object reaches the cluster.
+type ObjectWaiter interface {
+	// WaitForObject reports its own warnings and failure to the user.
+	WaitForObject(context.Context, waiter.ObjectRequest) waiter.ObjectResult
+	CheckObject(context.Context, spec.ObjectConfig, waiter.ObjectResult) waiter.ObjectDrift
+}
+
+// ForObject returns the lifecycle of k8sreach_wait_object.
+func ForObject(waiter ObjectWaiter) Resource[spec.ObjectConfig] {
+	return Resource[spec.ObjectConfig]{Type: objectType{waiter: waiter}}
+}
+
+// objectType is the Type of k8sreach_wait_object. Its result is the output values.
+type objectType struct{ waiter ObjectWaiter }
+
+// Read ignores faults, as spec.ReadResourceArguments does.
+func (objectType) Read(values spec.Values) (spec.ObjectConfig, Outputs) {
+	config, _ := spec.AnyObjectResource.Parse(values)
+	return config, spec.ObjectResults.From(values)
+}
+
+func (objectType) Result(outputs Outputs) Outputs { return onlyIfKnown(spec.OutputValues, outputs) }
+
+func (objectType) Identity(outputs Outputs) string {
+	// A map of texts can always be written.
+	data, _ := json.Marshal(spec.OutputValues.In(outputs).StringMap())
+	return string(data)
+}
+
+func (objectType) Noun() string { return "result" }
+
+func (objectType) MainOutput() spec.OutputName { return spec.OutputValues }
+
+func (objectType) Compare(planned spec.ObjectConfig, state State[spec.ObjectConfig]) Change {
+	return Change{
+		Effect:     planned.EffectSince(state.Arguments),
+		MayWarn:    planned.MayOnlyWarn(),
+		FitsResult: state.Phase != NoResult && planned.ReadsTheSame(state.Arguments),
+	}
+}
+
+func (objectType) Implied(planned spec.ObjectConfig, _ State[spec.ObjectConfig]) Outputs {
+	outputs := spec.ObjectResults.Unknown()
+	if planned.Object.Name != "" {
+		spec.OutputObjectName.Set(outputs, spec.TextOf(planned.Object.Name))
+	}
+	return outputs
+}
+
+// Promise leaves the name to Implied, since a selector may find another object with the same values.
+func (t objectType) Promise(expected Outputs) Outputs { return t.Result(expected) }
+
+func (t objectType) Wait(
+	ctx context.Context, arguments spec.ObjectConfig, plan Plan, state State[spec.ObjectConfig],
+) Outcome {
+	request := waiter.ObjectRequest{ObjectConfig: arguments}
+	if plan.Action == Confirm {
+		request.Planned = spec.OutputValues.In(plan.Outputs).StringMap()
+	}
+	result := t.waiter.WaitForObject(ctx, request)
+	outcome := outcomeOf(result.Subject, result.Verdict, result.Failure, arguments.OnlyWarn)
+	outcome.Outputs = spec.ObjectResults.Of(result.ObjectOutcome)
+	outcome.Origin = state.Private.Origin
+	if result.Failure == nil {
+		outcome.Origin = Origin{UID: result.UID}
+	}
+	return outcome
+}
+
+func (t objectType) Check(ctx context.Context, state State[spec.ObjectConfig]) Drift {
+	stored := waiter.ObjectResult{UID: state.Private.UID}
+	stored.Values = spec.OutputValues.In(state.Outputs).StringMap()
+	checked := t.waiter.CheckObject(ctx, state.Arguments, stored)
+	drift := Drift{Subject: checked.Subject, Outdated: checked.Outdated, Unknown: checked.Unknown}
+	if !checked.HasOtherValues {
+		drift.Expected = state.Outputs
+	}
+	return drift
+}
+
+// onlyIfKnown returns one output as a result, or nil.
+func onlyIfKnown(name spec.OutputName, outputs Outputs) Outputs {
+	if !name.In(outputs).IsKnown() {
+		return nil
+	}
+	return Outputs{string(name): name.In(outputs)}
+}
+
+// outcomeOf returns an outcome that still lacks its outputs. failure may be nil.
+func outcomeOf(subject string, verdict spec.Verdict, failure *waiter.Failure, onlyWarn bool) Outcome {
+	return Outcome{
+		Subject: subject,
+		Ending:  endingOf(failure),
+		IsError: failure != nil && (failure.Interrupted || !onlyWarn),
+		Stage:   verdict.Stage,
+		Reason:  verdict.Reason,
+	}
+}

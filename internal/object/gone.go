@@ -1,0 +1,87 @@
+package object
+
+import (
+	"slices"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
+)
+
+// Leftovers looks for the objects of the kind in a scope. A kind without namespaces ignores the scope's.
+func (t Type) Leftovers(reader kube.Reader, scope resolve.Scope) resolve.Remains {
+	kind, _, err := t.discover(reader)
+	if err != nil {
+		return unlisted(err)
+	}
+	if kind != nil {
+		remains := leftoversOf(reader, kind, scope)
+		if !remains.Problem.Is(endpoint.KindMissing) {
+			return remains
+		}
+	}
+	return t.leftoversOfMissingKind(reader, scope)
+}
+
+// leftoversOfMissingKind passes only if the CRD seems to be gone, and with it its objects.
+// They may be served in another version, or the kind may be misspelt.
+func (t Type) leftoversOfMissingKind(reader kube.Reader, scope resolve.Scope) resolve.Remains {
+	group := groupOf(t.APIVersion)
+	served, err := servedVersions(reader)
+	if err != nil {
+		return unlisted(err)
+	}
+	near, err := kindsOf(reader, kube.Filter(served, func(other string) bool { return isTypo(group, groupOf(other)) }))
+	if err != nil {
+		return unlisted(err)
+	}
+	isSame := func(kind *kube.APIKind) bool { return t.isKind(kind) && groupOf(kind.APIVersion) == group }
+	if i := slices.IndexFunc(near, isSame); i >= 0 {
+		return leftoversOf(reader, near[i], scope)
+	}
+
+	remains := resolve.Remains{Answered: true, KindIsGone: true}
+	const advice = "Correct {api_version} and {kind}, apply that, and destroy again."
+	if i := slices.IndexFunc(near, t.isLike); i >= 0 {
+		remains.Problem = endpoint.Problemf(endpoint.NoSuchKind, "the cluster has no kind %s in %s, but it has %s in %s",
+			t.Kind, t.APIVersion, near[i].Name, near[i].APIVersion).Advise(advice)
+	} else if kube.IsBuiltInGroup(group) {
+		remains.Problem = endpoint.Problemf(endpoint.NoSuchKind, "the cluster has no kind %s in %s", t.Kind, t.APIVersion).
+			Advise(advice)
+	}
+	return remains
+}
+
+func leftoversOf(reader kube.Reader, kind *kube.APIKind, scope resolve.Scope) resolve.Remains {
+	ref := kube.Ref{Labels: scope.Selector, Fresh: true}
+	if kind.Namespaced {
+		ref.Namespace = scope.Namespace
+	}
+	objects, err := kind.Documents().Select(reader, ref)
+	// Discovery has answered.
+	remains := resolve.Remains{Answered: true, Problem: err.Problem()}
+	var kept, deleting []resolve.Leftover
+	for _, object := range objects {
+		one := resolve.Leftover{Object: object, Kind: kind.Name, Deleting: object.DeletionTimestamp != nil}
+		if one.Deleting {
+			deleting = append(deleting, one)
+		} else {
+			kept = append(kept, one)
+		}
+	}
+	remains.Left = slices.Concat(deleting, kept)
+	switch {
+	// A controller may delete its objects a few at a time, so the others get no limit while some are going.
+	case len(deleting) > 0:
+		remains.Problem = endpoint.Problemf(endpoint.Deleting, "deleted, but still there: %s", message.List(deleting))
+	case len(kept) > 0:
+		remains.Problem = endpoint.Problemf(endpoint.NotDeleted, "nobody is deleting %s", message.List(kept))
+	}
+	return remains
+}
+
+func unlisted(err *kube.Error) resolve.Remains {
+	isSilence := err.Has(endpoint.APIUnavailable) && !err.Answered
+	return resolve.Remains{Problem: err.Problem(), Answered: !isSilence}
+}
