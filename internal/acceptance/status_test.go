@@ -211,3 +211,20 @@ func TestCommandLineWaitsForSeveral(t *testing.T) {
 	_, stderr = sh.run(1, "k8sreach wait svc/early > /dev/full")
 	stderr.says("no space left on device")
 }
+
+func TestStatusChecksEveryGatewayOfARoute(t *testing.T) {
+	w := newWorld(t)
+	sh := w.shell().withKubeconfig()
+	w.backend("web", corev1.ServiceTypeNodePort)
+	w.gateway(`{name: web, protocol: HTTP, port: 80, hostname: "` + w.host("*") + `"}`)
+	w.route("good", "{name: edge}", w.host("good"), "{name: web, port: 80}")
+	w.route("half", "{name: edge}, {name: absent}", w.host("half"), "{name: web, port: 80}")
+	sh.run(0, "k8sreach wait httproute/good httproute/half --timeout 1m")
+
+	stdout, _ := sh.run(1, "k8sreach status --until backends")
+	stdout.hasRows(map[string]string{
+		"httproute/half": "failed .*absent does not exist", "httproute/good": "^ready", "gateway/edge": "^ready", "service/web": "^ready",
+	})
+	stdout, _ = sh.run(0, "k8sreach status https://%s/api/v1", w.host("good"))
+	stdout.hasRows(map[string]string{"httproute/good": "^ready"})
+}

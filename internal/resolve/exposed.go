@@ -88,6 +88,40 @@ func (e Exposed) ForRule(reader kube.Reader, key string) endpoint.Query {
 	return e.withOnlyPath(route.Path).Query
 }
 
+// OtherWaysIn returns the object once for each port, listener or parent that a resolution of its query has left out.
+// A query that names its port or listener keeps that one.
+func (e Exposed) OtherWaysIn(reader kube.Reader, first Resolution) []Exposed {
+	var others []Exposed
+	description := e.kind.Describe(reader, e.object)
+	for _, parent := range description.Parents {
+		isFirst := first.Parent != nil && parent.Names[0] == kube.NameOf(first.Parent)
+		if len(description.Parents) > 1 && !isFirst {
+			other := e
+			other.Query.Gateway = parent.Names[0]
+			others = append(others, other)
+		}
+	}
+	hasRules := e.kind.Has(kind.Controller | kind.Backends)
+	if hasRules || e.Query.ServicePort != "" || e.Query.Listener != "" {
+		return others
+	}
+	seen := map[string]bool{first.Route.Key: true}
+	for _, route := range description.Routes {
+		if seen[route.Key] || !kube.IsTCP(route.Port) || route.URL.Scheme == "udp" {
+			continue
+		}
+		seen[route.Key] = true
+		other := e
+		if e.kind.Has(kind.OwnPorts) {
+			other.Query.ServicePort = route.Key
+		} else {
+			other.Query.Listener = route.Key
+		}
+		others = append(others, other)
+	}
+	return others
+}
+
 func (e Exposed) withHost(host string) Exposed {
 	if e.kind.Has(kind.Hosts) {
 		e.Query.RuleHost = host

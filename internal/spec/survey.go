@@ -28,6 +28,7 @@ func (w Wait) Narrowed(query endpoint.Query) Wait {
 		"rule_path":    TextOrAbsent(query.RulePath),
 		"service_port": TextOrAbsent(query.ServicePort),
 		"listener":     TextOrAbsent(query.Listener),
+		"gateway":      TextOrAbsent(query.Gateway.String()),
 		"url_scheme":   TextOrAbsent(query.Scheme),
 	})
 	return w

@@ -174,8 +174,26 @@ func (s survey) lookAtAll(ctx context.Context, reader snapshot, site endpoint.Si
 	return looks
 }
 
+// lookAt returns the first port, listener or parent of an object that fails, or else the one that a wait would choose.
 func (s survey) lookAt(ctx context.Context, reader snapshot, site endpoint.Site, object resolve.Exposed) look {
-	request := Request{Wait: s.request.Wait, Tally: s.request.Tally}.once()
+	shown, status := s.attempt(ctx, reader, site, object)
+	if !shown.HasFailed() {
+		for _, way := range object.OtherWaysIn(reader, status.State.Resolution) {
+			if other, own := s.attempt(ctx, reader, site, way); other.HasFailed() {
+				shown = other
+				status = own
+				break
+			}
+		}
+	}
+	s.request.Tally.note(object.Query.Subject(), status)
+	return shown
+}
+
+func (s survey) attempt(
+	ctx context.Context, reader snapshot, site endpoint.Site, object resolve.Exposed,
+) (look, endpointStatus) {
+	request := Request{Wait: s.request.Wait}.once()
 	request.Query = object.Query
 	one := s.waitAt(site, request)
 	status := one.runIn(ctx, reader)
@@ -183,7 +201,7 @@ func (s survey) lookAt(ctx context.Context, reader snapshot, site endpoint.Site,
 	row := Row{Result: one.result(status), Wait: request.Narrowed(object.Query), FailedStage: reach.FailedStage(status)}
 	if status.Problem == nil {
 		row.URL = row.Found.URL.String()
-		return look{Row: row}
+		return look{Row: row}, status
 	}
 
 	evidence := one.evidence(status)
@@ -200,9 +218,9 @@ func (s survey) lookAt(ctx context.Context, reader snapshot, site endpoint.Site,
 	givesNoURL := status.Problem.Is(endpoint.NoSuchRule) && object.HasRoutes(reader)
 	row.Unchecked = givesNoURL || status.CutShort || status.Problem.Is(endpoint.Forbidden)
 	if row.Unchecked {
-		return look{Row: row}
+		return look{Row: row}, status
 	}
-	return look{Row: row, evidence: &evidence}
+	return look{Row: row, evidence: &evidence}, status
 }
 
 // isAboutTheObject is false for the warnings that a survey gives once for all rows, or that concern the choice of a URL.

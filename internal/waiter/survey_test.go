@@ -8,6 +8,7 @@ import (
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/probe"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
@@ -73,6 +74,21 @@ func TestASurveyWaitsForSilentEndpointsSideBySide(t *testing.T) {
 		s.check(fmt.Sprintf("%+v", tally.Counts()), 5*time.Second, []string{"Total:50 Ready:0 Stuck:map[reachable:50]"})
 		s.expectProbes(50)
 	})
+}
+
+func TestASurveyChecksEveryPort(t *testing.T) {
+	for broken, want := range map[int]string{0: "true http://" + ipA, 5432: "false tcp://" + ipA + ":5432", 53: "true http://" + ipA} {
+		play(t, fmt.Sprint(broken), func(s *scene) {
+			const ports = "{name: http, port: 80}, {name: db, port: 5432}, {name: dns, port: 53, protocol: UDP}"
+			s.Set(kubetest.Service("web", "type: LoadBalancer, ports: ["+ports+"]", "{ip: "+ipA+"}"),
+				pods, strings.Replace(kubetest.Slice("web", "db"), "web-slice", "db-slice", 1))
+			s.failsUnless(func(target probe.Target) bool { return target.URL.Port != broken })
+			row := s.survey(endpoint.URL{}, nil).Rows[0]
+			if got := fmt.Sprint(row.Failure == nil, " ", row.URL); got != want {
+				s.t.Errorf("got %q, want %q", got, want)
+			}
+		})
+	}
 }
 
 func TestASetCountsItsMembers(t *testing.T) {
