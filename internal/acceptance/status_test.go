@@ -121,7 +121,7 @@ func TestStatusGivesEachFaultItsCause(t *testing.T) {
 	watches := len(w.requests("watch", ""))
 	stdout, stderr := sh.run(1, "k8sreach status --probe-timeout 3s")
 	stdout.hasRows(rows)
-	stderr.says("16 endpoints in namespace "+w.Name, "12 failed, 4 ready", "1 being checked")
+	stderr.says("16 endpoints in namespace "+w.Name, "12 failed, 4 ready", "checking: ")
 	if started := len(w.requests("watch", "")) - watches; started > 0 {
 		t.Errorf("one look started %d watches", started)
 	}
@@ -227,4 +227,10 @@ func TestStatusChecksEveryGatewayOfARoute(t *testing.T) {
 	})
 	stdout, _ = sh.run(0, "k8sreach status https://%s/api/v1", w.host("good"))
 	stdout.hasRows(map[string]string{"httproute/good": "^ready"})
+
+	w.gateway(`{name: secure, protocol: HTTPS, port: 443, hostname: "` + w.host("*") + `", tls: {certificateRefs: [{name: absent}]}}`)
+	w.until("the missing certificate", func() bool {
+		table, _ := sh.command("k8sreach status").Output()
+		return regexp.MustCompile(`failed +gateway/edge .*certificate is missing`).Match(table)
+	})
 }

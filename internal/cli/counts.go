@@ -16,26 +16,30 @@ import (
 const countsPace = 2 * time.Second
 
 var stuckWords = [...]string{
-	endpoint.StageAddress:   "without an address",
-	endpoint.StageBackends:  "without backends",
-	endpoint.StageReachable: "not reachable",
+	endpoint.StageAddress:   "no address",
+	endpoint.StageBackends:  "no backends",
+	endpoint.StageReachable: "no answer",
 	endpoint.StageLive:      "not live",
 }
 
 // describeCounts is short enough for a live line.
 func describeCounts(counts waiter.Counts) string {
-	parts := []string{fmt.Sprintf("%d of %d ready", counts.Ready, counts.Total)}
+	var parts []string
 	left := counts.Total - counts.Ready
 	for stage := endpoint.StageAddress; stage <= endpoint.StageLive; stage++ {
 		if stuck := counts.Stuck[stage]; stuck > 0 {
-			parts = append(parts, fmt.Sprint(stuck, " ", stuckWords[stage]))
+			parts = append(parts, fmt.Sprint(stuckWords[stage], ": ", stuck))
 			left -= stuck
 		}
 	}
 	if left > 0 {
-		parts = append(parts, fmt.Sprint(left, " being checked"))
+		parts = append(parts, fmt.Sprint("checking: ", left))
 	}
-	return strings.Join(parts, ", ")
+	ready := fmt.Sprintf("%d of %d ready", counts.Ready, counts.Total)
+	if len(parts) == 0 {
+		return ready
+	}
+	return ready + "; " + strings.Join(parts, ", ")
 }
 
 // showCounts shows a survey's progress until stop is called: on a live line, or else as a line for each change.

@@ -87,7 +87,7 @@ func TestSitesAsAnAlertGivesThem(t *testing.T) {
 
 func TestCountsFitOnALine(t *testing.T) {
 	counts := waiter.Counts{Total: 12, Ready: 4, Stuck: map[endpoint.Stage]int{endpoint.StageReachable: 2, endpoint.StageBackends: 5}}
-	if got, want := describeCounts(counts), "4 of 12 ready, 5 without backends, 2 not reachable, 1 being checked"; got != want {
+	if got, want := describeCounts(counts), "4 of 12 ready; no backends: 5, no answer: 2, checking: 1"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

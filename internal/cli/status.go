@@ -86,7 +86,7 @@ func (a *app) status(ctx context.Context, all flags, args []string) error {
 	if run.format.isJSON {
 		a.printJSON(run.format, report.asJSON())
 	} else {
-		printRows(a.stdout, report.Rows, request.Query.Namespace == "")
+		printRows(a.stdout, a.stdout.width(), report.Rows, request.Query.Namespace == "")
 		a.printSummary(all, run, report)
 	}
 	if !report.isReady() {

@@ -20,7 +20,8 @@ type statusReport struct {
 }
 
 func (r statusReport) isReady() bool {
-	noneWasChecked := len(r.Rows) > 0 && !slices.ContainsFunc(r.Rows, func(row waiter.Row) bool { return !row.Unchecked })
+	wasChecked := func(row waiter.Row) bool { return !row.Unchecked }
+	noneWasChecked := len(r.Rows) > 0 && !slices.ContainsFunc(r.Rows, wasChecked)
 	return len(r.errors()) == 0 && !noneWasChecked && !slices.ContainsFunc(r.Rows, waiter.Row.HasFailed)
 }
 
@@ -87,7 +88,8 @@ func (r statusReport) notes() []string {
 	address, _ := endpoint.ParseAddress(host)
 	isName := host != "" && !address.IsIP()
 	if isName && r.ByAddress {
-		notes = append(notes, "No Ingress or route has a rule for "+host+". These objects have the address that it leads to.")
+		notes = append(notes, "No Ingress or route has a rule for "+host+". "+
+			"These objects have the address that it leads to.")
 	}
 	if isName && r.isReady() && r.request.Until < endpoint.StageLive {
 		notes = append(notes, "The DNS record and the certificate were not checked. To check them, add --until live.")

@@ -50,9 +50,9 @@ func tableOf(rows []waiter.Row, withNamespace bool) []tableRow {
 	return table
 }
 
-// printRows gives each object one line where the width has no limit. On a terminal, what does not fit beside the
-// other columns goes under them: first the cause, and then the URL.
-func printRows(out *stream, rows []waiter.Row, withNamespace bool) {
+// printRows gives each object one line if the screen's width is 0, which is no limit. Otherwise what does not fit
+// beside the other columns goes under them: first the cause, and then the URL.
+func printRows(out *stream, screen int, rows []waiter.Row, withNamespace bool) {
 	if len(rows) == 0 {
 		return
 	}
@@ -68,14 +68,13 @@ func printRows(out *stream, rows []waiter.Row, withNamespace bool) {
 	for _, width := range widths {
 		causeStart += width
 	}
-	screen := out.width()
 	isCauseBeside := screen == 0 || causeStart+narrowestCause <= screen
-	isURLBeside := screen == 0 || causeStart-columnGap <= screen
+	urlStart := causeStart - widths[len(widths)-1]
 
 	for i, row := range table {
 		isHeading := i == 0
 		var below []string
-		if url := row.cells[len(row.cells)-1]; !isURLBeside {
+		if url := row.cells[len(row.cells)-1]; screen > 0 && urlStart+utf8.RuneCountInString(url) > screen {
 			row.cells = row.cells[:len(row.cells)-1]
 			below = append(below, strings.TrimPrefix(url, "-"))
 		}
@@ -88,7 +87,7 @@ func printRows(out *stream, rows []waiter.Row, withNamespace bool) {
 		out.line(strings.TrimRight(line, " "))
 		for _, text := range below {
 			if text != "" && !isHeading {
-				out.line(out.indented(causeIndent, text))
+				out.line(strings.Repeat(" ", causeIndent) + wrap(text, causeIndent, screen))
 			}
 		}
 	}

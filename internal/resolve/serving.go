@@ -72,7 +72,7 @@ func (e Exposed) claimsOn(reader kube.Reader, host string) []claim {
 	return []claim{{Exposed: e, host: best, routes: routes}}
 }
 
-// longestMatch returns the route that gets a URL with a path, and the length of its prefix. That is -1 if there is none.
+// longestMatch returns the route that gets a URL with a path, and the length of its prefix, or else -1.
 func (c claim) longestMatch(url endpoint.URL) (kind.Route, int) {
 	var best kind.Route
 	longest := -1

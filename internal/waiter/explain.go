@@ -19,8 +19,9 @@ type Explanation struct {
 	Cluster    string
 	Stages     []reach.StageReport
 	Candidates []reach.CandidateReport
-	// UnreadyPods are those of the backends, and UncheckedURLs the object's other URLs, which the attempt says nothing about.
-	UnreadyPods   []UnreadyPod
+	// UnreadyPods are those of the backends.
+	UnreadyPods []UnreadyPod
+	// UncheckedURLs are the object's other URLs, which the attempt says nothing about.
 	UncheckedURLs []string
 }
 

@@ -43,7 +43,8 @@ func (s snapshot) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
 	if wide := s.widened(ref); wide != ref {
 		objects, err := s.reader.Read(wide)
 		if !err.Has(endpoint.Forbidden) {
-			return kube.Filter(objects, func(object kube.Object) bool { return object.GetNamespace() == ref.Namespace }), err
+			isInNamespace := func(object kube.Object) bool { return object.GetNamespace() == ref.Namespace }
+			return kube.Filter(objects, isInNamespace), err
 		}
 	}
 	objects, err := s.reader.Read(ref)

@@ -196,7 +196,7 @@ func (s survey) attempt(
 	request := Request{Wait: s.request.Wait}.once()
 	request.Query = object.Query
 	one := s.waitAt(site, request)
-	status := one.runIn(ctx, reader)
+	status := needingCertificate(one.runIn(ctx, reader))
 	status.Warnings = kube.Filter(status.Warnings, isAboutTheObject)
 	row := Row{Result: one.result(status), Wait: request.Narrowed(object.Query), FailedStage: reach.FailedStage(status)}
 	if status.Problem == nil {
@@ -223,7 +223,20 @@ func (s survey) attempt(
 	return look{Row: row, evidence: &evidence}, status
 }
 
-// isAboutTheObject is false for the warnings that a survey gives once for all rows, or that concern the choice of a URL.
+// needingCertificate fails a pass without HTTPS. A wait allows that, since the certificate may need a DNS record
+// that comes after the wait. To the users of an endpoint, it is down.
+func needingCertificate(status endpointStatus) endpointStatus {
+	if status.Problem != nil || !status.Warnings.Has(endpoint.CertificatePending) {
+		return status
+	}
+	status.Stage = endpoint.StageBackends
+	status.Problem = endpoint.Problemf(endpoint.TLSFailed,
+		"HTTPS does not work, probably because the certificate is missing or has not been issued yet").
+		Advise("Check the certificate's Secret or issuer. An issuer may need the host's DNS record first.")
+	return status
+}
+
+// isAboutTheObject is false for what a survey says once for all rows, and for advice on the choice of a URL.
 func isAboutTheObject(warning endpoint.Warning) bool {
 	general := []endpoint.WarningCode{endpoint.LacksRights, endpoint.ControllerUnchecked, endpoint.RuleChosenByOrder}
 	return !slices.Contains(general, warning.Code)
