@@ -106,9 +106,12 @@ func TestASilentClusterDelaysNoOther(t *testing.T) {
 	path := fmt.Sprintf("config_path = %q", kubeconfig)
 	c := w.cli(providerWith(path) + w.wait("silent", `name = "shop"; config_context = "silent"`) +
 		w.wait("good", `name = "shop"; config_context = "good"; provisioner "local-exec" {; command = "touch %s"; }`, passed) +
-		w.wait("misspelt", `name = "shop"; config_context = "god"`))
-	c.applyFails().says("k8sreach_wait.silent: Creation complete").
-		about("k8sreach_wait.misspelt").says(`has no context "god"; it has: good, silent`)
+		w.wait("misspelt", `name = "shop"; config_context = "god"`) +
+		w.block(`ephemeral "k8sreach_tunnel" "misspelt"`, `name = "shop"; config_context = "god"`))
+	said := c.applyFails().says("k8sreach_wait.silent: Creation complete")
+	for _, address := range []string{"k8sreach_wait.misspelt", "ephemeral.k8sreach_tunnel.misspelt"} {
+		said.about(address).says(`has no context "god"; it has: good, silent`)
+	}
 
 	c = w.cli(providerWith(path, `token = "for-one-cluster"`) + w.wait("good", `name = "shop"; config_context = "good"`))
 	c.applyFails().about("k8sreach_wait.good").says("the provider has token").neverSays("for-one-cluster")

@@ -46,7 +46,8 @@ func TestSavedStates(t *testing.T) {
 		}
 		// This cluster's objects have other UIDs, which the provider must notice...
 		w.Check(c.Write("terraform.tfstate", string(state)))
-		c.must("plan").says("2 to change")
+		// The wait must then find every output as that version stored it.
+		c.apply().says("2 to change")
 		// ...and which are the only difference.
 		w.Check(c.Write("terraform.tfstate", w.withUIDs(string(state), uids)))
 		c.must("plan", "-detailed-exitcode").neverSays("Warning")
