@@ -28,7 +28,8 @@ func unfinishedRollout(d *diagnosis) *finding {
 			return d.rolloutTrouble(rollout)
 		}
 	}
-	// A rollout can pass its deadline or recover after the wait's last look, and expect_image takes a failure for pending.
+	// A rollout can pass its deadline or recover after the wait's last look.
+	// With expect_image, the wait also takes another version's failure for pending.
 	for _, rollout := range rollouts {
 		if rollout.Check(d).NotReady.Is(endpoint.RollingOut, endpoint.RolloutFailed) {
 			return d.rolloutTrouble(rollout)

@@ -46,11 +46,12 @@ func describeKnativeService(reader kube.Reader, service *kube.KnativeService) De
 		frontend.NoOutside = knativeClusterLocal(service, host)
 		inside = cmp.Or(inside, url)
 	}
-	private := endpoint.ObjectName{Namespace: service.Namespace, Name: service.Status.LatestReadyRevisionName + "-private"}
+	revision := service.Status.LatestReadyRevisionName
+	private := endpoint.ObjectName{Namespace: service.Namespace, Name: revision + "-private"}
 	return Description{Routes: Route{
 		Key: ruleKey(url.Host, url.Path), Host: url.Host, URL: url, PlainPort: 80, Frontend: frontend,
 		Answer: FromRoute, Certificate: certificate, Blockers: []*endpoint.Problem{blocker},
-		Backends: []Backend{{ObjectName: private, Port: "80", MayIdle: true, Revision: service.Status.LatestReadyRevisionName}},
+		Backends: []Backend{{ObjectName: private, Port: "80", MayIdle: true, Revision: revision}},
 	}.withOtherScheme()}
 }
 

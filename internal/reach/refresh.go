@@ -83,7 +83,8 @@ func endpointDrift(reader kube.Reader, now resolve.Resolution, stored Found) Dri
 // hasLostStatus is true while a controller has taken back the address that it published, as some do for a moment.
 func hasLostStatus(now resolve.Resolution, stored Found) bool {
 	cameFromStatus := stored.Via == endpoint.ViaLoadBalancer || stored.Via == endpoint.ViaObjectURL
-	hasBalancer := slices.ContainsFunc(now.Groups, func(g endpoint.Group) bool { return g.Via == endpoint.ViaLoadBalancer })
+	isBalancer := func(group endpoint.Group) bool { return group.Via == endpoint.ViaLoadBalancer }
+	hasBalancer := slices.ContainsFunc(now.Groups, isBalancer)
 	return cameFromStatus && now.StatusEmpty && !hasBalancer
 }
 

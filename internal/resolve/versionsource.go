@@ -41,7 +41,11 @@ func versionOfPod(pod *corev1.Pod) versioned {
 
 func versionOfTemplate(rollout Rollout) versioned {
 	template := rollout.Workload.Spec.Template
-	v := versioned{subject: "the template of " + rollout.String(), labels: template.Labels, annotations: template.Annotations}
+	v := versioned{
+		subject:     "the template of " + rollout.String(),
+		labels:      template.Labels,
+		annotations: template.Annotations,
+	}
 	for _, image := range template.Images {
 		v.containers = append(v.containers, container{image: image})
 	}

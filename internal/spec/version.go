@@ -31,7 +31,7 @@ var versionArguments = Table[Config]{
 }
 
 var (
-	image     = matching(`an image such as "shop/app:1.0", which may end in "@sha256:" and 64 digits`, endpoint.ParseImage)
+	image     = matching(`an image such as "shop/app:1.0", with or without an "@sha256:" digest`, endpoint.ParseImage)
 	podLabels = Format[map[string]string]{Type: Map, Parse: parsePodLabels}
 )
 
