@@ -21,8 +21,9 @@ var planRuns = flag.Int("runs", 7, "how many times each plan is timed")
 
 func main() {
 	log.SetFlags(0)
-	names := []string{"waits", "cli", "status", "latency", "plans", "resources", "nodes", "tunnel"}
+	names := []string{"waits", "objects", "cli", "status", "latency", "plans", "resources", "nodes", "tunnel"}
 	groups := map[string]func(*bench){
+		"objects":   (*bench).objectsAndURLs,
 		"cli":       (*bench).commandLine,
 		"resources": (*bench).resources,
 		"status":    (*bench).status,
