@@ -188,6 +188,9 @@ func (d *diagnosis) notes() []string {
 		notes = append(notes, say("If the %s is still to be added, set {timeout}, and it is waited for.",
 			lateParts[d.Problem.Code]))
 	}
+	if d.is(endpoint.NoStatus, endpoint.AddressUnassigned) && d.hasUnknownController() {
+		notes = append(notes, say("Some tunnel controllers never write a status. For those, use {wait_url}."))
+	}
 	if len(d.OtherParents) > 0 && !d.hasWrongExposure() {
 		notes = append(notes, say("The route's other parents have other addresses, "+
 			"so they are not used in place of the first. "+

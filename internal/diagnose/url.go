@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
@@ -79,4 +80,10 @@ func (e URLEvidence) Explain() Report {
 		notes = append(notes, note.In(e.Words))
 	}
 	return e.report(say("%s %s", e.URL, e.verdict()).String(), e.conclude(), nil, notes)
+}
+
+// hasUnknownController reports whether a proxy serves the object, and no profile says how that publishes addresses.
+func (d *diagnosis) hasUnknownController() bool {
+	frontend := d.Route.Frontend
+	return frontend != nil && frontend.Profile == controller.Unknown
 }

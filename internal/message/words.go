@@ -14,6 +14,9 @@ func Terraform(argument, value string) string {
 	if argument == "endpoint_set" {
 		return "the data source k8sreach_endpoint_set"
 	}
+	if argument == "wait_url" {
+		return "k8sreach_wait_url with the public URL"
+	}
 	if value == "" {
 		return argument
 	}

@@ -189,7 +189,13 @@ func (c URLConfig) ExplainCommand(network NetworkSettings) Command {
 		command.LeftOut = append(command.LeftOut, "url")
 	}
 	parser := &Parser{values: c.Arguments}
-	URL.without("url").Repeat(&command, func(name string) Value { return c.Arguments.Get(parser.written(name)) })
+	URL.without("url").Repeat(&command, func(name string) Value {
+		// An empty probe block asks no more of a URL than none does.
+		if name == "probe" {
+			return Value{}
+		}
+		return c.Arguments.Get(parser.written(name))
+	})
 	Network.without("cluster_domain").Repeat(&command, network.Arguments.Get)
 	return command
 }
