@@ -1,0 +1,5 @@
+terraform {
+  required_providers {
+    k8sreach = { source = "k8sreach/k8sreach" }
+  }
+}
