@@ -19,7 +19,7 @@ import (
 )
 
 var clusterScoped = []string{"Node", "Namespace", "IngressClass", "GatewayClass", "CustomResourceDefinition", "ClusterRole", "ClusterRoleBinding",
-	"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration"}
+	"ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "NodeClaim"}
 
 // Do sends a request as the administrator, and decodes the answer into result unless that is nil.
 func (c *Cluster) Do(method, path, contentType, body string, result any) error {

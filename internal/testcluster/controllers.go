@@ -47,13 +47,14 @@ func Start(crds ...string) (*Cluster, *dnsserver.Server, error) {
 
 const (
 	sliceController     = "endpointslice-controller"
-	workloadControllers = "deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller"
+	workloadControllers = "deployment-controller,replicaset-controller,statefulset-controller,daemonset-controller," +
+		"job-controller"
 )
 
 // StartSliceController starts the controller that makes EndpointSlices from pods.
 func (c *Cluster) StartSliceController() error { return c.startControllers(sliceController) }
 
-// StartControllers starts that one too, and those of Deployments, StatefulSets and DaemonSets. See RunPods.
+// StartControllers starts that one too, and those of Deployments, StatefulSets, DaemonSets and Jobs. See RunPods.
 func (c *Cluster) StartControllers() error {
 	return c.startControllers(sliceController + "," + workloadControllers)
 }
