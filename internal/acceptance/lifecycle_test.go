@@ -117,9 +117,7 @@ func TestLifecycleKeepsRuleHostKnown(t *testing.T) {
 	}
 	known := planned(plancheck.ExpectKnownValue(web, tfjsonpath.New("host"), knownvalue.StringExact(host)),
 		plancheck.ExpectUnknownValue(web, tfjsonpath.New("address")))
-	// Until there is a result, an apply in a pod could still turn to the in-cluster URL.
-	unknown := planned(plancheck.ExpectUnknownValue(web, tfjsonpath.New("host")))
-	w.run(step{Config: config(1), ConfigPlanChecks: unknown}, step{Config: config(2), ConfigPlanChecks: known})
+	w.run(step{Config: config(1), ConfigPlanChecks: known}, step{Config: config(2), ConfigPlanChecks: known})
 }
 
 func TestClusterCreatedInTheSameApply(t *testing.T) {

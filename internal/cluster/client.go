@@ -105,3 +105,6 @@ func (c *Client) connect() (*connection, error) {
 	c.connection, err = newConnection(profile, profile.Site(c.clusterDomain), c.userAgent, &c.contact)
 	return c.connection, err
 }
+
+// IsInPod reports whether this process runs in a pod of any cluster.
+func IsInPod() bool { return config.IsInPod(os.Getenv) }

@@ -76,7 +76,7 @@ func fitsResult(planned spec.ResourceArguments, state EndpointState) bool {
 }
 
 // Implied gives id and object_name for an object that has a name, and host for rule_host.
-func (endpointType) Implied(planned spec.ResourceArguments, state EndpointState) Outputs {
+func (t endpointType) Implied(planned spec.ResourceArguments, state EndpointState) Outputs {
 	outputs := spec.NamedEndpointOutputs(spec.WaitOutputs.Unknown())
 	query := planned.Query
 	if planned.NameIsKnown {
@@ -84,16 +84,15 @@ func (endpointType) Implied(planned spec.ResourceArguments, state EndpointState)
 		spec.OutputObjectName.Set(outputs, spec.TextOrAbsent(query.Name))
 	}
 	// An unknown name would replace a DNS record.
-	if hostWillBeRuleHost(planned, state) {
+	if t.hostWillBeRuleHost(planned, state) {
 		spec.OutputHost.Set(outputs, spec.TextOf(query.RuleHost))
 	}
 	return outputs
 }
 
-func hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) bool {
-	// Without an earlier result, from = "auto" may turn to the in-cluster URL if the apply runs in a pod.
+func (t endpointType) hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) bool {
 	query := stayingOutside(planned.Query, state)
-	if query.RuleHost == "" || query.From != endpoint.FromOutside {
+	if query.RuleHost == "" || t.mayGiveInClusterURL(query) {
 		return false
 	}
 	if !planned.MayWarn {
@@ -102,6 +101,13 @@ func hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) boo
 	// After a warning, host is null unless the stored result stays.
 	resultStays := !planned.MayExpectExposure && fitsResult(planned, state)
 	return resultStays && spec.OutputHost.In(state.Outputs).Text == query.RuleHost
+}
+
+func (t endpointType) mayGiveInClusterURL(query endpoint.Query) bool {
+	if query.From == endpoint.FromAuto {
+		return query.ThroughAPI || t.waiter.MayRunInCluster(query)
+	}
+	return query.From != endpoint.FromOutside
 }
 
 func (endpointType) Promise(expected Outputs) Outputs {

@@ -16,6 +16,8 @@ type EndpointWaiter interface {
 	// Wait reports its own warnings and failure to the user.
 	Wait(context.Context, waiter.Request) waiter.Result
 	Check(context.Context, endpoint.Query, reach.Found) reach.Drift
+	// MayRunInCluster is false if this process is known not to run in a pod of the query's cluster.
+	MayRunInCluster(endpoint.Query) bool
 }
 
 func (t endpointType) Wait(

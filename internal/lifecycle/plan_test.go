@@ -26,7 +26,8 @@ func TestPlannedOutputs(t *testing.T) {
 		{plan: "name: web", known: names},
 		{plan: "selector: a=b"},
 		{plan: "kind: APIServer", known: names},
-		{plan: ingress, known: names},
+		{plan: ingress, known: names + " host"},
+		{plan: ingress + "probe: {through: api_server}", known: names},
 		{plan: ingress + "from: outside", known: names + " host"},
 		{plan: ingress + "from: cluster", known: names},
 		{plan: ingress + "from: outside, on_failure: warn", known: names},
@@ -60,6 +61,16 @@ func TestPlannedOutputs(t *testing.T) {
 		known := slices.DeleteFunc(strings.Fields(result+" ready stage"), func(name string) bool { return outputs[name].Unknown })
 		if got := strings.Join(known, " "); got != c.known {
 			t.Errorf("from {%s} to {%s}: knows %q, want %q", c.state, c.plan, got, c.known)
+		}
+	}
+}
+
+func TestAPodMayGetTheInClusterHost(t *testing.T) {
+	tf := terraform{inCluster: true}
+	for from, isUnknown := range map[string]bool{"auto": true, "outside": false} {
+		host := tf.plan(written(t, "kind: ing, name: web, rule_host: shop.test, from: "+from))["host"]
+		if host.Unknown != isUnknown {
+			t.Errorf("from = %q plans the host %+v", from, host)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
@@ -32,8 +33,12 @@ type terraform struct {
 	// warnings are those of the last apply.
 	warnings []string
 	// found has the result of every wait that passed.
-	found []spec.Values
+	found     []spec.Values
+	inCluster bool
 }
+
+// MayRunInCluster implements EndpointWaiter.
+func (tf *terraform) MayRunInCluster(endpoint.Query) bool { return tf.inCluster }
 
 // Wait implements EndpointWaiter.
 func (tf *terraform) Wait(ctx context.Context, request waiter.Request) waiter.Result {

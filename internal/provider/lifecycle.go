@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/diag"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/lifecycle"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/reach"
@@ -28,6 +29,14 @@ func (w reportingWaiter) Check(ctx context.Context, query endpoint.Query, stored
 		return reach.Drift{Outdated: "the provider's settings are not known until apply"}
 	}
 	return w.runner.waiterFor(query.Context).Check(ctx, query, stored)
+}
+
+func (w reportingWaiter) MayRunInCluster(query endpoint.Query) bool {
+	if !cluster.IsInPod() {
+		return false
+	}
+	site, err := w.runner.waiterFor(query.Context).Cluster.Site()
+	return err != nil || site.InCluster
 }
 
 func addWarnings(diags *diag.Diagnostics, warnings []lifecycle.Warning) {

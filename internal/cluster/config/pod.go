@@ -29,6 +29,9 @@ func podAPIServer(getenv func(string) string) string {
 	return net.JoinHostPort(host, port)
 }
 
+// IsInPod reports whether the environment is that of a pod.
+func IsInPod(getenv func(string) string) bool { return podAPIServer(getenv) != "" }
+
 func (p *Profile) readPod(getenv func(string) string) error {
 	if p.podServer == "" {
 		return message.Errorf("{in_cluster} is set, but this is not a pod: " +
