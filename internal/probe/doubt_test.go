@@ -48,7 +48,7 @@ func TestANeighboursAnswer(t *testing.T) {
 			return fmt.Sprint("visitor ", counter.Add(1))
 		})},
 		"a page with a nonce": {want: doubted, neighbour: page(func(*http.Request) string {
-			return `<script nonce="` + string(rune('a'+counter.Add(1)%26)) + `bc/De+fg==">`
+			return `<script nonce="` + string('a'+counter.Add(1)%26) + `bc/De+fg==">`
 		})},
 		"a long page with its path": {want: doubted, neighbour: page(func(r *http.Request) string {
 			var text strings.Builder
@@ -58,7 +58,7 @@ func TestANeighboursAnswer(t *testing.T) {
 			return `<link href="` + r.URL.Path + `">` + strings.Repeat(text.String(), 2)
 		})},
 		"a nonce in another page": {neighbour: answer(200, "old abc"), own: page(func(*http.Request) string {
-			return "new " + string(rune('a'+counter.Add(1)%26))
+			return "new " + string('a'+counter.Add(1)%26)
 		})},
 		"an encoded path": {want: doubted, neighbour: page(func(r *http.Request) string { return url.QueryEscape(r.URL.Path) })},
 		"an echo of our headers and query": {

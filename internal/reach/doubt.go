@@ -88,8 +88,9 @@ func (a attempt) isSettled(code endpoint.WarningCode, passed endpoint.Stage) boo
 		return matchedBody
 	case endpoint.OnlyPublishedReady:
 		return wasProbed && a.check.Probe.Path != ""
+	default:
+		return false
 	}
-	return false
 }
 
 // objection returns the doubt that keeps the endpoint from being ready, as a problem. That is nil if none does.

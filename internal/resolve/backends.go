@@ -57,7 +57,7 @@ func (in inputs) countBackends(route kind.Route) Gates {
 			gate.Endpoints = append(gate.Endpoints, one.address)
 		}
 		gates = gates.and(gate)
-		total = total + countPods(ready)
+		total += countPods(ready)
 		complete = complete && countable
 	}
 	if gates.NotReady == nil && complete && total < in.query.MinBackends {

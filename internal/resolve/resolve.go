@@ -84,7 +84,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	if query.Neighbours {
 		neighbours := in.neighbourhood(k, object, description.Routes)
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)
-		found.Gates = found.Gates.and(neighbours.gates())
+		found.Gates = found.and(neighbours.gates())
 	}
 	found.Unchecked = cmp.Or(found.Unchecked, location.unchecked)
 	found.Warnings = found.Warnings.With(selected.warnings...)
