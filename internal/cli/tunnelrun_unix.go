@@ -66,7 +66,7 @@ func isFromKeyboard(terminal *os.File, number syscall.Signal) bool {
 // that, which reads a pipe that only this process holds open.
 func killOnExit(target int) (cancel func()) {
 	script := fmt.Sprintf("read line; kill -s KILL -- %d", target)
-	guard := exec.Command("/bin/sh", "-c", script) //nolint:gosec // The script holds only a number.
+	guard := exec.Command("/bin/sh", "-c", script)
 	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	_, err := guard.StdinPipe()
 	if err != nil || guard.Start() != nil {

@@ -70,6 +70,6 @@ func readToken(path string) string {
 	if err != nil || !file.Mode().IsRegular() {
 		return ""
 	}
-	content, _ := os.ReadFile(path) //nolint:gosec // The user's kubeconfig names it.
+	content, _ := os.ReadFile(path)
 	return strings.TrimSpace(string(content))
 }

@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"cmp"
-	"net/url"
 	"strings"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
@@ -96,12 +95,9 @@ func otherOpenPort(d *diagnosis) *finding {
 }
 
 // apiAddress is the host of the API server's URL, which this machine is known to reach.
-func (e Evidence) apiAddress() (endpoint.Address, bool) {
-	server, err := url.Parse(e.Site.Server)
-	if err != nil {
-		return endpoint.Address{}, false
-	}
-	return endpoint.ParseAddress(server.Hostname())
+func (e Evidence) apiAddress() endpoint.Address {
+	address, _ := endpoint.ParseAddress(endpoint.ParseURL(e.Site.Server).Host)
+	return address
 }
 
 // distantPrivateAddress leaves out an address next to the API server's, whose network this machine can reach.
@@ -110,7 +106,7 @@ func distantPrivateAddress(d *diagnosis) *finding {
 		return nil
 	}
 	const neighbourBits = 24
-	api, _ := d.apiAddress()
+	api := d.apiAddress()
 	network, _ := api.IP().Prefix(neighbourBits)
 	isNeighbour := api.IP().Is4() && network.Contains(d.address().IP())
 	if isNeighbour || d.Site.InCluster {

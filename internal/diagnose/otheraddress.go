@@ -80,7 +80,7 @@ func otherNodeAddress(d *diagnosis) *finding {
 		return !slices.Contains(d.Groups[0].Addresses, ip) && ip.IP().Is4() == d.address().IP().Is4()
 	})
 	cause := say("%s is an address of node %s, which this machine probably cannot reach", d.address(), node.Name)
-	api, _ := d.apiAddress()
+	api := d.apiAddress()
 	switch {
 	case len(others) > 0:
 		return &finding{

@@ -101,7 +101,7 @@ const (
 	Indistinct    Code = "another rule may have answered"
 	OnlyHTTPS     Code = "served only over HTTPS"
 	// CredentialWithheld is an application that answers only where a probe's credential must not go.
-	CredentialWithheld Code = "credential not sent"
+	CredentialWithheld Code = "credential not sent" //nolint:gosec // It is no credential.
 	RedirectLoop       Code = "redirect loop"
 	WrongStatus        Code = "wrong status"
 	WrongBody          Code = "wrong body"

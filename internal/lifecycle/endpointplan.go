@@ -92,7 +92,7 @@ func (t endpointType) Implied(planned spec.ResourceArguments, state EndpointStat
 
 func (t endpointType) hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) bool {
 	query := stayingOutside(planned.Query, state)
-	if query.RuleHost == "" || t.mayGiveInClusterURL(query) {
+	if query.RuleHost == "" || t.mayGiveInClusterURL(query, state) {
 		return false
 	}
 	if !planned.MayWarn {
@@ -103,9 +103,9 @@ func (t endpointType) hostWillBeRuleHost(planned spec.ResourceArguments, state E
 	return resultStays && spec.OutputHost.In(state.Outputs).Text == query.RuleHost
 }
 
-func (t endpointType) mayGiveInClusterURL(query endpoint.Query) bool {
+func (t endpointType) mayGiveInClusterURL(query endpoint.Query, state EndpointState) bool {
 	if query.From == endpoint.FromAuto {
-		return query.ThroughAPI || t.waiter.MayRunInCluster(query)
+		return query.ThroughAPI || isInCluster(state.Outputs) || t.waiter.MayRunInCluster(query)
 	}
 	return query.From != endpoint.FromOutside
 }

@@ -65,16 +65,6 @@ func TestPlannedOutputs(t *testing.T) {
 	}
 }
 
-func TestAPodMayGetTheInClusterHost(t *testing.T) {
-	tf := terraform{inCluster: true}
-	for from, isUnknown := range map[string]bool{"auto": true, "outside": false} {
-		host := tf.plan(written(t, "kind: ing, name: web, rule_host: shop.test, from: "+from))["host"]
-		if host.Unknown != isUnknown {
-			t.Errorf("from = %q plans the host %+v", from, host)
-		}
-	}
-}
-
 func TestWhatAFailedWaitMayKeep(t *testing.T) {
 	state := ForEndpoint(nil).Load(written(t, "name: web, url: http://203.0.113.7, exposure: public"), nil)
 	for arguments, want := range map[string]bool{

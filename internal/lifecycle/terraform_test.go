@@ -33,12 +33,17 @@ type terraform struct {
 	// warnings are those of the last apply.
 	warnings []string
 	// found has the result of every wait that passed.
-	found     []spec.Values
-	inCluster bool
+	found []spec.Values
 }
 
 // MayRunInCluster implements EndpointWaiter.
-func (tf *terraform) MayRunInCluster(endpoint.Query) bool { return tf.inCluster }
+func (tf *terraform) MayRunInCluster(endpoint.Query) bool {
+	if tf.Waiter == nil {
+		return false
+	}
+	site, err := tf.Cluster.Site()
+	return err != nil || site.InCluster
+}
 
 // Wait implements EndpointWaiter.
 func (tf *terraform) Wait(ctx context.Context, request waiter.Request) waiter.Result {

@@ -56,7 +56,7 @@ func (a Argument[T]) effectiveIn(values Values) Value {
 }
 
 // hasUnknownElement relies on an unknown value being equal to nothing, not even to itself.
-func (v Value) hasUnknownElement() bool { return !v.Equal(v) }
+func (v Value) hasUnknownElement() bool { return !v.Equal(v) } //nolint:gocritic // As the comment says.
 
 // canonicalSelector writes a valid selector with its requirements in order, and one operator for equality.
 func canonicalSelector(text string) string {

@@ -307,8 +307,8 @@ func TestDrainDeliversTheLastBytes(t *testing.T) {
 		got := make([]byte, 5)
 		s.pods["a"] = func(conn net.Conn) error {
 			time.Sleep(3 * time.Second)
-			_, _ = io.ReadFull(conn, got)
-			return nil
+			_, err := io.ReadFull(conn, got)
+			return err
 		}
 		s.open()
 		ours, theirs := net.Pipe()

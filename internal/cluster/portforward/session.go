@@ -277,7 +277,7 @@ func (s *Session) close() {
 	s.mu.Unlock()
 
 	// Closing sends a frame, which blocks while the other side does not read.
-	force := time.AfterFunc(closeTimeout, func() { _ = s.conn.Conn.Close() })
+	force := time.AfterFunc(closeTimeout, func() { _ = s.conn.Close() })
 	defer force.Stop()
 	_ = s.conn.frames.Close()
 }

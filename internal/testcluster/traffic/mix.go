@@ -34,7 +34,7 @@ func (m Mix) Run() (replaced int, _ error) {
 	for i := range m.Clients {
 		go func() {
 			for j := range m.Connections {
-				random := rand.New(rand.NewPCG(m.Seed, uint64(i<<16|j))) //nolint:gosec // It must repeat.
+				random := rand.New(rand.NewPCG(m.Seed, uint64(i<<16|j)))
 				results <- m.connect(random, &newest)
 			}
 		}()
