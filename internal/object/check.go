@@ -167,7 +167,7 @@ func (q Query) find(reader kube.Reader) State {
 		for _, one := range staying {
 			names = append(names, one.Name)
 		}
-		state.Problem = endpoint.Problemf(endpoint.SeveralMatches, "{selector} matches %s: %s",
+		state.Problem = endpoint.Problemf(endpoint.SeveralMatches, "the selector matches %s: %s",
 			message.Count(len(names), "object"), message.List(names)).
 			Advise("Narrow {selector}, or set {name}. If the others are about to go, set {timeout}.")
 	case len(all) > 0:

@@ -78,10 +78,12 @@ func (s subject) has(field Field) verdict {
 	case found.count > 1:
 		return severalValues(field.Path, found)
 	case found.isStructured && found.text != "":
-		return verdict{problem: endpoint.Problemf(endpoint.PathUnfit, "%s is a map or a list, and no single value", field.Path).
-			Advise(`Name a field inside it, or ask for "*", which is any value that is not empty.`)}
+		problem := endpoint.Problemf(endpoint.PathUnfit, "%s is a map or a list, and no single value", field.Path).
+			Advise(`Name a field inside it, or ask for "*", which is any value that is not empty.`)
+		return verdict{problem: problem}
 	case strings.TrimSpace(found.text) != strings.TrimSpace(field.Value):
-		return verdict{problem: endpoint.Problemf(endpoint.FieldUnmet, "%s is %q, not %q", field.Path, found.text, field.Value)}
+		problem := endpoint.Problemf(endpoint.FieldUnmet, "%s is %q, not %q", field.Path, found.text, field.Value)
+		return verdict{problem: problem}
 	}
 	return verdict{}
 }

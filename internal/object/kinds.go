@@ -41,7 +41,8 @@ func (t Type) isKind(kind *kube.APIKind) bool { return strings.EqualFold(kind.Na
 // isLike also takes a plural or a short name for the kind, as kubectl would.
 func (t Type) isLike(kind *kube.APIKind) bool {
 	written := strings.ToLower(t.Kind)
-	return isTypo(written, strings.ToLower(kind.Name)) || written == kind.Plural || slices.Contains(kind.ShortNames, written)
+	isOtherName := written == kind.Plural || slices.Contains(kind.ShortNames, written)
+	return isOtherName || isTypo(written, strings.ToLower(kind.Name))
 }
 
 // isTypo allows one wrong letter in a short word, and two in a longer one. Equal words count too.

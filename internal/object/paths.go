@@ -15,7 +15,8 @@ import (
 // mostPaths bounds the search for paths to offer.
 const mostPaths = 500
 
-// StatusPaths returns the paths of the values in an object's status, other than its conditions. The shortest come first.
+// StatusPaths returns the paths of the values in an object's status, other than its conditions.
+// The shortest come first.
 func StatusPaths(object *kube.Document) []string {
 	paths := pathsIn(nil, ".status", object.Content["status"])
 	slices.SortStableFunc(paths, func(a, b string) int { return strings.Count(a, ".") - strings.Count(b, ".") })

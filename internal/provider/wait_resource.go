@@ -32,7 +32,9 @@ var _ interface {
 	resource.ResourceWithModifyPlan
 } = (*waitResource[spec.Config, spec.ResourceArguments])(nil)
 
-func (r *waitResource[T, A]) Metadata(_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse) {
+func (r *waitResource[T, A]) Metadata(
+	_ context.Context, req resource.MetadataRequest, resp *resource.MetadataResponse,
+) {
 	resp.TypeName = req.ProviderTypeName + "_" + r.name
 }
 

@@ -1,4 +1,5 @@
-// Package reachurl makes one attempt at a URL that no cluster describes: it looks the name up, and probes where it leads.
+// Package reachurl makes one attempt at a URL that no cluster describes.
+// It looks the name up, and probes where it leads.
 package reachurl
 
 import (

@@ -179,7 +179,8 @@ const OutputValues OutputName = "values"
 
 // ObjectResults are the outputs of a wait for an object, other than its verdict.
 var ObjectResults = Outputs[ObjectOutcome]{
-	textOutput("object_name", "The object's name, as a selector found it.", func(o ObjectOutcome) string { return o.Name }),
+	textOutput("object_name", "The object's name, as a selector found it.",
+		func(o ObjectOutcome) string { return o.Name }),
 	output("values", Map, "What each entry of `read` found. A map or list is given as JSON. Null until a wait has passed.",
 		func(o ObjectOutcome) Value {
 			if o.Reason != "" {

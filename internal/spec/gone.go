@@ -46,13 +46,15 @@ var GoneArguments = Table[Gone]{
 		Field:       Store(labelSelector, func(g *Gone, v string) { g.Selector = v }),
 	}, {
 		Name: "class",
-		Description: "A Service's `loadBalancerClass`, an Ingress's class or a Gateway's `gatewayClassName`, in any letter case. " +
+		Description: "A Service's `loadBalancerClass`, an Ingress's class or a Gateway's `gatewayClassName`, " +
+			"in any letter case. " +
 			"An object that has this class by annotation or by default matches too." + oneScope,
 		Field: Store(className, func(g *Gone, v string) { g.Class = v }),
 	}, {
 		Name: "timeout", Default: "20m",
-		Description: "How long a destroy waits; `0s` takes one look. While it is unset, objects that nobody is deleting fail after 1 minute.",
-		Field:       Store(deadline, func(g *Gone, v time.Duration) { g.Timeout = v }),
+		Description: "How long a destroy waits; `0s` takes one look. " +
+			"While it is unset, objects that nobody is deleting fail after 1 minute.",
+		Field: Store(deadline, func(g *Gone, v time.Duration) { g.Timeout = v }),
 	}, {
 		Name: "on_failure", Default: "error",
 		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, and the destroy goes on.",
@@ -67,7 +69,8 @@ var GoneArguments = Table[Gone]{
 		case p.Given("kind") && p.Given("class"):
 			p.Fail("class", "applies only to load balancers; with {kind}, use {selector}")
 		case p.Absent("kind") && hasNoFilter:
-			p.Fail("namespace", "or {selector} or {class} is required, to leave out the controller's own Service, which goes only afterwards")
+			p.Fail("namespace", "or {selector} or {class} is required, "+
+				"to leave out the controller's own Service, which goes only afterwards")
 		}
 	}},
 }.With(ContextArgument(func(g *Gone, v string) { g.Context = v }))

@@ -48,7 +48,8 @@ func (a absence) beingDeleted(reader kube.Reader) []resolve.Leftover {
 	if a.of.IsSecret() || a.scope == (resolve.Scope{}) {
 		return nil
 	}
-	return kube.Filter(a.of.Leftovers(reader, resolve.Scope{}).Left, func(one resolve.Leftover) bool { return one.Deleting })
+	everywhere := a.of.Leftovers(reader, resolve.Scope{})
+	return kube.Filter(everywhere.Left, func(one resolve.Leftover) bool { return one.Deleting })
 }
 
 func (a absence) Resolve(reader kube.Reader, previous resolve.Remains) resolve.Remains {

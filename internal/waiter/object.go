@@ -67,7 +67,9 @@ func (w *Waiter) WaitForObject(ctx context.Context, request ObjectRequest, onPro
 	if failure.Interrupted {
 		evidence.Ending = wait.Interrupted
 	}
-	w.gather(ctx, func(_ context.Context, reader kube.Reader) { failure.Report = diagnose.ExplainObject(reader, evidence) })
+	w.gather(ctx, func(_ context.Context, reader kube.Reader) {
+		failure.Report = diagnose.ExplainObject(reader, evidence)
+	})
 	return objectResult(check, status.State, failure)
 }
 
