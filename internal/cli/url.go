@@ -74,7 +74,7 @@ func (a *app) waitForURL(ctx context.Context, all flags, url string) error {
 		return errNotReady
 	}
 	if !run.format.isJSON {
-		a.stdout.line(result.URL.String())
+		a.stdout.line(run.config.Printed())
 	}
 	return nil
 }

@@ -57,6 +57,7 @@ func TestAURLNeedsNoCluster(t *testing.T) {
 		{"wait http://HOST/forbidden --until address", exitReady, ""},
 		{"wait http://HOST/signed/?sig=SECRET", exitReady, "http://HOST/signed/"},
 		{"wait http://HOST/signed?sig=SECRET --probe-path /health?a=b", exitReady, ""},
+		{"wait http://HOST/page?lang=en&sig=SECRET", exitReady, "http://HOST/page?lang=en"},
 		{"wait http://HOST/page --context any", exitReady, ""},
 		{"explain http://HOST/page", exitReady, "answered 200 OK at 127.0.0.1"},
 

@@ -182,6 +182,15 @@ func (c URLConfig) EffectSince(stored URLConfig) Effect {
 	return URLResource.effectBetween(stored.Arguments, c.Arguments)
 }
 
+// Printed returns the URL with its query, less the parameters that are credentials.
+func (c URLConfig) Printed() string {
+	if c.written.RawQuery == "" {
+		return c.URL.String()
+	}
+	harmless := probe.Options{Path: "?" + c.written.RawQuery}.WithoutSecrets().Path
+	return c.URL.String() + harmless
+}
+
 // ExplainCommand repeats the wait with one attempt.
 func (c URLConfig) ExplainCommand(network NetworkSettings) Command {
 	command := Command{Words: []string{"explain", c.URL.String()}}
