@@ -46,7 +46,7 @@ func (t Type) leftoversOfMissingKind(reader kube.Reader, scope resolve.Scope) re
 	if i := slices.IndexFunc(near, t.isLike); i >= 0 {
 		remains.Problem = endpoint.Problemf(endpoint.NoSuchKind, "the cluster has no kind %s in %s, but it has %s in %s",
 			t.Kind, t.APIVersion, near[i].Name, near[i].APIVersion).Advise(advice)
-	} else if kube.IsBuiltInGroup(group) {
+	} else if t.IsBuiltIn() {
 		remains.Problem = endpoint.Problemf(endpoint.NoSuchKind, "the cluster has no kind %s in %s", t.Kind, t.APIVersion).
 			Advise(advice)
 	}

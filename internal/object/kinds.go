@@ -25,6 +25,9 @@ func (t Type) IsZero() bool { return t == Type{} }
 // IsSecret reports whether the objects hold what no state or message may have.
 func (t Type) IsSecret() bool { return t.APIVersion == "v1" && strings.EqualFold(t.Kind, "Secret") }
 
+// IsBuiltIn is false for a kind that comes from a CRD.
+func (t Type) IsBuiltIn() bool { return kube.IsBuiltInGroup(groupOf(t.APIVersion)) }
+
 func groupOf(apiVersion string) string { return schema.FromAPIVersionAndKind(apiVersion, "").Group }
 
 // discover returns the kind if the cluster serves it, and all kinds of its API version.
@@ -60,7 +63,7 @@ func (t Type) missing(others []*kube.APIKind) *endpoint.Problem {
 		problem.Code = endpoint.KindMisspelt
 		problem.Text = message.Textf("%s, but it has %s", problem.Text, others[i].Name)
 	}
-	if kube.IsBuiltInGroup(groupOf(t.APIVersion)) {
+	if t.IsBuiltIn() {
 		problem.Code = endpoint.NoSuchKind
 	}
 	return problem

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/cluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/object"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/waiter"
 )
@@ -77,6 +78,7 @@ func TestOnlyAClusterThatSeemsGoneLetsADestroyThrough(t *testing.T) {
 		"a damaged kubeconfig":   {cluster.Settings{ConfigPaths: file("\t{")}, false},
 		"a damaged CA":           {cluster.Settings{Host: &closed.URL, CACertificate: "none"}, false},
 		"429":                    {cluster.Settings{Host: answering(429)}, false},
+		"404":                    {cluster.Settings{Host: answering(404)}, false},
 		"503":                    {cluster.Settings{Host: answering(503)}, false},
 		"403":                    {cluster.Settings{Host: answering(403)}, false},
 		"another server":         {cluster.Settings{Host: answering(200)}, false},
@@ -89,6 +91,12 @@ func TestOnlyAClusterThatSeemsGoneLetsADestroyThrough(t *testing.T) {
 			result := waiter.WaitUntilGone(t.Context(), spec.Gone{Class: "alb", Timeout: time.Second}, func(string) {})
 			if result.Failure == nil || result.Unreachable != c.gone {
 				t.Errorf("goes on: %t, after %+v", result.Unreachable, result.Failure)
+			}
+			nodeClaims := spec.Gone{Type: object.Type{APIVersion: "karpenter.sh/v1", Kind: "NodeClaim"}, Timeout: time.Second}
+			waiter.Cluster = cluster.NewClient(c.settings, "cluster.local", "test")
+			result = waiter.WaitUntilGone(t.Context(), nodeClaims, func(string) {})
+			if result.Failure == nil || result.Unreachable != c.gone {
+				t.Errorf("with a kind, goes on: %t, after %+v", result.Unreachable, result.Failure)
 			}
 		})
 	}

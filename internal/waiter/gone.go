@@ -44,8 +44,8 @@ func (a absence) beingDeleted(reader kube.Reader) []resolve.Leftover {
 	if a.of.IsZero() {
 		return resolve.BeingDeleted(reader, a.scope.Namespace)
 	}
-	// Secrets that nobody asked for are not read.
-	if a.of.IsSecret() || a.scope == (resolve.Scope{}) {
+	// In a large cluster some pod is always being deleted, and Secrets that nobody asked for are not to be read.
+	if a.of.IsBuiltIn() || a.scope == (resolve.Scope{}) {
 		return nil
 	}
 	everywhere := a.of.Leftovers(reader, resolve.Scope{})
