@@ -5,6 +5,7 @@ package acceptance
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"testing"
@@ -183,12 +184,16 @@ func TestObjectMessages(t *testing.T) {
 	for name, c := range cases {
 		config += w.object(name, c.arguments+`; timeout = "0s"`)
 	}
-	c := w.cli(config, "TF_LOG_PROVIDER=trace")
+	logFile := filepath.Join(t.TempDir(), "log")
+	c := w.cli(config, "TF_LOG_PROVIDER=trace", "TF_LOG_PATH="+logFile)
 	failed := c.applyFails().neverSays("hunter2", "aHVudGVyMg")
 	for name, c := range cases {
 		failed.about("k8sreach_wait_object." + name).says(c.says)
 	}
 	c.has("filled", values{"ready": "true"})
+	log, err := os.ReadFile(logFile)
+	w.Check(err)
+	output{string(log), w}.says("Waiting: it has no value at").neverSays("hunter2", "aHVudGVyMg")
 }
 
 func TestAnyKindToGo(t *testing.T) {
