@@ -93,7 +93,7 @@ func TestHelpAndCompletion(t *testing.T) {
 		"k8sreach version -o jsonpath=v{.version}{.absent}": "v1.2.3",
 		"k8sreach --version":                 "k8sreach 1.2.3\n",
 		"/bin/kubectl-reach.exe wait --help": "  kubectl reach wait KIND/NAME",
-		"k8sreach help wait":                 "whenever --probe-ca-certificate, --probe-headers",
+		"k8sreach help wait":                 "if you set --probe-ca-certificate,",
 		"k8sreach completion bash":           "__start_k8sreach",
 		"k8sreach __complete wait in":        "ingress/\n",
 		"k8sreach __complete tunnel s":       "service/\n:",

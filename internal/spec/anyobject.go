@@ -41,7 +41,7 @@ var objectArguments = Table[ObjectConfig]{
 		Field:       Store(anyKind, func(c *ObjectConfig, v string) { c.Object.Kind = v }),
 	}, {
 		Name: "namespace", Default: "default",
-		Description: "The object's namespace, if its kind has them. The kubeconfig's is never used.",
+		Description: "The object's namespace, if its kind has namespaces. The kubeconfig's namespace is never used.",
 		Field:       Store(namespaceName, func(c *ObjectConfig, v string) { c.Object.Namespace = v }),
 	}, {
 		Name:        "name",
@@ -49,8 +49,8 @@ var objectArguments = Table[ObjectConfig]{
 		Field:       Store(anyName, func(c *ObjectConfig, v string) { c.Object.Name = v }),
 	}, {
 		Name: "selector",
-		Description: "A label selector, as for `kubectl -l`, that matches one object. " +
-			"Exactly one of `name` and `selector` is required.",
+		Description: "A label selector, as for `kubectl -l`. It must match exactly one object. Either `name` or " +
+			"`selector` is required.",
 		Field: Store(labelSelector, func(c *ObjectConfig, v string) { c.Object.Selector = v }),
 	}, {
 		Name: "conditions", OnChange: Recheck,

@@ -38,34 +38,39 @@ var waitArguments = Table[Config]{
 		Field:       Store(stages, func(c *Config, v endpoint.Stage) { c.Until = v }),
 	}, {
 		Name: "min_backends", Default: "1", Needs: kind.Backends, OnChange: Recheck,
-		Description: "How many ready backends are needed; `0` skips the check.",
+		Description: "How many backends must be ready. With `0`, the wait does not count them.",
 		Field:       Store(count, func(c *Config, v int) { c.Query.MinBackends = v }),
 	}, {
 		Name: "wait_for_rollout", Needs: kind.Backends, OnChange: Recheck,
-		Description: "At the stage `backends`, also wait until every Deployment, StatefulSet and DaemonSet behind the backend Service " +
-			"has rolled out, so that an old pod cannot answer for a new release.",
-		InTerraform: "Defaults to `true` with `expect_image`, `expect_labels` or a resource's `recheck`, else `false`.",
-		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
+		Description: "Also wait until every Deployment, StatefulSet and DaemonSet behind the Service has rolled " +
+			"out. An old pod then cannot answer for a new release. This is part of the stage " +
+			"`backends`.",
+		InTerraform: "Defaults to `true` if you set `expect_image`, `expect_labels` or a resource's `recheck`, " +
+			"and otherwise to `false`.",
+		Field: Store(AnyFlag, func(c *Config, v bool) { c.Query.Rollout = v }),
 	}, {
 		Name: "strict", Default: "false", OnChange: Recheck,
-		Description: "Never pass while there is a doubt that the object's own application answered. " +
-			"Without it, such a wait passes with a warning.",
+		Description: "Do not pass while the answer may have come from something other than the object's own " +
+			"application. Without this, such a wait passes with a warning.",
 		Field: Store(AnyFlag, func(c *Config, v bool) { c.Strict = v }),
 	}, {
 		Name: "expect_exposure", Needs: kind.Addressed,
-		Description: "Fail, with no outputs, unless the endpoint is " + exposures.listed() + " as stated. " +
-			"`internal` counts every way in: each parent, each router and `spec.externalIPs`. " +
-			"By default either will do, unless the object asks for an internal balancer and has a public one.",
+		Description: "The exposure that the endpoint must have: " + exposures.listed() + ". " +
+			"With the other exposure, the wait fails and gives no outputs. " +
+			"For `internal`, every way in counts: each parent, each router and `spec.externalIPs`. " +
+			"By default both pass, unless the object asks for an internal balancer and has a public one.",
 		Field: Store(exposures, func(c *Config, v endpoint.Exposure) { c.Expect = v }),
 	}, {
 		Name: "timeout", Default: "10m", OnChange: NoWait,
-		Description: "One deadline for everything; `0s` makes exactly one full attempt.",
-		InTerraform: "While it is unset, data sources and ephemerals give up on a missing object after 1 minute.",
-		Field:       Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
+		Description: "How long the whole wait may take. With `0s`, the wait makes exactly one full attempt.",
+		InTerraform: "If you do not set this, data sources and ephemerals give up on a missing object after 1 " +
+			"minute.",
+		Field: Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
 	}, {
 		Name: "on_failure", Default: "error", OnChange: NoWait,
-		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, `ready` is false and the endpoint outputs are null; " +
-			"a resource keeps its last good result for the same object, unless the exposure is wrong.",
+		Description: "What a failed wait gives: " + onlyWarn.listed() + ". " +
+			"With `warn`, `ready` is false and the endpoint's outputs are null, so guard each use of them. " +
+			"A resource keeps its last good result for the same object, unless the exposure is wrong.",
 		Field: Store(onlyWarn, func(c *Config, v bool) { c.OnlyWarn = v }),
 	}},
 	Rules: []func(*Parser, *Config){keepArguments, noteTimeout, checkExposure, checkLive, warnOfIdleArguments},

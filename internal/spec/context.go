@@ -6,8 +6,9 @@ func ContextArgument[T any](set func(*T, string)) Table[T] {
 	return Table[T]{Arguments: []Argument[T]{{
 		Name:        "config_context",
 		Description: "The kubeconfig context to use instead of the current one.",
-		InTerraform: "With it, `for_each` can go over the clusters of the provider's kubeconfig. " +
-			"It is refused where the provider sets `host` or a credential of its own. Defaults to the provider's.",
+		InTerraform: "Use it with `for_each` to wait in several clusters of the provider's kubeconfig. It is " +
+			"refused if the provider sets `host` or a credential of its own. Defaults to the provider's " +
+			"context.",
 		Field: Store(parsed(func(name string) (string, error) { return name, nil }), set),
 	}}}
 }

@@ -38,7 +38,7 @@ var GoneArguments = Table[Gone]{
 		Field: Store(anyKind, func(g *Gone, v string) { g.Type.Kind = v }),
 	}, {
 		Name:        "namespace",
-		Description: "The namespace to look in; by default, all." + oneScope,
+		Description: "The namespace to look in. Defaults to all namespaces." + oneScope,
 		Field:       Store(namespaceName, func(g *Gone, v string) { g.Namespace = v }),
 	}, {
 		Name:        "selector",
@@ -52,12 +52,12 @@ var GoneArguments = Table[Gone]{
 		Field: Store(className, func(g *Gone, v string) { g.Class = v }),
 	}, {
 		Name: "timeout", Default: "20m",
-		Description: "How long a destroy waits; `0s` takes one look. " +
-			"While it is unset, objects that nobody is deleting fail after 1 minute.",
+		Description: "How long a destroy may wait. With `0s`, it takes one look. If you do not set this, objects " +
+			"that nobody is deleting fail the destroy after 1 minute.",
 		Field: Store(deadline, func(g *Gone, v time.Duration) { g.Timeout = v }),
 	}, {
 		Name: "on_failure", Default: "error",
-		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, and the destroy goes on.",
+		Description: "What a failed wait gives: " + onlyWarn.listed() + ". With `warn`, the destroy goes on.",
 		Field:       Store(onlyWarn, func(g *Gone, v bool) { g.OnlyWarn = v }),
 	}},
 	Rules: []func(*Parser, *Gone){func(p *Parser, g *Gone) {

@@ -17,13 +17,15 @@ const (
 var lifecycle = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "triggers",
-		Description: "Any values, for changes that may move the endpoint. When one changes, the resource waits again, " +
-			"and its outputs are unknown until then. Defaults to none.",
+		Description: "Values that change when the endpoint may move. When one of them changes, the resource " +
+			"waits again, and its outputs are unknown in that plan. For releases, use `recheck`. " +
+			"Defaults to none.",
 		Field: Store(AnyMap, func(*Config, map[string]string) {}),
 	}, {
 		Name: "recheck", OnChange: Recheck,
-		Description: "Any values, for releases. When one changes, the resource waits again on the stored URL, " +
-			"and its outputs stay known. It turns `wait_for_rollout` on. Defaults to none.",
+		Description: "Values that change with each release, such as a Helm revision. When one of them changes, " +
+			"the resource waits again on the stored URL, and its outputs stay known. Setting this turns " +
+			"`wait_for_rollout` on. Defaults to none.",
 		Field: Store(AnyMap, func(*Config, map[string]string) {}),
 	}},
 	Rules: []func(*Parser, *Config){implyRollout},

@@ -24,15 +24,14 @@ var Network = Table[NetworkSettings]{Arguments: []Argument[NetworkSettings]{{
 	Field:       Store(hostname, func(s *NetworkSettings, v string) { s.ClusterDomain = v }),
 }, {
 	Name: "probe_proxy_url", Sensitive: true,
-	Description: "An HTTP CONNECT or SOCKS5 proxy for probes, which ignore `HTTPS_PROXY`. " +
-		"By default probes connect directly.",
+	Description: "An HTTP CONNECT or SOCKS5 proxy for probes. By default probes connect directly, and ignore " +
+		"`HTTPS_PROXY`.",
 	Field: Store(usable(probe.ParseProxy), func(s *NetworkSettings, v *url.URL) { s.ProbeProxy = v }),
 }, {
 	Name: "dns_lookup", Default: "auto",
-	Description: "Which names are asked for at their zone's own servers first, " +
-		"so that a caching resolver never learns that they " +
-		"are missing: clouds' balancer names and the host of a URL wait with `auto`, " +
-		"all with `authoritative`, none with `system`.",
+	Description: "Which names are looked up at their zone's own servers first. This keeps a caching resolver " +
+		"from remembering that a new name is missing. `auto` does it for clouds' balancer names and " +
+		"for the host of a URL wait. `authoritative` does it for all names, and `system` for none.",
 	Field: Store(OneOf(dns.Auto, dns.System, dns.Authoritative),
 		func(s *NetworkSettings, v dns.Mode) { s.Lookup = v }),
 }}, Rules: []func(*Parser, *NetworkSettings){keepNetworkArguments}}

@@ -32,7 +32,7 @@ var kindArgument = Table[Config]{
 	}, {
 		Name: "namespace", Default: "default",
 		Description: "The object's namespace.",
-		InTerraform: "The kubeconfig's is never used.",
+		InTerraform: "The kubeconfig's namespace is never used.",
 		Field:       Store(namespaceName, func(c *Config, v string) { c.Query.Namespace = v }),
 	}},
 	Rules: []func(*Parser, *Config){checkTraits, checkScope},
@@ -76,12 +76,14 @@ func checkScope(p *Parser, c *Config) {
 var oneObject = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "name", Needs: kind.Named,
-		Description: "The object's name. Exactly one of `name` and `selector` is required, except for `APIServer`.",
-		Field:       Store(objectName, func(c *Config, v string) { c.Query.Name = v }),
+		Description: "The object's name. Either `name` or `selector` is required, except for the kind " +
+			"`APIServer`.",
+		Field: Store(objectName, func(c *Config, v string) { c.Query.Name = v }),
 	}, {
 		Name: "selector", Needs: kind.Named,
-		Description: "A label selector, as for `kubectl -l`, that matches one object. Exactly one of `name` and `selector` is required.",
-		Field:       Store(labelSelector, func(c *Config, v string) { c.Query.Selector = v }),
+		Description: "A label selector, as for `kubectl -l`. It must match exactly one object. Either `name` or " +
+			"`selector` is required.",
+		Field: Store(labelSelector, func(c *Config, v string) { c.Query.Selector = v }),
 	}},
 	Rules: []func(*Parser, *Config){func(p *Parser, c *Config) {
 		if p.Settled("kind") && !lacks(c.Query.Kind, kind.Named) {
@@ -106,12 +108,12 @@ var manyObjects = Table[Config]{
 		Field:       Store(labelSelector, func(c *Config, v string) { c.Query.Selector = v }),
 	}, {
 		Name: "min_count", Default: "1",
-		Description: "How many objects the selector must match at least.",
+		Description: "The least number of objects that the selector must match.",
 		Field:       Store(count, func(c *Config, v int) { c.MinCount = v }),
 	}, {
 		Name: "min_ready",
-		Description: "Pass with this many ready members, once every member has had a whole attempt and the others 5 s more. " +
-			"Defaults to all members.",
+		Description: "How many members must be ready. The set passes with this many once every member has had a " +
+			"whole attempt, and the slow members have had 5 more seconds. Defaults to all members.",
 		InTerraform: "If you set it, `endpoints` holds only those that passed, so take keys for `for_each` from `members`.",
 		Field:       Store(integer(1, math.MaxInt32), func(c *Config, v int) { c.MinReady = v }),
 	}},

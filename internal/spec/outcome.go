@@ -23,15 +23,18 @@ type Outcome struct {
 // WaitOutputs are what every wait for one object gives.
 var WaitOutputs = slices.Concat(whenFound(EndpointOutputs), Outputs[Outcome]{
 	ready, stage, reason,
-	textOutput("id", "`kind/namespace/name`, less what the kind lacks.", func(o Outcome) string { return ID(o.Query, o.Name) }),
+	textOutput("id", "`kind/namespace/name`, without the parts that the kind does not have.",
+		func(o Outcome) string { return ID(o.Query, o.Name) }),
 	textOutput("object_name", "The object's name, as a selector found it.", func(o Outcome) string { return o.Name }),
 })
 
 var (
-	ready = output("ready", Flag, "Whether the wait passed.", func(o Outcome) Value { return FlagOf(o.Endpoint != nil) })
-	stage = textOutput("stage", "The last stage that was really passed; `none` at first.",
+	ready = output("ready", Flag, "Whether the wait passed.",
+		func(o Outcome) Value { return FlagOf(o.Endpoint != nil) })
+	stage = textOutput("stage", "The last stage that passed, or `none`.",
 		func(o Outcome) string { return o.Stage.String() })
-	reason = textOutput("reason", "Why `ready` is false; else null.", func(o Outcome) string { return o.Reason })
+	reason = textOutput("reason", "Why `ready` is false. It is null after a pass.",
+		func(o Outcome) string { return o.Reason })
 )
 
 // ID is the output id. It has the selector where that found no name.
@@ -73,9 +76,11 @@ func (s SetOutcome) passed() map[string]Outcome {
 
 // SetOutputs are what a wait for a set gives.
 var SetOutputs = Outputs[SetOutcome]{
-	objectMapOutput("endpoints", "The endpoints of the members that passed, by object name. Null when the set is not ready.",
+	objectMapOutput("endpoints",
+		"The endpoints of the members that passed, by object name. It is null if the set is not ready.",
 		WaitOutputs, SetOutcome.passed),
-	objectMapOutput("members", "Every match by object name, also when the set is not ready. Null only if they could not be listed.",
+	objectMapOutput("members", "Every matching object by name, even if the set is not ready. "+
+		"It is null only if the objects could not be listed.",
 		Outputs[Outcome]{ready, stage, reason}, func(s SetOutcome) map[string]Outcome { return s.Members }),
 	output("ready", Flag, "Whether there are enough objects, and all of them or `min_ready` passed.",
 		func(s SetOutcome) Value { return FlagOf(s.Reason == "") }),

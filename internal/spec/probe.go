@@ -22,26 +22,31 @@ import (
 var probeArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "probe", Needs: kind.Addressed, OnChange: Recheck,
-		Description: "How the endpoint is checked at the stages `reachable` and `live`. At most one.",
-		Field:       Store(block, func(c *Config, v bool) { c.Probe.Given = v }),
+		Description: "How the endpoint is checked at the stages `reachable` and `live`. At most one such block " +
+			"is allowed.",
+		Field: Store(block, func(c *Config, v bool) { c.Probe.Given = v }),
 	}, {
 		Name: "probe.protocol",
-		Description: protocols.listed() + ". `grpc` is the standard health call, and the last three are the server's first exchange, " +
-			"without credentials. By default it follows the URL's scheme.",
+		Description: "The protocol to speak: " + protocols.listed() + ". `grpc` makes the standard health call. " +
+			"A database probe makes the first exchange with the server, without credentials. " +
+			"By default the protocol follows the URL's scheme.",
 		Field: Store(protocols, func(c *Config, v probe.Protocol) { c.Probe.Protocol = v }),
 	}, {
-		Name:        "probe.path",
-		Description: "Appended to the URL's path for the probe only; may have a query. Defaults to nothing.",
-		Field:       Store(parsed(parseRequestPath), func(c *Config, v string) { c.Probe.Path = v }),
+		Name: "probe.path",
+		Description: "A path to probe, such as `/healthz`. The probe appends it to the URL's path, but the URL " +
+			"itself does not change. It may have a query. By default the probe asks for the URL itself.",
+		Field: Store(parsed(parseRequestPath), func(c *Config, v string) { c.Probe.Path = v }),
 	}, {
 		Name: "probe.status",
-		Description: "The HTTP codes or classes that pass, such as `[200, \"3xx\"]`. " +
-			"By default anything below 500 passes, except a 404 for `path`, a controller's own 404, and a proxy's refusal of the protocol.",
+		Description: "The HTTP codes or classes that pass, such as `[200, \"3xx\"]`. By default any code below 500 " +
+			"passes, with three exceptions. These are a 404 for `path`, a controller's own 404, and a " +
+			"proxy's refusal of the protocol.",
 		Field: Store(statuses, func(c *Config, v []probe.Status) { c.Probe.Status = v }),
 	}, {
-		Name:        "probe.body_regex",
-		Description: "An RE2 expression that the first MiB of the body must match. By default the body is not checked.",
-		Field:       Store(parsed(parseRegex), func(c *Config, v *regexp.Regexp) { c.Probe.Body = v }),
+		Name: "probe.body_regex",
+		Description: "A regular expression, in RE2 syntax, that the first MiB of the body must match. By default " +
+			"the body is not checked.",
+		Field: Store(parsed(parseRegex), func(c *Config, v *regexp.Regexp) { c.Probe.Body = v }),
 	}, {
 		Name: "probe.headers", Sensitive: true,
 		Description: "Request headers, or gRPC metadata. A header whose name suggests a credential is never sent unencrypted to a public address, " +
@@ -49,12 +54,13 @@ var probeArguments = Table[Config]{
 		Field: Store(headers, func(c *Config, v http.Header) { c.Probe.Headers = v }),
 	}, {
 		Name: "probe.verify_tls",
-		Description: "Whether to verify the certificate. By default it is verified at `live`, and whenever " +
-			"`ca_certificate`, `headers` or `client_certificate` is set, or the query of `path` has a credential.",
+		Description: "Whether to verify the certificate. By default the probe verifies it at the stage `live`. " +
+			"It also does so if you set `ca_certificate`, `headers` or `client_certificate`, or if the " +
+			"query of `path` has a credential.",
 		Field: Store(AnyFlag, func(c *Config, v bool) { c.Probe.VerifyTLS = &v }),
 	}, {
 		Name:        "probe.ca_certificate",
-		Description: "PEM certificates to trust. Defaults to the system's.",
+		Description: "The PEM certificates to trust. Defaults to the system's certificates.",
 		Field:       Store(usable(parseCertificatePool), func(c *Config, v *x509.CertPool) { c.Probe.RootCAs = v }),
 	}, {
 		Name:        "probe.client_certificate",
@@ -70,24 +76,27 @@ var probeArguments = Table[Config]{
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.AllAddresses = v }),
 	}, {
 		Name: "probe.all_rules", Default: "false", Needs: kind.Controller | kind.Ports,
-		Description: "Require every rule in `urls` to pass the stages, not only `url`. `path`, `status` and `body_regex` apply to `url` alone.",
-		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.AllRules = v }),
+		Description: "Require every rule of the object to pass, not only the chosen rule. `path`, `status` and " +
+			"`body_regex` still apply only to the chosen rule.",
+		Field: Store(AnyFlag, func(c *Config, v bool) { c.Query.AllRules = v }),
 	}, {
 		Name: "probe.port", Needs: kind.OwnPorts,
-		Description: "Another port of the same Service, by name or number, to probe with that port's own protocol. Defaults to the URL's.",
-		Field:       Store(portOrName, func(c *Config, v string) { c.Query.ProbePort = v }),
+		Description: "The name or number of another port of the same Service, such as a health port. The probe " +
+			"goes to that port and speaks that port's protocol. Defaults to the URL's port.",
+		Field: Store(portOrName, func(c *Config, v string) { c.Query.ProbePort = v }),
 	}, {
 		Name:        "probe.hold",
 		Description: "How long a silent TCP or TLS connection must stay open. Defaults to about 40 ms.",
 		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Hold = v }),
 	}, {
 		Name: "probe.through", Default: "network",
-		Description: throughAPI.listed() + ". `api_server` probes a ready pod of the Service, or of the controller's Service, by port-forward. " +
-			"That proves the pods and the route, not the balancer.",
+		Description: "How the probe travels: " + throughAPI.listed() + ". " +
+			"`api_server` probes a ready pod of the Service, or of the controller's Service, by port-forward. " +
+			"That proves the pods and the route, but not the balancer.",
 		Field: Store(throughAPI, func(c *Config, v bool) { c.Query.ThroughAPI = v }),
 	}, {
 		Name: "probe.behind_cdn", Default: "false",
-		Description: "At `live`, let the URL's host resolve anywhere.",
+		Description: "At the stage `live`, let the URL's host resolve to any address, as it does behind a CDN.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Probe.BehindCDN = v }),
 	}, {
 		Name: "probe.shared_name", Default: "false",
@@ -96,7 +105,7 @@ var probeArguments = Table[Config]{
 		Field: Store(AnyFlag, func(c *Config, v bool) { c.Probe.SharedName = v }),
 	}, {
 		Name: "probe.timeout", Default: "5s",
-		Description: "The limit for one attempt.",
+		Description: "How long one probe may take.",
 		Field:       Store(pause, func(c *Config, v time.Duration) { c.Probe.Timeout = v }),
 	}},
 	Rules: []func(*Parser, *Config){

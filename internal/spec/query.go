@@ -15,65 +15,71 @@ var (
 var queryArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "service_port", Needs: kind.Ports,
-		Description: "The name or number of a Service port. For an Ingress or route, picks the rule whose backend uses it. " +
-			"Defaults to the only port, else the HTTPS one, the HTTP one, the first TCP one.",
+		Description: "The name or number of the Service's port. For an Ingress or route, it picks the rule whose " +
+			"backend uses that port. By default the wait takes the HTTPS port, else the HTTP port, else " +
+			"the first TCP port.",
 		Field: Store(portOrName, func(c *Config, v string) { c.Query.ServicePort = v }),
 	}, {
 		Name: "rule_host", Needs: kind.Hosts,
-		Description: "Picks the rule of an Ingress, route or Gateway by host, and fills in a wildcard or host-less rule. " +
-			"For a Service, it is the URL's host, sent as Host and SNI to the Service's address. " +
-			"Defaults to the first usable rule.",
+		Description: "The host of the URL. For an Ingress, route or Gateway, it picks the rule for that host, " +
+			"which may be a wildcard rule or a rule without a host. For a Service, probes send it as " +
+			"Host and SNI to the Service's address. Defaults to the host of the first usable rule.",
 		Field: Store(hostname, func(c *Config, v string) { c.Query.RuleHost = v }),
 	}, {
 		Name: "rule_path", Needs: kind.Paths,
-		Description: "Picks the rule of an Ingress or route by path, as written or by its literal prefix, " +
-			"or fills in a regex or glob path. Defaults to the first usable rule.",
+		Description: "The path of the rule to use, for an Ingress or route. If the rule has a regex or a glob, " +
+			"give its literal prefix or a path that matches it. Defaults to the path of the first " +
+			"usable rule.",
 		Field: Store(rulePath, func(c *Config, v string) { c.Query.RulePath = v }),
 	}, {
 		Name: "listener", Needs: kind.Listeners,
-		Description: "The name or port of a Gateway's listener, a Traefik entry point or an Istio Gateway's server. " +
-			"Defaults to HTTPS, then HTTP, then the first.",
+		Description: "The name or port of a Gateway's listener, a Traefik entry point or an Istio Gateway's " +
+			"server. By default the wait prefers HTTPS, then HTTP, then the first listener.",
 		Field: Store(portOrName, func(c *Config, v string) { c.Query.Listener = v }),
 	}, {
 		Name: "gateway", Needs: kind.Parents,
-		Description: "The `namespace/name` or the name of the parent to use, for a Gateway API route or a VirtualService. " +
-			"Defaults to the first parent that fits the other arguments, which is waited for if it is missing or not ready.",
+		Description: "The parent to use for a Gateway API route or a VirtualService, as `namespace/name` or as a " +
+			"name. Defaults to the first parent that fits the other arguments. If that parent is " +
+			"missing or not ready, the wait goes on.",
 		Field: Store(parentName, func(c *Config, v endpoint.ObjectName) { c.Query.Gateway = v }),
 	}, {
 		Name: "ip_family", Needs: kind.Addressed,
-		Description: "Keep only " + families.listed() + " addresses. A hostname stays, and is dialled over that family. Defaults to both.",
-		Field:       Store(families, func(c *Config, v endpoint.Family) { c.Query.Family = v }),
+		Description: "Use only " + families.listed() + " addresses. " +
+			"A hostname is kept, and is dialled over that family. Defaults to both families.",
+		Field: Store(families, func(c *Config, v endpoint.Family) { c.Query.Family = v }),
 	}, {
 		Name: "address_scope", Needs: kind.Addressed,
-		Description: "Keep only " + exposures.listed() + " addresses. Defaults to both.",
+		Description: "Use only " + exposures.listed() + " addresses. By default both are used.",
 		Field:       Store(exposures, func(c *Config, v endpoint.Exposure) { c.Query.Scope = v }),
 	}, {
 		Name: "from", Default: "auto", Needs: kind.Addressed,
-		Description: "Where the URL's user is: " + viewpoints.listed() + ". `auto` is `outside`, except in a pod " +
-			"of the same cluster when the outside answer is loopback or cannot exist.",
+		Description: "Where the URL's user is: " + viewpoints.listed() + ". `auto` usually means `outside`. " +
+			"In a pod of the same cluster, it means `cluster` if the outside address is loopback or cannot exist.",
 		Field: Store(viewpoints, func(c *Config, v endpoint.From) { c.Query.From = v }),
 	}, {
 		Name: "ingress_controller", Needs: kind.Controller,
-		Description: "The `namespace/name` of the Service in front of the controller, or of Knative's gateway. " +
-			"By default it is found from the class.",
+		Description: "The Service in front of the ingress controller or of Knative's gateway, as " +
+			"`namespace/name`. By default the wait finds that Service from the object's class.",
 		Field: Store(serviceName, func(c *Config, v endpoint.ObjectName) { c.Query.Controller = v }),
 	}, {
 		Name: "node_port_fallback", Default: "false", Needs: kind.Addressed,
-		Description: "Let a LoadBalancer without an address answer by its node ports, as on kind or bare metal.",
+		Description: "Use a LoadBalancer Service's node ports while it has no address, as on kind or bare metal.",
 		Field:       Store(AnyFlag, func(c *Config, v bool) { c.Query.NodePortFallback = v }),
 	}, {
 		Name: "external_address", Needs: kind.Addressed,
-		Description: "An IP address or hostname that the cluster cannot know, such as a NAT's. It is still probed. " +
-			"Defaults to the published address.",
+		Description: "An IP address or hostname to use instead of the published address, such as a NAT's " +
+			"address. The wait still probes it. Defaults to the published address.",
 		Field: Store(dialableAddress, func(c *Config, v endpoint.Address) { c.Query.ExternalAddress = v }),
 	}, {
 		Name: "external_port", Needs: kind.Addressed,
-		Description: "A port that the cluster cannot know, such as a port mapping's. It is still probed. Defaults to the published port.",
-		Field:       Store(portNumber, func(c *Config, v int) { c.Query.ExternalPort = v }),
+		Description: "A port to use instead of the published port, such as the port of a port mapping. The wait " +
+			"still probes it. Defaults to the published port.",
+		Field: Store(portNumber, func(c *Config, v int) { c.Query.ExternalPort = v }),
 	}, {
 		Name: "url_scheme", Needs: kind.Addressed,
-		Description: "The URL's scheme, such as `http` or `postgres`. By default it is inferred from the port or the rule.",
-		Field:       Store(scheme, func(c *Config, v string) { c.Query.Scheme = v }),
+		Description: "The URL's scheme, such as `http` or `postgres`. By default the wait infers the scheme from " +
+			"the port or the rule.",
+		Field: Store(scheme, func(c *Config, v string) { c.Query.Scheme = v }),
 	}},
 	Rules: []func(*Parser, *Config){checkOverrides},
 }

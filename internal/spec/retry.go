@@ -8,23 +8,26 @@ import (
 var retryArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "retry", OnChange: NoWait,
-		Description: "The pace of attempts. A change in the cluster is acted on at once and uses up none. At most one.",
-		Field:       Group[Config](),
+		Description: "How often the wait tries, and how many attempts must pass. A change in the cluster starts " +
+			"a new attempt at once. At most one such block is allowed.",
+		Field: Group[Config](),
 	}, {
 		Name: "retry.interval", Default: "100ms",
-		Description: "The first pause between attempts, and the pause between successes.",
+		Description: "The first pause after a failed attempt. It is also the pause between attempts that pass.",
 		Field:       Store(pause, func(c *Config, v time.Duration) { c.Retry.Interval = v }),
 	}, {
 		Name: "retry.max_interval", Default: "1s",
-		Description: "Pauses double up to this, with jitter. While it is unset, a longer `interval` raises it.",
-		Field:       Store(pause, func(c *Config, v time.Duration) { c.Retry.MaxInterval = v }),
+		Description: "The longest pause between attempts. Pauses double up to this length, with some jitter. If " +
+			"you set only a longer `interval`, that is the longest pause.",
+		Field: Store(pause, func(c *Config, v time.Duration) { c.Retry.MaxInterval = v }),
 	}, {
-		Name:        "retry.max_attempts",
-		Description: "Give up after this many attempts, at any stage. `timeout` still applies. Defaults to no limit.",
-		Field:       Store(integer(1, math.MaxInt32), func(c *Config, v int) { c.Retry.MaxAttempts = v }),
+		Name: "retry.max_attempts",
+		Description: "Give up after this many attempts, at any stage. An attempt that a change in the cluster " +
+			"starts does not count. `timeout` still applies. Defaults to no limit.",
+		Field: Store(integer(1, math.MaxInt32), func(c *Config, v int) { c.Retry.MaxAttempts = v }),
 	}, {
 		Name: "retry.successes", Default: "1",
-		Description: "How many attempts in a row must pass, each on a fresh connection.",
+		Description: "How many attempts in a row must pass. Each attempt uses a new connection.",
 		Field:       Store(integer(1, 1_000_000), func(c *Config, v int) { c.Retry.Successes = v }),
 	}, {
 		Name: "retry.stable_for", Default: "0s",

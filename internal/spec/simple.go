@@ -12,11 +12,11 @@ import (
 var patience = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "timeout", Default: "10m", OnChange: NoWait,
-		Description: "One deadline for everything; `0s` makes exactly one full attempt.",
+		Description: "How long the whole wait may take. With `0s`, the wait makes exactly one full attempt.",
 		Field:       Store(deadline, func(c *Config, v time.Duration) { c.Timeout = v }),
 	}, {
 		Name: "on_failure", Default: "error", OnChange: NoWait,
-		Description: onlyWarn.listed() + ". With `warn` a failure is a warning, and `ready` is false. " +
+		Description: "What a failed wait gives: " + onlyWarn.listed() + ". With `warn`, `ready` is false. " +
 			"A resource then keeps its last good result.",
 		Field: Store(onlyWarn, func(c *Config, v bool) { c.OnlyWarn = v }),
 	}},

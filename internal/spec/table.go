@@ -92,8 +92,8 @@ func (t Table[T]) withWriteOnlyTwins(names ...string) Table[T] {
 			continue
 		}
 		twin.Name, twin.WriteOnly = name+twinSuffix, true
-		twin.Description = "Like `" + name[strings.Index(name, ".")+1:] + "`, but in no state or plan, so a change plans nothing. " +
-			"Needs Terraform or OpenTofu 1.11. Defaults to none."
+		twin.Description = "Like `" + name[strings.Index(name, ".")+1:] + "`, but stored in no state or plan. " +
+			"A new value alone starts no wait. It needs Terraform or OpenTofu 1.11 or later. Defaults to none."
 		twins.Arguments = append(twins.Arguments, twin)
 		twins.Rules = append(twins.Rules, func(p *Parser, _ *T) {
 			if p.values.Get(name).IsKnown() && p.Given(twin.Name) {

@@ -20,20 +20,21 @@ var Tunnel = Table[TunnelConfig]{
 	Arguments: []Argument[TunnelConfig]{{
 		Name: "namespace", Default: "default",
 		Description: "The Service's namespace.",
-		InTerraform: "The kubeconfig's is never used.",
+		InTerraform: "The kubeconfig's namespace is never used.",
 		Field:       Store(namespaceName, func(c *TunnelConfig, v string) { c.Query.Namespace = v }),
 	}, {
 		Name:        "name",
-		Description: "The Service's name. Exactly one of `name` and `selector` is required.",
+		Description: "The Service's name. Either `name` or `selector` is required.",
 		Field:       Store(objectName, func(c *TunnelConfig, v string) { c.Query.Name = v }),
 	}, {
-		Name:        "selector",
-		Description: "A label selector, as for `kubectl -l`, that matches one Service. Exactly one of `name` and `selector` is required.",
-		Field:       Store(labelSelector, func(c *TunnelConfig, v string) { c.Query.Selector = v }),
+		Name: "selector",
+		Description: "A label selector, as for `kubectl -l`. It must match exactly one Service. Either `name` or " +
+			"`selector` is required.",
+		Field: Store(labelSelector, func(c *TunnelConfig, v string) { c.Query.Selector = v }),
 	}, {
 		Name: "service_port",
-		Description: "The name or number of a TCP port of the Service. " +
-			"Defaults to the only port, else the first that suits `url_scheme`, else the first.",
+		Description: "The name or number of a TCP port of the Service. Defaults to the first port that suits " +
+			"`url_scheme`, else the first port.",
 		Field: Store(portOrName, func(c *TunnelConfig, v string) { c.Query.ServicePort = v }),
 	}, {
 		Name: "url_scheme", Default: "http",
@@ -41,7 +42,7 @@ var Tunnel = Table[TunnelConfig]{
 		Field:       Store(scheme, func(c *TunnelConfig, v string) { c.Query.Scheme = v }),
 	}, {
 		Name:        "local_port",
-		Description: "The port to listen on, at 127.0.0.1. Defaults to a free one.",
+		Description: "The port to listen on, at 127.0.0.1. Defaults to a free port.",
 		Field:       Store(portNumber, func(c *TunnelConfig, v int) { c.LocalPort = v }),
 	}, {
 		Name: "timeout", Default: "2m",

@@ -41,36 +41,36 @@ func configOfURL(c *URLConfig) *Config { return &c.Config }
 var urlArguments = Table[URLConfig]{
 	Arguments: []Argument[URLConfig]{{
 		Name: "url", Required: true,
-		Description: "The URL to wait for, with any scheme that a probe speaks. " +
-			"It is stored and printed, so a password in it is refused.",
+		Description: "The URL to wait for. It may have any scheme that a probe speaks. The URL is stored and " +
+			"printed, so it must not have a password.",
 		Field: Store(parsed(parseURL), func(c *URLConfig, v *url.URL) { c.written = v }),
 	}, {
 		Name: "url_scheme",
-		Description: "The scheme to use in place of the URL's. " +
-			"By default a credential never goes unencrypted to a public address; `http`, `ws` or `grpc` here allows that.",
+		Description: "The scheme to use instead of the URL's scheme. By default a credential never goes " +
+			"unencrypted to a public address. Set this to `http`, `ws` or `grpc` to allow that.",
 		Field: Store(OneOf(probe.Schemes()...), func(c *URLConfig, v string) { c.Query.Scheme = v }),
 	}, {
 		Name: "until", Default: "live", OnChange: Recheck,
-		Description: "With `live`, the name resolves, its certificate verifies and it answers. " +
-			"With `address`, the name resolves, and nothing is dialled.",
+		Description: "The stage to wait for. With `live`, the name must resolve, its certificate must verify, " +
+			"and it must answer. With `address`, the name only has to resolve, and nothing is dialled.",
 		Field: Store(OneOf(endpoint.StageAddress, endpoint.StageLive),
 			func(c *URLConfig, v endpoint.Stage) { c.Until = v }),
 	}, {
 		Name: "resolves_to", OnChange: Recheck,
-		Description: "IP addresses or hostnames. The URL's host must lead to these and nowhere else. " +
+		Description: "The IP addresses or hostnames that the URL's host must lead to. It must lead nowhere else. " +
 			"By default it may lead anywhere.",
 		Field: Store(addressList, func(c *URLConfig, v []endpoint.Address) { c.ResolvesTo = v }),
 	}, {
 		Name: "address",
-		Description: "An IP address or hostname to dial instead of the URL's host, which is still sent as Host and SNI. " +
-			"Defaults to that host.",
+		Description: "An IP address or hostname to dial instead of the URL's host. The probe still sends the " +
+			"URL's host as Host and SNI. Defaults to the URL's host.",
 		Field: Store(dialableAddress, func(c *URLConfig, v endpoint.Address) { c.Address = v }),
 	}},
 }
 
 var urlProbeArguments = probeArguments.
 	without("probe.all_rules", "probe.port", "probe.through", "probe.behind_cdn").
-	describing("probe", "How the URL is checked. At most one.").
+	describing("probe", "How the URL is checked. At most one such block is allowed.").
 	describing("probe.status", "The HTTP codes or classes that pass, such as `[200, \"3xx\"]`. "+
 		"By default a 2xx passes, after redirects on the same host, and so does a redirect to another host.").
 	describing("probe.verify_tls", "Whether to verify the certificate. Defaults to `true`.").

@@ -17,14 +17,14 @@ import (
 var versionArguments = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "expect_image", Needs: kind.Backends, OnChange: Recheck,
-		Description: "Wait until there is a ready pod, and every ready pod has a container with this image. " +
-			"It is matched from the right, so `app:1.0` matches `mirror/shop/app:1.0`. It may have a digest. " +
-			"It turns `wait_for_rollout` on. By default any image will do.",
+		Description: "The image that every ready pod must run. At least one pod must be ready. The image is " +
+			"matched from the right, so `app:1.0` matches `mirror/shop/app:1.0`. It may have a digest. " +
+			"Setting this turns `wait_for_rollout` on. By default any image passes.",
 		Field: Store(image, func(c *Config, v endpoint.Image) { c.Query.Version.Image = v }),
 	}, {
 		Name: "expect_labels", Needs: kind.Backends, OnChange: Recheck,
-		Description: "Wait until there is a ready pod, and every ready pod has each of these as a label or an annotation. " +
-			"It turns `wait_for_rollout` on. Defaults to none.",
+		Description: "The labels or annotations that every ready pod must have. At least one pod must be ready. " +
+			"Setting this turns `wait_for_rollout` on. Defaults to none.",
 		Field: Store(podLabels, func(c *Config, v map[string]string) { c.Query.Version.Labels = v }),
 	}},
 	Rules: []func(*Parser, *Config){checkVersion},
