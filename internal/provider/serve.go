@@ -31,7 +31,7 @@ func Serve(version string, underDebugger bool) error {
 	} else {
 		go exitWith(os.Getppid())
 	}
-	create := func() tfprotov6.ProviderServer { return newServer(New(version)) }
+	create := func() tfprotov6.ProviderServer { return newServer(version) }
 	return tf6server.Serve("registry.terraform.io/k8sreach/k8sreach", create, options...)
 }
 

@@ -5,18 +5,19 @@ import (
 	"context"
 	"sync"
 
-	"github.com/hashicorp/terraform-plugin-framework/provider"
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-framework/resource"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
 	"github.com/hashicorp/terraform-plugin-go/tftypes"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/lifecycle"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/spec"
 )
 
 // server is the framework's, except where a method here says why not.
 type server struct {
 	frameworkServer
+	runner *runner
 }
 
 type frameworkServer interface {
@@ -24,8 +25,10 @@ type frameworkServer interface {
 	tfprotov6.ActionServer
 }
 
-func newServer(p provider.Provider) tfprotov6.ProviderServer {
-	return server{providerserver.NewProtocol6(p)().(frameworkServer)} //nolint:forcetypeassert // Every test would panic.
+func newServer(version string) tfprotov6.ProviderServer {
+	p := &k8sreach{version: version, runner: &runner{}}
+	framework := providerserver.NewProtocol6(p)().(frameworkServer) //nolint:forcetypeassert // Every test would panic.
+	return server{frameworkServer: framework, runner: p.runner}
 }
 
 var waitType = sync.OnceValue(func() tftypes.Type {
@@ -34,25 +37,42 @@ var waitType = sync.OnceValue(func() tftypes.Type {
 	return described.Schema.Type().TerraformType(context.Background())
 })
 
-// PlanResourceChange skips the framework for a wait that is ready and unchanged. The framework copies the whole schema
-// for every attribute on each of its many passes, and so spends most of a refresh's CPU on finding that there is
-// nothing to do.
+// PlanResourceChange skips the framework for the two usual plans of k8sreach_wait. The framework copies the whole
+// schema for every attribute on each of its many passes, which took over a third of the provider's CPU.
 func (s server) PlanResourceChange(
 	ctx context.Context, req *tfprotov6.PlanResourceChangeRequest,
 ) (*tfprotov6.PlanResourceChangeResponse, error) {
-	if req.TypeName == "k8sreach_wait" && isReadyAndUnchanged(req.PriorState, req.ProposedNewState) {
+	if req.TypeName != "k8sreach_wait" || req.PriorState == nil || req.ProposedNewState == nil {
+		return s.frameworkServer.PlanResourceChange(ctx, req)
+	}
+	prior, err := req.PriorState.Unmarshal(waitType())
+	if err != nil {
+		return nil, err
+	}
+	isUnchanged := len(req.PriorState.MsgPack) > 0 && bytes.Equal(req.PriorState.MsgPack, req.ProposedNewState.MsgPack)
+	if isUnchanged && spec.OutputReady.In(valuesOf(prior)).IsTrue() {
 		return &tfprotov6.PlanResourceChangeResponse{PlannedState: req.PriorState, PlannedPrivate: req.PriorPrivate}, nil
+	}
+	if prior.IsNull() {
+		return s.planCreate(ctx, req)
 	}
 	return s.frameworkServer.PlanResourceChange(ctx, req)
 }
 
-func isReadyAndUnchanged(prior, proposed *tfprotov6.DynamicValue) bool {
-	if prior == nil || proposed == nil {
-		return false
+func (s server) planCreate(
+	ctx context.Context, req *tfprotov6.PlanResourceChangeRequest,
+) (*tfprotov6.PlanResourceChangeResponse, error) {
+	proposed, err := req.ProposedNewState.Unmarshal(waitType())
+	if err != nil {
+		return nil, err
 	}
-	if len(prior.MsgPack) == 0 || !bytes.Equal(prior.MsgPack, proposed.MsgPack) {
-		return false
+	arguments := valuesOf(proposed)
+	// The framework takes write-only values out of a plan.
+	if proposed.IsNull() || spec.Resource.MayHaveWriteOnly(arguments) {
+		return s.frameworkServer.PlanResourceChange(ctx, req)
 	}
-	state, err := prior.Unmarshal(waitType())
-	return err == nil && spec.OutputReady.In(valuesOf(state)).IsTrue()
+	rules := lifecycle.ForEndpoint(reportingWaiter{runner: s.runner})
+	outputs := rules.Plan(spec.ReadResourceArguments(arguments), lifecycle.EndpointState{})
+	planned, err := tfprotov6.NewDynamicValue(waitType(), withOutputs(proposed, outputs))
+	return &tfprotov6.PlanResourceChangeResponse{PlannedState: &planned}, err
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
 	"github.com/hashicorp/terraform-plugin-go/tfprotov6"
+	"github.com/hashicorp/terraform-plugin-go/tftypes"
 )
 
 const (
@@ -30,7 +31,7 @@ func planRequest(t testing.TB, ready, change string) *tfprotov6.PlanResourceChan
 	}
 }
 
-var servers = map[string]tfprotov6.ProviderServer{"ours": newServer(New("test")), "framework": providerserver.NewProtocol6(New("test"))()}
+var servers = map[string]tfprotov6.ProviderServer{"ours": newServer("test"), "framework": providerserver.NewProtocol6(New("test"))()}
 
 func TestServerPlansAsTheFrameworkDoes(t *testing.T) {
 	for _, c := range []struct{ ready, change string }{{"ready: true, ", ""}, {"ready: false, ", ""},
@@ -46,6 +47,31 @@ func TestServerPlansAsTheFrameworkDoes(t *testing.T) {
 		if !bytes.Equal(plans[0].PlannedState.MsgPack, plans[1].PlannedState.MsgPack) ||
 			!bytes.Equal(plans[0].PlannedPrivate, plans[1].PlannedPrivate) {
 			t.Errorf("%+v: the plans differ", c)
+		}
+	}
+}
+
+func TestServerPlansACreateAsTheFrameworkDoes(t *testing.T) {
+	for _, arguments := range []string{
+		storedArguments,
+		storedArguments + "kind: Ingress, rule_host: shop.test, recheck: {a: b}",
+		storedArguments + "on_failure: warn",
+		"selector: a=b, retry: [{successes: 2}], probe: [{path: /healthz, headers: {a: b}}]",
+		"name: web, retry: [], probe: [{headers_wo: {Authorization: secret}}]",
+	} {
+		config, _ := tfprotov6.NewDynamicValue(waitType(), written(t, arguments))
+		none, _ := tfprotov6.NewDynamicValue(waitType(), tftypes.NewValue(waitType(), nil))
+		request := &tfprotov6.PlanResourceChangeRequest{TypeName: "k8sreach_wait", Config: &config, ProposedNewState: &config, PriorState: &none}
+		var plans [][]byte
+		for _, server := range servers {
+			plan, err := server.PlanResourceChange(t.Context(), request)
+			if err != nil || len(plan.Diagnostics) > 0 {
+				t.Fatal(err, plan.Diagnostics)
+			}
+			plans = append(plans, plan.PlannedState.MsgPack)
+		}
+		if !bytes.Equal(plans[0], plans[1]) || bytes.Contains(plans[0], []byte("secret")) {
+			t.Errorf("%s: the plans are %q and %q", arguments, plans[0], plans[1])
 		}
 	}
 }
