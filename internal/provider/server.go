@@ -3,6 +3,8 @@ package provider
 import (
 	"bytes"
 	"context"
+	"encoding/json"
+	"reflect"
 	"sync"
 
 	"github.com/hashicorp/terraform-plugin-framework/providerserver"
@@ -75,4 +77,30 @@ func (s server) planCreate(
 	outputs := rules.Plan(spec.ReadResourceArguments(arguments), lifecycle.EndpointState{})
 	planned, err := tfprotov6.NewDynamicValue(waitType(), withOutputs(proposed, outputs))
 	return &tfprotov6.PlanResourceChangeResponse{PlannedState: &planned}, err
+}
+
+// ReadResource skips the framework, for the same reason, where a refresh of k8sreach_wait has nothing to change or say.
+// Any other refresh is then made again by the framework, from what the first has left in the cache.
+func (s server) ReadResource(
+	ctx context.Context, req *tfprotov6.ReadResourceRequest,
+) (*tfprotov6.ReadResourceResponse, error) {
+	if req.TypeName == "k8sreach_wait" && req.CurrentState != nil && s.stillHolds(ctx, req) {
+		return &tfprotov6.ReadResourceResponse{NewState: req.CurrentState, Private: req.Private}, nil
+	}
+	return s.frameworkServer.ReadResource(ctx, req)
+}
+
+func (s server) stillHolds(ctx context.Context, req *tfprotov6.ReadResourceRequest) bool {
+	current, err := req.CurrentState.Unmarshal(waitType())
+	var private map[string][]byte
+	if err != nil || json.Unmarshal(req.Private, &private) != nil {
+		return false
+	}
+	rules := lifecycle.ForEndpoint(reportingWaiter{runner: s.runner})
+	stored := rules.Load(valuesOf(current), private[privateKey])
+	if stored.Phase != lifecycle.Ready {
+		return false
+	}
+	state, warnings := rules.Refresh(ctx, stored)
+	return len(warnings) == 0 && reflect.DeepEqual(state, stored)
 }
