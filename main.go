@@ -1,4 +1,5 @@
-// Command terraform-provider-k8sreach serves the k8sreach provider to Terraform and OpenTofu. Run by hand, it is the command line.
+// Command terraform-provider-k8sreach serves the k8sreach provider to Terraform and OpenTofu.
+// Run by hand, it is the command line.
 package main
 
 import (
@@ -25,7 +26,8 @@ func main() {
 	}
 }
 
-// servesProvider looks at the arguments first, since a program that another provider starts inherits Terraform's variable.
+// servesProvider looks at the arguments first, since a program that another provider starts inherits
+// Terraform's variable.
 func servesProvider(args []string) bool {
 	if len(args) == 0 {
 		return os.Getenv("TF_PLUGIN_MAGIC_COOKIE") != ""

@@ -71,7 +71,8 @@ func unhealthyBackends(object kube.Object) []string {
 	if json.Unmarshal([]byte(object.GetAnnotations()[sharedPrefix+"backends"]), &health) != nil {
 		return nil
 	}
-	return kube.Filter(slices.Sorted(maps.Keys(health)), func(backend string) bool { return health[backend] == "UNHEALTHY" })
+	isUnhealthy := func(backend string) bool { return health[backend] == "UNHEALTHY" }
+	return kube.Filter(slices.Sorted(maps.Keys(health)), isUnhealthy)
 }
 
 // WhyBackendUnhealthy explains a backend that Google's balancer holds to be unhealthy, and may return nil.

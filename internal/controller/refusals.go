@@ -58,6 +58,7 @@ const (
 
 // DemandsCertificate reports whether a proxy says that it wants a client certificate, or another one.
 func (page Page) DemandsCertificate(status int) bool {
-	says := slices.ContainsFunc(certificateDemands, func(phrase string) bool { return strings.Contains(page.Body, phrase) })
+	isOnPage := func(phrase string) bool { return strings.Contains(page.Body, phrase) }
+	says := slices.ContainsFunc(certificateDemands, isOnPage)
 	return status == invalidCertificate || status == missingCertificate || (status == http.StatusBadRequest && says)
 }

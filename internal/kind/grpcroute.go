@@ -11,7 +11,8 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
-var grpcRoutes = kube.Define[gatewayv1.GRPCRoute](gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).
+var grpcRoutes = kube.Define[gatewayv1.GRPCRoute](
+	gatewayv1.GroupName+"/v1", "GRPCRoute", "grpcroutes", kube.Namespaced).
 	Or("v1alpha2")
 
 var grpcRoute = &Kind{

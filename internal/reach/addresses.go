@@ -137,7 +137,8 @@ func (p addressProber) dialable(ctx context.Context, address endpoint.Address) (
 	return ips, problem
 }
 
-// remoteLoopback keeps a published name such as 127.0.0.1.nip.io from leading to this machine in place of the cluster's.
+// remoteLoopback keeps a published name such as 127.0.0.1.nip.io from leading to this machine in place of
+// the cluster's.
 func (p addressProber) remoteLoopback(c candidate, ips []endpoint.Address) *endpoint.Problem {
 	i := slices.IndexFunc(ips, endpoint.Address.IsLoopback)
 	if i < 0 || c.group.Via == endpoint.ViaOverride || p.check.Site.APIOnThisMachine() {

@@ -47,7 +47,8 @@ func isAnotherTarget(before, after resolve.Resolution) bool {
 		return true
 	}
 	// A pod that has just become an old one may be what has answered.
-	return slices.ContainsFunc(after.OldPods, func(pod resolve.OldPod) bool { return !slices.Contains(before.OldPods, pod) })
+	isNewlyOld := func(pod resolve.OldPod) bool { return !slices.Contains(before.OldPods, pod) }
+	return slices.ContainsFunc(after.OldPods, isNewlyOld)
 }
 
 func haveOtherBackends(before, after resolve.Resolution) bool {

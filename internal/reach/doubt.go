@@ -41,7 +41,8 @@ var doubtKinds = map[endpoint.WarningCode]doubtKind{
 	endpoint.NeighboursUnread:   {passed: endpoint.StageBackends, isLasting: true},
 }
 
-// judgeDoubts takes an outcome that has passed, and returns it with a problem or with the warnings that are to be shown.
+// judgeDoubts takes an outcome that has passed, and returns it with a problem or with the warnings that are
+// to be shown.
 func (a attempt) judgeDoubts(outcome Outcome) Outcome {
 	doubts, advice := a.splitDoubts(outcome)
 	if len(doubts) == 0 {

@@ -28,7 +28,9 @@ type earlyProbe struct {
 
 type probeFunc func(context.Context, candidate) (proof, *endpoint.Problem)
 
-func startEarlyProbes(ctx context.Context, first candidate, addresses []endpoint.Address, probe probeFunc) *earlyProbes {
+func startEarlyProbes(
+	ctx context.Context, first candidate, addresses []endpoint.Address, probe probeFunc,
+) *earlyProbes {
 	ctx, cancel := context.WithCancel(ctx)
 	e := &earlyProbes{first: first, byAddress: map[endpoint.Address]*earlyProbe{}, cancel: cancel}
 	for _, address := range addresses {

@@ -33,7 +33,8 @@ type StageReport struct {
 	Evidence []string `json:"evidence"`
 }
 
-// CandidateReport is one address with what became of it. URL and Via are empty for one that was dropped before it had them.
+// CandidateReport is one address with what became of it.
+// URL and Via are empty for one that was dropped before it had them.
 type CandidateReport struct {
 	Address string       `json:"address"`
 	URL     string       `json:"url,omitempty"`

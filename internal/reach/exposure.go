@@ -27,7 +27,8 @@ type judgement struct {
 	unknown *endpoint.Problem
 }
 
-// isInCluster is true for cluster IPs and names. Some clouds take cluster IPs from public ranges, but route them nowhere.
+// isInCluster is true for cluster IPs and names.
+// Some clouds take cluster IPs from public ranges, but route them nowhere.
 func (e exposures) isInCluster(group endpoint.Group) bool {
 	first := group.Addresses[0]
 	return group.Via == endpoint.ViaCluster && (first.IsIP() || first.InClusterDomain(e.clusterDomain))

@@ -169,7 +169,12 @@ func (p ruleProber) probeOtherPort(
 	ctx context.Context, secure ruleProbe, overHTTP *endpoint.Problem,
 ) (proof, *endpoint.Problem) {
 	result := p.send(ctx, secure)
-	shown := proof{stage: endpoint.StageReachable, scheme: onlyHTTPSServes, answer: result.Answer, warnings: result.Warnings}
+	shown := proof{
+		stage:    endpoint.StageReachable,
+		scheme:   onlyHTTPSServes,
+		answer:   result.Answer,
+		warnings: result.Warnings,
+	}
 	// An answer that every host gets shows no route, so it counts only if HTTPS is the one port that is open.
 	if result.Problem.Is(endpoint.Indistinct) && overHTTP.Is(endpoint.Refused) {
 		return shown.withWarning(anotherRule(result.Problem)), nil

@@ -82,7 +82,9 @@ func (l *lookups) ips(ctx context.Context, address endpoint.Address) ([]endpoint
 }
 
 // ofBothFamilies is ips regardless of ip_family, as far as the other family resolves. Either makes a name public.
-func (l *lookups) ofBothFamilies(ctx context.Context, address endpoint.Address) ([]endpoint.Address, *endpoint.Problem) {
+func (l *lookups) ofBothFamilies(
+	ctx context.Context, address endpoint.Address,
+) ([]endpoint.Address, *endpoint.Problem) {
 	ips, problem := l.ips(ctx, address)
 	one := l.byName[address]
 	if one == nil || problem != nil {

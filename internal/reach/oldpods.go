@@ -31,7 +31,8 @@ func usedUntil(pod resolve.OldPod, firstSeen time.Time, site endpoint.Site) time
 	return firstSeen.Add(proxyLag)
 }
 
-// OldPodLog has when each old pod was first seen. Waits share it, so that a repeated wait does not start the time again.
+// OldPodLog has when each old pod was first seen.
+// Waits share it, so that a repeated wait does not start the time again.
 type OldPodLog struct {
 	mu        sync.Mutex
 	firstSeen map[oldPodKey]time.Time
@@ -55,7 +56,8 @@ func (l *OldPodLog) check(pods []resolve.OldPod, site endpoint.Site, now time.Ti
 	if !until.After(now) {
 		return nil, time.Time{}
 	}
-	problem := endpoint.Problemf(OldPodRunning, "the old pod %s has not stopped yet, and a proxy may still send it requests",
+	problem := endpoint.Problemf(OldPodRunning,
+		"the old pod %s has not stopped yet, and a proxy may still send it requests",
 		last.ObjectName)
 	return problem.Advise("Raise {timeout}. The wait goes on when the pod has stopped, or after %s. "+
 		"With {wait_for_rollout=false}, an old pod's answer counts.", proxyLag), until

@@ -18,7 +18,9 @@ const (
 )
 
 // OtherOpenPorts lists the Service's other ports that accept connections, after a failure at the one chosen by default.
-func (e Endpoint) OtherOpenPorts(ctx context.Context, resolution resolve.Resolution, failure *endpoint.Problem) []string {
+func (e Endpoint) OtherOpenPorts(
+	ctx context.Context, resolution resolve.Resolution, failure *endpoint.Problem,
+) []string {
 	noServerSpoke := failure.Is(endpoint.Refused, endpoint.TimedOut, endpoint.Closed, endpoint.NoReply)
 	portWasChosen := e.Query.ServicePort != "" || e.Query.ProbePort != ""
 	if !noServerSpoke || portWasChosen || e.Query.ThroughAPI {

@@ -47,7 +47,8 @@ func (p addressProber) startEarlyProbes(ctx context.Context, best candidate) *ea
 	return startEarlyProbes(ctx, best, others, p.probeCandidate)
 }
 
-// checkRecord probes the other IP addresses of the winner's DNS record, so that the record holds only those that answer.
+// checkRecord probes the other IP addresses of the winner's DNS record, so that the record holds only those
+// that answer.
 // An address that fails gets the settling time, and is then left out. overtaken are the candidates that failed before.
 func (p addressProber) checkRecord(
 	ctx context.Context, winner candidate, proof proof, overtaken rejections,

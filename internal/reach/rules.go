@@ -87,7 +87,8 @@ func (p ruleProber) probeRule(ctx context.Context, request ruleProbe) (proof, *e
 	}
 	if request.rule.OnlyRedirects {
 		// No application stands behind such a rule, so the proxy's answer is the one that is meant.
-		shown.warnings = kube.Filter(shown.warnings, func(w endpoint.Warning) bool { return w.Code != endpoint.ProxyAnswered })
+		stands := func(w endpoint.Warning) bool { return w.Code != endpoint.ProxyAnswered }
+		shown.warnings = kube.Filter(shown.warnings, stands)
 	}
 	isManaged := request.rule.Certificate != controller.CertificateNotManaged
 	switch {

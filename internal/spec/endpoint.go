@@ -50,7 +50,8 @@ var EndpointOutputs = Outputs[endpoint.Endpoint]{
 	objectOutput("aws_load_balancer", "What a Route 53 alias needs. It is null unless `address` is an AWS balancer.",
 		awsOutputs,
 		func(e endpoint.Endpoint) (controller.AWSLoadBalancer, bool) { return controller.ParseELB(e.Address) }),
-	textOutput("via", "Where the address comes from: `load_balancer`, `external_ip`, `node_port`, `annotation`, `localhost`, "+
+	textOutput("via", "Where the address comes from: "+
+		"`load_balancer`, `external_ip`, `node_port`, `annotation`, `localhost`, "+
 		"`cluster`, `override` or `object_url`.", func(e endpoint.Endpoint) string { return string(e.Via) }),
 	textOutput("exposure", "`public`, `internal` or `unknown`, judged from the addresses.",
 		func(e endpoint.Endpoint) string { return string(e.Exposure) }),
@@ -67,7 +68,8 @@ var dnsOutputs = Outputs[dnsRecord]{
 	listOutput("values", "The values of one valid record set of that type, without trailing dots. "+
 		"Where IP addresses are probed, only those that answered are listed. Public and internal addresses are never mixed.",
 		func(d dnsRecord) []string { return d.Values }),
-	listOutput("rdata", "`values` in zone-file form, with a trailing dot on a name, as Cloud DNS and hashicorp/dns want it.",
+	listOutput("rdata",
+		"`values` in zone-file form, with a trailing dot on a name, as Cloud DNS and hashicorp/dns want it.",
 		func(d dnsRecord) []string { return d.RData }),
 	listOutput("a", "The IPv4 addresses, which may be none.", func(d dnsRecord) []string { return d.A }),
 	listOutput("aaaa", "The IPv6 addresses, which may be none.", func(d dnsRecord) []string { return d.AAAA }),

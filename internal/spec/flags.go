@@ -23,7 +23,9 @@ var withoutFlag = map[string]string{ //nolint:gosec // Names, not credentials.
 	"url": "the URL", "wait_url": "the public URL in place of KIND/NAME",
 	"kind": "KIND", "name": "NAME", "probe": "--probe-*", "retry": "--retry-*", "endpoint_set": "--all",
 	"exec": "a kubeconfig's exec", "proxy_url": "the kubeconfig's proxy-url",
-	"username": "the kubeconfig's username", "password": "the kubeconfig's password", "in_cluster": "the pod's service account",
+	"username":   "the kubeconfig's username",
+	"password":   "the kubeconfig's password",
+	"in_cluster": "the pod's service account",
 }
 
 // FlagName returns the name of an argument's flag, without the dashes in front.

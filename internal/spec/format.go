@@ -35,7 +35,9 @@ func (f Format[V]) comparedAs(canonical func(V) V) Format[V] {
 var (
 	AnyText = Format[string]{Type: Text, Parse: func(v Value) (string, error) { return v.Text, nil }}
 	AnyList = Format[[]string]{Type: List, Parse: func(v Value) ([]string, error) { return v.Strings(), nil }}
-	AnyMap  = Format[map[string]string]{Type: Map, Parse: func(v Value) (map[string]string, error) { return v.StringMap(), nil }}
+	AnyMap  = Format[map[string]string]{Type: Map, Parse: func(v Value) (map[string]string, error) {
+		return v.StringMap(), nil
+	}}
 	AnyFlag = Format[bool]{Type: Flag, Parse: func(v Value) (bool, error) {
 		on, err := strconv.ParseBool(v.Text)
 		if err != nil {
@@ -172,7 +174,8 @@ var (
 	deadline   = duration(0, longestDeadline)
 	pause      = duration(time.Millisecond, longestStep)
 
-	namespaceName = matching("a Kubernetes namespace: lower-case letters, digits and hyphens",
+	namespaceName = matching(
+		"a Kubernetes namespace: lower-case letters, digits and hyphens",
 		func(text string) (string, bool) { return text, isLabel(text) })
 	objectName = matching("a Kubernetes name: lower-case letters, digits, hyphens and dots, with the namespace given in namespace",
 		func(text string) (string, bool) { return text, isName(text) })
@@ -200,10 +203,11 @@ var (
 		}
 		return text, isName(text)
 	})
-	hostname = matching(`a hostname such as "shop.example.com", without a scheme, port or wildcard`, func(text string) (string, bool) {
-		address, ok := endpoint.ParseAddress(text)
-		return address.String(), ok && !address.IsIP()
-	})
+	hostname = matching(`a hostname such as "shop.example.com", without a scheme, port or wildcard`,
+		func(text string) (string, bool) {
+			address, ok := endpoint.ParseAddress(text)
+			return address.String(), ok && !address.IsIP()
+		})
 	dialableAddress = matching("a hostname or a unicast IP address that is not link-local, without a scheme or port",
 		func(text string) (endpoint.Address, bool) {
 			address, ok := endpoint.ParseAddress(strings.Trim(text, "[]"))

@@ -104,8 +104,9 @@ func checkNameOrSelector(p *Parser) {
 var manyObjects = Table[Config]{
 	Arguments: []Argument[Config]{{
 		Name: "selector", Required: true, Needs: kind.Named,
-		Description: "A label selector, as for `kubectl -l`. Every object that it matches must be ready, unless `min_ready` is set.",
-		Field:       Store(labelSelector, func(c *Config, v string) { c.Query.Selector = v }),
+		Description: "A label selector, as for `kubectl -l`. " +
+			"Every object that it matches must be ready, unless `min_ready` is set.",
+		Field: Store(labelSelector, func(c *Config, v string) { c.Query.Selector = v }),
 	}, {
 		Name: "min_count", Default: "1",
 		Description: "The least number of objects that the selector must match.",

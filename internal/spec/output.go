@@ -78,7 +78,9 @@ func objectOutput[T, Part any](name, description string, fields Outputs[Part], p
 }
 
 // objectMapOutput is absent where parts returns nil.
-func objectMapOutput[T, Part any](name, description string, fields Outputs[Part], parts func(T) map[string]Part) Output[T] {
+func objectMapOutput[T, Part any](
+	name, description string, fields Outputs[Part], parts func(T) map[string]Part,
+) Output[T] {
 	return Output[T]{Attribute{name, ObjectMap, description, fields.Attributes()}, func(source T) Value {
 		found := parts(source)
 		if found == nil {

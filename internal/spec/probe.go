@@ -49,7 +49,8 @@ var probeArguments = Table[Config]{
 		Field: Store(parsed(parseRegex), func(c *Config, v *regexp.Regexp) { c.Probe.Body = v }),
 	}, {
 		Name: "probe.headers", Sensitive: true,
-		Description: "Request headers, or gRPC metadata. A header whose name suggests a credential is never sent unencrypted to a public address, " +
+		Description: "Request headers, or gRPC metadata. " +
+			"A header whose name suggests a credential is never sent unencrypted to a public address, " +
 			"unless `url_scheme` is `http`. Defaults to none.",
 		Field: Store(headers, func(c *Config, v http.Header) { c.Probe.Headers = v }),
 	}, {
@@ -174,7 +175,8 @@ func parseHeaders(values Value) (http.Header, error) {
 		case len(all.Values(name)) > 0 && all.Get(name) != value:
 			return nil, message.Errorf("has two keys that differ only in case, with different values; remove one")
 		case strings.EqualFold(name, "Host") && !isAuthority(value):
-			return nil, message.Errorf(`has a Host that is not a host such as "shop.example.com", with a port at most: no scheme or path`)
+			return nil, message.Errorf(
+				`has a Host that is not a host such as "shop.example.com", with a port at most: no scheme or path`)
 		}
 		all.Set(name, value)
 	}
@@ -218,7 +220,8 @@ func checkProtocol(p *Parser, c *Config) {
 	}
 	only([]probe.Protocol{probe.HTTP}, "probe.path", "probe.status", "probe.body_regex")
 	only([]probe.Protocol{probe.HTTP, probe.GRPC}, "probe.headers")
-	only([]probe.Protocol{probe.TLS, probe.HTTP, probe.GRPC}, "probe.verify_tls", "probe.ca_certificate", "probe.client_certificate")
+	only([]probe.Protocol{probe.TLS, probe.HTTP, probe.GRPC},
+		"probe.verify_tls", "probe.ca_certificate", "probe.client_certificate")
 }
 
 func checkThrough(p *Parser, c *Config) {

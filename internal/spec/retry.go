@@ -56,7 +56,8 @@ func checkAttainable(p *Parser, c *Config) {
 	retry := c.Retry
 	switch {
 	case retry.MaxAttempts > 0 && retry.Successes > retry.MaxAttempts:
-		p.Fail("retry.successes", "is %d, but {retry.max_attempts} allows only %d attempts", retry.Successes, retry.MaxAttempts)
+		p.Fail("retry.successes", "is %d, but {retry.max_attempts} allows only %d attempts",
+			retry.Successes, retry.MaxAttempts)
 	case !p.Settled("timeout", "retry.interval", "retry.max_interval"):
 	case retry.MaxAttempts > 0 && int64(retry.StableFor/retry.Interval) >= int64(retry.MaxAttempts):
 		p.Fail("retry.stable_for", "takes more than the %d attempts that {retry.max_attempts} allows, at an interval of %s",

@@ -245,7 +245,8 @@ func (s *setLoop[S, R]) followUp(ctx context.Context, m *member[S, R]) {
 	}
 }
 
-// repeatOldPasses starts members again that have changed since they passed, or whose probes passed long before the last.
+// repeatOldPasses starts members again that have changed since they passed, or whose probes passed long
+// before the last.
 func (s *setLoop[S, R]) repeatOldPasses(ctx context.Context) (repeated bool) {
 	for name, m := range s.members {
 		if !m.isReady() {
