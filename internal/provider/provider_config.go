@@ -40,14 +40,17 @@ var connection = spec.Table[cluster.Settings]{
 		Description: "The PEM key of `client_certificate`. Defaults to `KUBE_CLIENT_KEY_DATA`.",
 		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ClientKey = v }),
 	}, {
-		Name: "cluster_ca_certificate", Description: "The PEM CA of the API server. Defaults to `KUBE_CLUSTER_CA_CERT_DATA`.",
-		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.CACertificate = v }),
+		Name:        "cluster_ca_certificate",
+		Description: "The PEM certificate of the API server's CA. Defaults to `KUBE_CLUSTER_CA_CERT_DATA`.",
+		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.CACertificate = v }),
 	}, {
-		Name: "config_path", Description: "The path of a kubeconfig. `~` expands. Defaults to `KUBE_CONFIG_PATH`.",
-		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ConfigPaths = []string{v} }),
+		Name:        "config_path",
+		Description: "The path of a kubeconfig, which may start with `~`. Defaults to `KUBE_CONFIG_PATH`.",
+		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ConfigPaths = []string{v} }),
 	}, {
-		Name: "config_paths", Description: "Paths of kubeconfigs, merged as kubectl does. Defaults to `KUBE_CONFIG_PATHS`.",
-		Field: spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
+		Name:        "config_paths",
+		Description: "The paths of several kubeconfigs, merged as in kubectl. Defaults to `KUBE_CONFIG_PATHS`.",
+		Field:       spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { s.ConfigPaths = v }),
 	}, {
 		Name:        "config_context",
 		Description: "The kubeconfig context to use instead of the current one. Defaults to `KUBE_CTX`.",
@@ -65,16 +68,19 @@ var connection = spec.Table[cluster.Settings]{
 		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.Token = v }),
 	}, {
 		Name: "proxy_url", Sensitive: true,
-		Description: "An HTTP, HTTPS or SOCKS5 proxy for the API server. Probes do not use it. Defaults to `KUBE_PROXY_URL`.",
-		Field:       spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ProxyURL = v }),
+		Description: "An HTTP, HTTPS or SOCKS5 proxy for the API server. Probes do not use it. " +
+			"Defaults to `KUBE_PROXY_URL`.",
+		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { s.ProxyURL = v }),
 	}, {
 		Name: "in_cluster", Description: "Use the pod's service account. Defaults to `KUBE_IN_CLUSTER`, else `false`.",
 		Field: spec.Store(spec.AnyFlag, func(s *cluster.Settings, v bool) { s.InCluster = &v }),
 	}, {
-		Name: "exec", Description: "A command that prints credentials. At most one.", Field: spec.Group[cluster.Settings](),
+		Name: "exec", Description: "A command that prints credentials. At most one such block is allowed.",
+		Field: spec.Group[cluster.Settings](),
 	}, {
 		Name: "exec.api_version", Required: true,
-		Description: "`client.authentication.k8s.io/v1` or `client.authentication.k8s.io/v1beta1`.",
+		Description: "The version of the credentials that the program prints: `client.authentication.k8s.io/v1` or " +
+			"`client.authentication.k8s.io/v1beta1`.",
 		Field: spec.Store(spec.OneOf(cluster.ExecVersions...), func(s *cluster.Settings, v string) {
 			execOf(s).APIVersion = v
 		}),
@@ -82,10 +88,10 @@ var connection = spec.Table[cluster.Settings]{
 		Name: "exec.command", Required: true, Description: "The program to run.",
 		Field: spec.Store(spec.AnyText, func(s *cluster.Settings, v string) { execOf(s).Command = v }),
 	}, {
-		Name: "exec.args", Description: "Its arguments. Defaults to none.",
+		Name: "exec.args", Description: "The program's arguments. Defaults to none.",
 		Field: spec.Store(spec.AnyList, func(s *cluster.Settings, v []string) { execOf(s).Args = v }),
 	}, {
-		Name: "exec.env", Sensitive: true, Description: "Variables to add to its environment. Defaults to none.",
+		Name: "exec.env", Sensitive: true, Description: "Environment variables for the program. Defaults to none.",
 		Field: spec.Store(spec.AnyMap, func(s *cluster.Settings, v map[string]string) { execOf(s).Env = v }),
 	}},
 	Rules: []func(*spec.Parser, *cluster.Settings){checkOneCluster},
