@@ -49,6 +49,15 @@ func (w Wait) Settings() wait.Settings {
 	}
 }
 
+// Once returns the arguments for one full attempt, whatever they say about waiting.
+func (w Wait) Once() Wait {
+	w.Timeout = 0
+	w.TimeoutSet = true
+	w.Retry.Successes = 1
+	w.Retry.StableFor = 0
+	return w
+}
+
 // MayOnlyWarn is true if on_failure is "warn", or is unknown and may turn out to be.
 func (c Config) MayOnlyWarn() bool { return c.OnlyWarn || c.Arguments["on_failure"].Unknown }
 

@@ -27,26 +27,17 @@ type Request struct {
 	Tally *Tally
 }
 
-// once returns the request for one full attempt, whatever it says about waiting.
+// once returns the request for one full attempt.
 func (r Request) once() Request {
-	r.Timeout = 0
-	r.TimeoutSet = true
-	r.Retry.Successes = 1
-	r.Retry.StableFor = 0
+	r.Wait = r.Once()
 	return r
 }
 
 func (r Request) settings() wait.Settings {
-	return wait.Settings{
-		Until:      r.Until,
-		Timeout:    r.Timeout,
-		TimeoutSet: r.TimeoutSet,
-		Retry:      r.Retry,
-		// Every step of an attempt has its own limit. This leaves room for all of them.
-		LongestAttempt: 6 * (r.Probe.Timeout + r.Probe.Hold),
-		DuringPlan:     r.DuringPlan,
-		PassedBefore:   r.Planned != nil,
-	}
+	settings := r.Settings()
+	settings.DuringPlan = r.DuringPlan
+	settings.PassedBefore = r.Planned != nil
+	return settings
 }
 
 // Result is how a wait for an endpoint ended.

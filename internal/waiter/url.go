@@ -66,10 +66,7 @@ func (w *Waiter) WaitForURL(ctx context.Context, config spec.URLConfig, onProgre
 
 // ExplainURL makes one full attempt, whatever the arguments say about waiting.
 func (w *Waiter) ExplainURL(ctx context.Context, config spec.URLConfig) URLResult {
-	config.Timeout = 0
-	config.TimeoutSet = true
-	config.Retry.Successes = 1
-	config.Retry.StableFor = 0
+	config.Wait = config.Once()
 	return w.WaitForURL(ctx, config, func(wait.Progress) {})
 }
 
