@@ -92,7 +92,7 @@ func (t endpointType) Implied(planned spec.ResourceArguments, state EndpointStat
 
 func (t endpointType) hostWillBeRuleHost(planned spec.ResourceArguments, state EndpointState) bool {
 	query := stayingOutside(planned.Query, state)
-	if query.RuleHost == "" || t.mayGiveInClusterURL(query, state) {
+	if query.RuleHost == "" || t.mayGiveInClusterURL(query, planned.WayIsKnown, state) {
 		return false
 	}
 	if !planned.MayWarn {
@@ -103,9 +103,10 @@ func (t endpointType) hostWillBeRuleHost(planned spec.ResourceArguments, state E
 	return resultStays && spec.OutputHost.In(state.Outputs).Text == query.RuleHost
 }
 
-func (t endpointType) mayGiveInClusterURL(query endpoint.Query, state EndpointState) bool {
+func (t endpointType) mayGiveInClusterURL(query endpoint.Query, wayIsKnown bool, state EndpointState) bool {
 	if query.From == endpoint.FromAuto {
-		return query.ThroughAPI || isInCluster(state.Outputs) || t.waiter.MayRunInCluster(query)
+		mayGoThroughAPI := query.ThroughAPI || !wayIsKnown
+		return mayGoThroughAPI || isInCluster(state.Outputs) || t.waiter.MayRunInCluster(query)
 	}
 	return query.From != endpoint.FromOutside
 }

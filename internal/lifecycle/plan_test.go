@@ -65,6 +65,14 @@ func TestPlannedOutputs(t *testing.T) {
 	}
 }
 
+func TestAnUnknownProbeLeavesTheHostUnknown(t *testing.T) {
+	arguments := written(t, "kind: ing, name: web, rule_host: shop.test")
+	arguments["probe"] = spec.Unknown
+	if host := new(terraform).plan(arguments)["host"]; !host.Unknown {
+		t.Errorf("the plan has the host %q", host.Text)
+	}
+}
+
 func TestWhatAFailedWaitMayKeep(t *testing.T) {
 	state := ForEndpoint(nil).Load(written(t, "name: web, url: http://203.0.113.7, exposure: public"), nil)
 	for arguments, want := range map[string]bool{

@@ -26,6 +26,8 @@ type ResourceArguments struct {
 	NameIsKnown bool
 	// SubjectIsKnown is true if all arguments are known that choose the object or demand an exposure.
 	SubjectIsKnown bool
+	// WayIsKnown is true if it is known in which cluster, and by which way, the endpoint is probed.
+	WayIsKnown bool
 
 	values Values
 }
@@ -44,6 +46,7 @@ func ReadResourceArguments(values Values) ResourceArguments {
 		MayExpectExposure: !values["expect_exposure"].IsAbsent(),
 		NameIsKnown:       hasName && config.Query.Kind != "" && !values["namespace"].Unknown,
 		SubjectIsKnown:    !anyUnknown(values, subjectArguments...),
+		WayIsKnown:        !anyUnknown(values, "config_context", "probe.through"),
 		values:            values,
 	}
 }
