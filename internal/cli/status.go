@@ -37,7 +37,7 @@ func (a *app) statusCommand() *cobra.Command {
 			"The exit status is 1 if any endpoint is not ready.",
 		Example: a.examples(
 			"Look at one namespace", "status -n shop",
-			"Find out why a site is down", "status https://shop.example.com/cart",
+			"Find out why a site is down", "status https://shop.example.com/cart --until live",
 			"Look at the whole cluster, with DNS records and certificates", "status -A --until live"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {

@@ -41,8 +41,11 @@ func Serving(reader kube.Reader, all []Exposed, url endpoint.URL) []Exposed {
 		one := c.withHost(url.Host).withListener(c.routes, url)
 		route, length := c.longestMatch(url)
 		switch {
-		case longest < 0 || len(c.routes) == 0:
+		case len(c.routes) == 0, longest < 0 && withoutSlash(url.Path) == "":
 			serving = append(serving, one)
+		case longest < 0:
+			// The look then says that no rule has the path, instead of passing on another rule.
+			serving = append(serving, one.withOnlyPath(url.Path))
 		case length < longest:
 		case route.Pattern != "" || route.Admits != nil:
 			serving = append(serving, one.withOnlyPath(url.Path))

@@ -36,6 +36,7 @@ func TestASurveyFindsWhatServesAURL(t *testing.T) {
 		"http://shop.test/api/v1":  "api:false:http://shop.test/api",
 		"http://shop.test/apiary":  "front:true:http://shop.test",
 		"https://shop.test/cart":   "front:true:http://shop.test",
+		"http://only.test/cart":    "only:false:",
 		"//admin.test":             "front:false:http://admin.test",
 		"//blue.apps.test":         "apps:true:http://blue.apps.test",
 		"//own.apps.test":          "own:true:http://own.apps.test",
@@ -48,7 +49,7 @@ func TestASurveyFindsWhatServesAURL(t *testing.T) {
 			s.names = map[string]string{"alias.test": ipA, "leads-to-the-edge.test": ipB}
 			s.Set(balancer("web", ipA), pods,
 				ingressOf("front", "shop.test/ web", "admin.test/ absent"), ingressOf("api", "shop.test/api absent"),
-				ingressOf("apps", "*.apps.test/ web"), ingressOf("own", "own.apps.test/ web"))
+				ingressOf("only", "only.test/api web"), ingressOf("apps", "*.apps.test/ web"), ingressOf("own", "own.apps.test/ web"))
 			var rows []string
 			for _, row := range s.survey(endpoint.ParseURL(url), nil).Rows {
 				rows = append(rows, fmt.Sprintf("%s:%t:%s", row.Name, row.Failure == nil, row.URL))
