@@ -114,13 +114,18 @@ var metadataAddresses = []netip.Addr{
 	netip.MustParseAddr("100.100.100.200"), netip.MustParseAddr("168.63.129.16"), netip.MustParseAddr("192.0.0.192"),
 }
 
+// metadataNames lead there too. A probe proxy may know them where this machine does not.
+var metadataNames = []string{
+	"metadata", "metadata.google.internal", "metadata.goog", "instance-data", "instance-data.ec2.internal",
+}
+
 // Dialable is false for addresses that name no endpoint. Whoever can write an
 // object's status must not be able to aim probes at a cloud's metadata service.
 func (a Address) Dialable() bool {
-	if !a.IsIP() || a.ip.IsLoopback() {
-		return true
+	if !a.IsIP() {
+		return !slices.Contains(metadataNames, a.name)
 	}
-	return a.ip.IsGlobalUnicast() && !slices.Contains(metadataAddresses, a.ip)
+	return a.ip.IsLoopback() || (a.ip.IsGlobalUnicast() && !slices.Contains(metadataAddresses, a.ip))
 }
 
 // Compare orders IPv4 before IPv6 before hostnames, and public before internal.

@@ -101,7 +101,7 @@ var addressList = Format[[]endpoint.Address]{Type: List, Parse: func(list Value)
 	return addresses, nil
 }}
 
-var passwordParameter = regexp.MustCompile(`(?i)(^|&)\w*(password|passwd|pwd)=`)
+var passwordParameter = regexp.MustCompile(`(?i)(^|&)[^&=]*(password|passwd|pwd)=`)
 
 // parseURL quotes no more than the host, since the rest may hold a secret.
 func parseURL(text string) (*url.URL, error) {
@@ -110,11 +110,11 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, message.Errorf(`must be a URL with a scheme and a host, such as "https://shop.example.com" ` +
 			`or "tcp://broker.example.com:9092"`)
 	}
-	_, hasPassword := written.User.Password()
+	hasPassword := holdsPassword(written)
 	host, isHost := endpoint.ParseAddress(written.Hostname())
 	port, _ := strconv.Atoi(cmp.Or(written.Port(), "1"))
 	switch {
-	case hasPassword, passwordParameter.MatchString(written.RawQuery):
+	case hasPassword:
 		return nil, message.Errorf("must not hold a password, since it is stored and printed. " +
 			"A database is probed without one; for HTTP, put credentials into {probe.headers}")
 	case !isHost:
@@ -126,6 +126,15 @@ func parseURL(text string) (*url.URL, error) {
 		return nil, message.Errorf("must have a port from 1 to 65535")
 	}
 	return written, nil
+}
+
+func holdsPassword(written *url.URL) bool {
+	_, isSet := written.User.Password()
+	// A password with a slash ends the authority early, so that the user becomes the host.
+	isCutAtSlash := strings.HasSuffix(written.Host, ":") && strings.Contains(written.Path, "@")
+	// Redis clients take a user without a password for the password.
+	isAlone := written.User != nil && strings.HasPrefix(written.Scheme, "redis")
+	return isSet || isCutAtSlash || isAlone || passwordParameter.MatchString(written.RawQuery)
 }
 
 // splitURL makes the URL to wait for, and moves its query to the probe.
