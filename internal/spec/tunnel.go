@@ -13,6 +13,8 @@ type TunnelConfig struct {
 	LocalPort int
 	// Timeout is how long each connection is held at most.
 	Timeout time.Duration
+	// TimeoutSet is false while Timeout is the default.
+	TimeoutSet bool
 }
 
 // Tunnel defines the arguments of a tunnel.
@@ -50,6 +52,7 @@ var Tunnel = Table[TunnelConfig]{
 		Field:       Store(duration(time.Second, longestDeadline), func(c *TunnelConfig, v time.Duration) { c.Timeout = v }),
 	}},
 	Rules: []func(*Parser, *TunnelConfig){func(p *Parser, c *TunnelConfig) {
+		c.TimeoutSet = !p.Absent("timeout")
 		checkNameOrSelector(p)
 		c.Query.Kind, c.Query.From, c.Query.ThroughAPI, c.Query.MinBackends = "Service", endpoint.FromCluster, true, 1
 	}},

@@ -17,7 +17,13 @@ const (
 )
 
 // limits are those of a wait whose user has asked for the whole timeout, since a client has no other way to say so.
-var limits = wait.Settings{TimeoutSet: true}
+// A port that may come late is waited for only before any client is held, and only if the user has set the timeout.
+func (t *Tunnel) limits(client *client) wait.Settings {
+	if client == nil && t.options.TimeoutSet {
+		return wait.Settings{TimeoutSet: true, Timeout: t.options.Timeout}
+	}
+	return wait.Settings{TimeoutSet: true}
+}
 
 // attempt tries one pod. limited ends with the timeout. Once the pod has taken the connection, a problem is final.
 type attempt func(limited context.Context, pod resolve.Pod, port int) (taken bool, _ *endpoint.Problem)
@@ -61,7 +67,7 @@ func (t *Tunnel) retry(ctx context.Context, client *client, try attempt) *failur
 		if limited.Err() == nil || last.problem == nil {
 			last = failure{service: service, problem: problem}
 		}
-		limit := limits.Limit(problem.Code)
+		limit := t.limits(client).Limit(problem.Code)
 		if time.Since(since) >= limit {
 			return end(wait.GaveUp)
 		}

@@ -136,8 +136,12 @@ func (l fakeListener) Accept() (net.Conn, error) {
 	}
 }
 
-func (s *scene) open() {
-	config, _ := spec.Tunnel.Parse(spec.Values{"namespace": spec.TextOf("shop"), "name": spec.TextOf("db")})
+func (s *scene) open() { s.openWith(spec.Values{}) }
+
+func (s *scene) openWith(arguments spec.Values) {
+	arguments["namespace"] = spec.TextOf("shop")
+	arguments["name"] = spec.TextOf("db")
+	config, _ := spec.Tunnel.Parse(arguments)
 	s.Tunnel = serve(s.t.Context(), fakeListener{s}, Options{
 		TunnelConfig: config, Cluster: fakeCluster{s}, Forwarder: fakeForwarder{s},
 		OnFailure: func(problem *endpoint.Problem) {
@@ -292,6 +296,15 @@ func TestAwait(t *testing.T) {
 			s.t.Errorf("got %+v after %s", failure, took)
 		}
 	})
+	for timeout, want := range map[string]time.Duration{"1m": time.Minute, "": 0} {
+		play(t, "waits for a missing port if the timeout is set", func(s *scene) {
+			s.openWith(spec.Values{"service_port": spec.TextOf("late"), "timeout": spec.TextOrAbsent(timeout)})
+			failure := s.Await(s.t.Context())
+			if took := time.Since(s.started); failure == nil || took != want {
+				s.t.Errorf("got %+v after %s", failure, took)
+			}
+		})
+	}
 	play(t, "ends with the timeout", func(s *scene) {
 		s.pods["a"] = refuseAfter(0)
 		s.open()
