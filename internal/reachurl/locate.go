@@ -49,6 +49,7 @@ func (c Check) locateExpected(ctx context.Context) (location, *endpoint.Problem)
 		return location{}, problem
 	}
 	var own, missing []endpoint.Address
+	mayHaveOthers := c.Probe.SharedName
 	for _, expected := range c.ResolvesTo {
 		share, problem := c.shareOf(ctx, expected, ips)
 		if problem != nil {
@@ -58,6 +59,8 @@ func (c Check) locateExpected(ctx context.Context) (location, *endpoint.Problem)
 			missing = append(missing, expected)
 		}
 		own = append(own, share...)
+		// A balancer's lookup gives only some of its addresses, so the others may be its own too. They are not dialled.
+		mayHaveOthers = mayHaveOthers || controller.IsBalancerName(expected)
 	}
 
 	isOwn := func(ip endpoint.Address) bool { return slices.Contains(own, ip) }
@@ -67,7 +70,7 @@ func (c Check) locateExpected(ctx context.Context) (location, *endpoint.Problem)
 		problem = endpoint.Problemf(endpoint.NameElsewhere, "the name %s resolves to %s, and not to %s",
 			c.Host(), message.List(ips), message.List(missing)).
 			Advise("Correct the record or {resolves_to}, or raise {timeout} above the record's TTL.")
-	case len(others) > 0 && !c.Probe.SharedName:
+	case len(others) > 0 && !mayHaveOthers:
 		problem = endpoint.Problemf(endpoint.NameElsewhere, "the name %s also resolves to %s, which {resolves_to} lacks",
 			c.Host(), message.List(others)).
 			Advise("Remove the old record, or raise {timeout} above its TTL. " +
@@ -96,10 +99,5 @@ func (c Check) shareOf(
 	if mayBeAlias && canonical == c.Network.CanonicalName(ctx, expected) {
 		return ips, nil
 	}
-	share := kube.Filter(ips, func(ip endpoint.Address) bool { return slices.Contains(behind, ip) })
-	isSample := len(share) > 0 && controller.IsBalancerName(expected)
-	if isSample && !c.Probe.SharedName {
-		return ips, nil
-	}
-	return share, nil
+	return kube.Filter(ips, func(ip endpoint.Address) bool { return slices.Contains(behind, ip) }), nil
 }

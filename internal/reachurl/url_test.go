@@ -99,7 +99,7 @@ func TestWhatIsDialled(t *testing.T) {
 		{host: "one.test", arguments: "resolves_to=none.test", problem: "none.test does not resolve"},
 		{host: "alias.test", arguments: "resolves_to=cdn.test", dialled: "192.0.2.7"},
 		{host: "alias.test", arguments: "resolves_to=edge.test", dialled: "192.0.2.7"},
-		{host: "apex.test", arguments: "resolves_to=" + elb + all, dialled: "192.0.2.1 192.0.2.3"},
+		{host: "apex.test", arguments: "resolves_to=" + elb + all, dialled: "192.0.2.3"},
 
 		{host: "none.test", proxied: true, dialled: "none.test"},
 		{host: "none.test", proxied: true, arguments: "until=address", problem: "does not resolve"},
