@@ -36,7 +36,7 @@ func TestASurveyFindsWhatServesAURL(t *testing.T) {
 		"http://shop.test/api/v1":  "api:false:http://shop.test/api",
 		"http://shop.test/apiary":  "front:true:http://shop.test",
 		"https://shop.test/cart":   "front:true:http://shop.test",
-		"http://only.test/cart":    "only:false:",
+		"http://only.test/cart":    "only:false:only.test",
 		"//admin.test":             "front:false:http://admin.test",
 		"//blue.apps.test":         "apps:true:http://blue.apps.test",
 		"//own.apps.test":          "own:true:http://own.apps.test",
