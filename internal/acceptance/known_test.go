@@ -188,15 +188,19 @@ func TestKnownOutputsConfigureAnotherProvider(t *testing.T) {
 	c.must("destroy", "-auto-approve").says("1 destroyed")
 }
 
-func TestPlanSavedOutsideAPodAndAppliedInOne(t *testing.T) {
+func TestPlanSavedForAPod(t *testing.T) {
 	w := newWorld(t)
 	w.backend("web", corev1.ServiceTypeClusterIP)
 	host := w.host("shop")
 	w.Ingress("web", host, "web")
-	c := w.cli(w.provider() + w.wait("web", `kind = "ing"; name = "web"; rule_host = %q`, host))
-	c.must("plan", "-out=saved")
-	c.Env = append(c.Env, "KUBERNETES_SERVICE_HOST=10.96.0.1", "KUBERNETES_SERVICE_PORT=443")
-	c.must("apply", "saved").neverSays("Warning")
-	c.has("web", values{"url": "http://" + host})
-	c.must("plan", "-detailed-exitcode")
+	inPod := []string{"KUBERNETES_SERVICE_HOST=10.96.0.1", "KUBERNETES_SERVICE_PORT=443"}
+	// Only a plan that is made in the pod knows that from = "auto" may turn to the in-cluster URL.
+	for from, planEnv := range map[string][]string{"auto": inPod, "outside": nil} {
+		c := w.cli(w.provider()+w.wait("web", `kind = "ing"; name = "web"; rule_host = %q; from = %q`, host, from), planEnv...)
+		c.must("plan", "-out=saved")
+		c.Env = append(c.Env, inPod...)
+		c.must("apply", "saved").neverSays("Warning")
+		c.has("web", values{"url": "http://" + host})
+		c.must("plan", "-detailed-exitcode")
+	}
 }

@@ -418,12 +418,12 @@ func TestIngressRouteFindsTraefik(t *testing.T) {
 	c.has("shop", values{"url": "http://" + w.host("shop"), "address": testcluster.TraefikIP, "cluster_url": "http://traefik." + w.Name + ".svc.cluster.local"})
 }
 
-// standInProxy answers for itself until its third request for the host, and then as the application.
-func (w *world) standInProxy(host string, noRoute http.HandlerFunc) (ip string, served *atomic.Bool) {
+// standInProxy answers for itself until its third request for the host and path, and then as the application.
+func (w *world) standInProxy(host, path string, noRoute http.HandlerFunc) (ip string, served *atomic.Bool) {
 	ip, served = testcluster.PublicIP(), new(atomic.Bool)
 	var asked atomic.Int32
 	w.Serve(ip, 80, http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-		if request.Host != host || asked.Add(1) < 3 {
+		if request.Host != host || !strings.HasPrefix(request.URL.Path, path) || asked.Add(1) < 3 {
 			noRoute(response, request)
 			return
 		}
@@ -444,8 +444,8 @@ func TestVirtualServiceAndOpenShiftRoute(t *testing.T) {
 		response.WriteHeader(http.StatusServiceUnavailable)
 		fmt.Fprint(response, "<html><body><h1>Application is not available</h1></body></html>")
 	}
-	gatewayIP, meshServed := w.standInProxy(w.host("mesh"), envoy)
-	routerIP, routerServed := w.standInProxy(w.host("shop"), haproxy)
+	gatewayIP, meshServed := w.standInProxy(w.host("mesh"), "/api", envoy)
+	routerIP, routerServed := w.standInProxy(w.host("shop"), "/", haproxy)
 	admit := func(router, ip string) {
 		zone.Add(w.host(router) + ". A " + ip)
 		w.Apply(`{apiVersion: route.openshift.io/v1, kind: Route, metadata: {name: shop, labels: {app: shop}}, spec: {to: {kind: Service, name: web}},
@@ -475,7 +475,7 @@ func TestVirtualServiceAndOpenShiftRoute(t *testing.T) {
 	c.has("shop", values{"url": "http://" + w.host("shop"), "address": w.host("router"), "dns.type": "CNAME"})
 	c.must("plan", "-detailed-exitcode")
 
-	gatewayIP, _ = w.standInProxy(w.host("mesh"), envoy)
+	gatewayIP, _ = w.standInProxy(w.host("mesh"), "/api", envoy)
 	w.Publish("gateway", gatewayIP)
 	admit("shard", routerIP)
 	c.configure(waits + w.wait("inner", `kind = "VirtualService"; name = "inner"`) + w.data("route", `kind = "OpenShiftRoute"; name = "shop"`) +

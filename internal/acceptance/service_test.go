@@ -213,7 +213,7 @@ func TestPublicByAccident(t *testing.T) {
 	out := c.applyFails()
 	out.about("k8sreach_wait.guarded").says("ray-x7k2p-head-svc is public, not internal",
 		"is on its owner, RayCluster ray, and on its pods, but not on the Service", `"0.0.0.0/0" is deprecated`, `"nlb-ip" is deprecated`)
-	out.about("k8sreach_wait.default_port").says(":8000 refused the connection", "These do answer: dashboard (8265)")
+	out.about("k8sreach_wait.default_port").says(":8000 refused the connection", "these do answer: dashboard (8265)")
 	c.has("warned", values{"ready": "false", "url": null, "dns.type": null})
 	c.has("unguarded", values{"url": "http://" + ip + ":8265", "exposure": "public", "object_name": "ray-x7k2p-head-svc", "urls.gcs": "tcp://" + ip + ":6379"})
 }
