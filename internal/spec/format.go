@@ -177,7 +177,8 @@ var (
 	namespaceName = matching(
 		"a Kubernetes namespace: lower-case letters, digits and hyphens",
 		func(text string) (string, bool) { return text, isLabel(text) })
-	objectName = matching("a Kubernetes name: lower-case letters, digits, hyphens and dots, with the namespace given in namespace",
+	objectName = matching("a Kubernetes name: lower-case letters, digits, hyphens and dots, "+
+		"with the namespace given in namespace",
 		func(text string) (string, bool) { return text, isName(text) })
 	serviceName = matching(`a Service's "namespace/name"`, func(text string) (endpoint.ObjectName, bool) {
 		namespace, name, _ := strings.Cut(text, "/")

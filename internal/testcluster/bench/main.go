@@ -27,7 +27,11 @@ func main() {
 		"cli":       (*bench).commandLine,
 		"resources": (*bench).resources,
 		"status":    (*bench).status,
-		"waits":     (*bench).waits, "latency": (*bench).latency, "plans": (*bench).plans, "nodes": (*bench).nodes, "tunnel": (*bench).tunnel,
+		"waits":     (*bench).waits,
+		"latency":   (*bench).latency,
+		"plans":     (*bench).plans,
+		"nodes":     (*bench).nodes,
+		"tunnel":    (*bench).tunnel,
 	}
 	only := flag.String("only", strings.Join(names, ","), "the groups to run, with commas")
 	flag.Parse()
