@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -30,6 +31,8 @@ const ingressManifest = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metad
     http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: s%[1]d, port: {name: http}}}}]}}]},
   status: {loadBalancer: {ingress: [{ip: %s}]}}}`
 
+var routedHost = regexp.MustCompile(`^s\d+\.app\.test$`)
+
 // latency measures plans of 200 with the API server at a distance. Each Ingress has a Service of its own.
 func (b *bench) latency() {
 	namespace, controller, ip := b.manyServices("distant", planSize), b.Namespace("controller", check), testcluster.PublicIP()
@@ -38,7 +41,7 @@ func (b *bench) latency() {
 	inParallel(planSize, func(i int) { namespace.Apply(ingressManifest, i, ip) })
 	// As a controller does, the one stand-in for all balancers has no route for a host that it does not know.
 	namespace.Serve("0.0.0.0", 80, http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
-		if strings.HasSuffix(request.Host, ".app.test") || net.ParseIP(request.Host) != nil {
+		if routedHost.MatchString(request.Host) || net.ParseIP(request.Host) != nil {
 			fmt.Fprint(response, "hello")
 			return
 		}
