@@ -26,6 +26,8 @@ func TestSavedStates(t *testing.T) {
 	saved.Serve(ip, 80, testcluster.Greet("saved"))
 	saved.Pod("web")
 	uids := map[string]string{"Service/saved/web": string(saved.Service("web", corev1.ServiceTypeLoadBalancer).UID)}
+	// A wait for an object has no id, and is known by the object's name.
+	uids["web"] = uids["Service/saved/web"]
 	saved.Publish("web", elb)
 	uids["Ingress/saved/shop"] = string(saved.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: shop, labels: {app: shop}},
   spec: {ingressClassName: none, tls: [{}], rules: [{host: "*.saved.test", http: {paths: [{path: /a, pathType: Prefix, backend: {service: {name: web, port: {number: 80}}}}]}}]},
@@ -70,13 +72,17 @@ func TestStateWithAKindFromALaterVersion(t *testing.T) {
 }
 
 var (
-	idThenPrivate = regexp.MustCompile(`(?s)"id": "([^"]+)".*?"private": "([^"]+)"`)
+	idThenPrivate = regexp.MustCompile(`(?s)"(?:id|object_name)": "([^"]+)".*?"private": "([^"]+)"`)
 	uidField      = regexp.MustCompile(`"uid":"[^"]*"`)
 )
 
 // withUIDs rewrites the UID in each resource's private data, which is JSON in base64 in JSON in base64.
 func (w *world) withUIDs(state string, uids map[string]string) string {
-	for _, match := range idThenPrivate.FindAllStringSubmatch(state, -1) {
+	for _, resource := range strings.Split(state, `"mode": "managed"`) {
+		match := idThenPrivate.FindStringSubmatch(resource)
+		if match == nil {
+			continue
+		}
 		var private map[string][]byte
 		data, err := base64.StdEncoding.DecodeString(match[2])
 		w.Check(err)
