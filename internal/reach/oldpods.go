@@ -19,12 +19,12 @@ const proxyLag = 15 * time.Second
 // usedUntil returns when proxies have stopped using an old pod, by this machine's clock. It counts from when the pod
 // began to terminate if the API server's clock is known, and at the latest from when the pod was first seen here.
 func usedUntil(pod resolve.OldPod, firstSeen time.Time, site endpoint.Site) time.Time {
-	if site.ClockAhead == nil || pod.TerminatingSince.IsZero() {
+	if site.ClockAhead == nil || pod.LeftAt.IsZero() {
 		return firstSeen.Add(proxyLag)
 	}
 	ahead, isKnown := site.ClockAhead()
 	// The API server rounds its times down to the second.
-	latestStart := pod.TerminatingSince.Add(ahead + time.Second)
+	latestStart := pod.LeftAt.Add(ahead + time.Second)
 	if isKnown && latestStart.Before(firstSeen) {
 		return latestStart.Add(proxyLag)
 	}
@@ -70,7 +70,7 @@ func (l *OldPodLog) see(pod resolve.OldPod, now time.Time) time.Time {
 	if l.firstSeen == nil {
 		l.firstSeen = map[oldPodKey]time.Time{}
 	}
-	key := oldPodKey{uid: pod.UID, terminating: !pod.TerminatingSince.IsZero()}
+	key := oldPodKey{uid: pod.UID, terminating: !pod.LeftAt.IsZero()}
 	if _, seen := l.firstSeen[key]; !seen {
 		l.firstSeen[key] = now
 	}

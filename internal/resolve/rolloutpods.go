@@ -18,8 +18,8 @@ import (
 type OldPod struct {
 	endpoint.ObjectName
 	UID types.UID
-	// TerminatingSince is by the API server's clock. It is zero if the pod's deletion has not been seen yet.
-	TerminatingSince metav1.Time
+	// LeftAt is by the API server's clock. It is zero if the pod's deletion has not been seen yet.
+	LeftAt metav1.Time
 }
 
 // oldPods picks them from the pods that a Service selects.
@@ -27,7 +27,7 @@ func oldPods(pods []*corev1.Pod, rollouts []Rollout) []OldPod {
 	var old []OldPod
 	for _, pod := range pods {
 		if mayAnswer(pod) && isReplaced(pod, rollouts) {
-			old = append(old, OldPod{ObjectName: kube.NameOf(pod), UID: pod.UID, TerminatingSince: terminatingSince(pod)})
+			old = append(old, OldPod{ObjectName: kube.NameOf(pod), UID: pod.UID, LeftAt: terminatingSince(pod)})
 		}
 	}
 	return old

@@ -51,7 +51,7 @@ func TestOldPodsAreReported(t *testing.T) {
 
 	gates := rolloutGates(deployed("", rolledOut, serving("new"), podAt(1, "p", v1+deleted, readyStatus)))
 	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
-	if since := gates.OldPods[0].TerminatingSince.Time; !since.Equal(noon) {
+	if since := gates.OldPods[0].LeftAt.Time; !since.Equal(noon) {
 		t.Errorf("it has been terminating since %s, want %s", since, noon)
 	}
 }
