@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -266,6 +267,35 @@ func TestOldPodsBehindKubeProxy(t *testing.T) {
 
 	release("app:v3")
 	c.configure(config(3, "90s"))
+	c.apply().neverSays("Warning")
+}
+
+// After a blue-green switch, kube-proxy goes on using the blue pod for a moment, and that pod is not terminating.
+func TestASwitchBehindKubeProxy(t *testing.T) {
+	w := newWorld(t)
+	w.needKubeProxy()
+	w.runPods()
+	selectApp := func(app string) {
+		w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web},
+  spec: {type: NodePort, selector: {app: %s}, ports: [{name: http, port: 80, targetPort: 8080}]}}`, app)
+	}
+	config := func(active, timeout string) string {
+		return w.provider() + w.wait("web", `name = "web"; recheck = { active = %q }; timeout = %q`, active, timeout)
+	}
+	w.workload("Deployment", "blue", "blue", "app:v1", "")
+	w.workload("Deployment", "green", "green", "app:failing", "")
+	selectApp("blue")
+	c := w.cli(config("blue", "90s"))
+	c.apply()
+
+	// An edit is known to the second, and must be later than the Service's creation.
+	time.Sleep(time.Second)
+	selectApp("green")
+	c.configure(config("green", "3s"))
+	c.applyFails().says("Service "+w.Name+"/web has just been edited", w.pods("blue", "app:v1")[0])
+
+	selectApp("blue")
+	c.configure(config("blue", "90s"))
 	c.apply().neverSays("Warning")
 }
 

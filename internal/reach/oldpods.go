@@ -13,11 +13,11 @@ import (
 // OldPodRunning is the code of a finished rollout whose old pod could still answer a probe.
 const OldPodRunning endpoint.Code = "old pod still running"
 
-// proxyLag is how long proxies may go on using a pod that has begun to terminate.
+// proxyLag is how long proxies may go on using a pod that has begun to terminate, or that a route no longer leads to.
 const proxyLag = 15 * time.Second
 
 // usedUntil returns when proxies have stopped using an old pod, by this machine's clock. It counts from when the pod
-// began to terminate if the API server's clock is known, and at the latest from when the pod was first seen here.
+// left if the API server's clock is known, and at the latest from when the pod was first seen here.
 func usedUntil(pod resolve.OldPod, firstSeen time.Time, site endpoint.Site) time.Time {
 	if site.ClockAhead == nil || pod.LeftAt.IsZero() {
 		return firstSeen.Add(proxyLag)
@@ -39,8 +39,8 @@ type OldPodLog struct {
 }
 
 type oldPodKey struct {
-	uid         types.UID
-	terminating bool
+	uid    types.UID
+	leftAt int64
 }
 
 // check returns a problem while one of the pods may still answer, and the time at which that problem ends by itself.
@@ -56,11 +56,19 @@ func (l *OldPodLog) check(pods []resolve.OldPod, site endpoint.Site, now time.Ti
 	if !until.After(now) {
 		return nil, time.Time{}
 	}
+	return stillInUse(last), until
+}
+
+func stillInUse(pod resolve.OldPod) *endpoint.Problem {
 	problem := endpoint.Problemf(OldPodRunning,
-		"the old pod %s has not stopped yet, and a proxy may still send it requests",
-		last.ObjectName)
+		"the old pod %s has not stopped yet, and a proxy may still send it requests", pod.ObjectName)
+	if pod.Edited != "" {
+		problem = endpoint.Problemf(OldPodRunning,
+			"%s has just been edited, and a proxy may still send its requests to pod %s, which runs the same application",
+			pod.Edited, pod.ObjectName)
+	}
 	return problem.Advise("Raise {timeout}. The wait goes on when the pod has stopped, or after %s. "+
-		"With {wait_for_rollout=false}, an old pod's answer counts.", proxyLag), until
+		"With {wait_for_rollout=false}, an old pod's answer counts.", proxyLag)
 }
 
 // see returns when the pod was first seen in its present state.
@@ -70,7 +78,7 @@ func (l *OldPodLog) see(pod resolve.OldPod, now time.Time) time.Time {
 	if l.firstSeen == nil {
 		l.firstSeen = map[oldPodKey]time.Time{}
 	}
-	key := oldPodKey{uid: pod.UID, terminating: !pod.LeftAt.IsZero()}
+	key := oldPodKey{uid: pod.UID, leftAt: pod.LeftAt.Unix()}
 	if _, seen := l.firstSeen[key]; !seen {
 		l.firstSeen[key] = now
 	}

@@ -80,7 +80,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 		found.HTTPS.Forward, _ = in.forward(secured, found.Controller)
 	}
 
-	found.Gates = in.checkGates(selected, found.Groups[0].Via)
+	found.Gates = in.checkGates(selected, found.Groups[0].Via).and(in.forGates().checkSwitch(object, selected.route))
 	if query.Neighbours {
 		neighbours := in.neighbourhood(k, object, description.Routes)
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)

@@ -18,8 +18,11 @@ import (
 type OldPod struct {
 	endpoint.ObjectName
 	UID types.UID
-	// LeftAt is by the API server's clock. It is zero if the pod's deletion has not been seen yet.
+	// LeftAt is when proxies were told to stop using it, by the API server's clock.
+	// It is zero if the pod's deletion has not been seen yet.
 	LeftAt metav1.Time
+	// Edited names the object whose edit may have led away from a pod that goes on running. It is empty for the others.
+	Edited string
 }
 
 // oldPods picks them from the pods that a Service selects.

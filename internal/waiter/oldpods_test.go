@@ -84,3 +84,33 @@ func TestOldPodsHoldAPassBack(t *testing.T) {
 		s.check(result.Stage.String(), 15*time.Second, []string{"reachable"})
 	})
 }
+
+func TestASwitchHoldsAPassBack(t *testing.T) {
+	colored := func(color string) string {
+		return kubetest.Object("v1", "Pod", color+", labels: {color: "+color+"}",
+			`spec: {containers: [{image: "shop/app:`+color+`"}]}, status: {phase: Running, podIP: 10.1.0.9}`)
+	}
+	switched := func(at time.Time) []string {
+		const spec = "type: LoadBalancer, selector: {color: green}, ports: [{name: http, port: 80}]"
+		id := fmt.Sprintf("web, managedFields: [{time: %q}]", at.UTC().Format(time.RFC3339))
+		return []string{kubetest.Service(id, spec, "{ip: "+ipA+"}"), pods, colored("blue"), colored("green")}
+	}
+	for name, row := range map[string]struct{ age, passesAt time.Duration }{
+		"just now":     {0, 15 * time.Second},
+		"a moment ago": {11 * time.Second, 5 * time.Second},
+		"long ago":     {time.Minute, 0},
+	} {
+		play(t, name, func(s *scene) {
+			s.spec.Query.Rollout = true
+			s.Set(switched(s.started.Add(-row.age))...)
+			s.expect(row.passesAt, "stage=reachable")
+			s.expectProbes(1)
+		})
+	}
+	play(t, "a second switch starts the time again", func(s *scene) {
+		s.spec.Query.Rollout = true
+		s.Set(switched(s.started)...)
+		s.at(4*time.Second, switched(s.started.Add(4*time.Second))...)
+		s.expect(19*time.Second, "stage=reachable")
+	})
+}
