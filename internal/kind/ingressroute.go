@@ -174,6 +174,7 @@ func (t *traefikRoute) rules(
 			rule.Answer = FromOwnRoute
 			rule.Certificate = certificate
 			rule.Priority = written.Priority
+			rule.DefaultPriority = len(written.Match)
 			rule.Backends = to.backends
 			rule.Blockers = to.blockers
 			rule.MissingMiddleware = func() *endpoint.Problem {

@@ -89,6 +89,9 @@ func (r Route) withIngressPath(
 	r = r.withPath(path.Path, pattern)
 	r.IsExact = pathType == networkingv1.PathTypeExact
 	r.Priority = controller.Priority(ingress.Annotations)
+	if profile.DefaultPriority != nil {
+		r.DefaultPriority = profile.DefaultPriority(r.Host, path)
+	}
 	if pattern != "" {
 		// The mark of a regex is no part of the URL, even if nothing but a literal follows it.
 		r.URL.Path = endpoint.EncodePath(literalPrefix(pattern))

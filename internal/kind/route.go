@@ -53,6 +53,8 @@ type Route struct {
 	IsExact bool
 	// Priority decides between equal rules, where the object gives one. The higher one wins.
 	Priority int
+	// DefaultPriority is what the controller uses where the object gives none. For Traefik, it is the rule's length.
+	DefaultPriority int
 	// OneLabel is true where a wildcard host covers exactly one label, as in an Ingress.
 	OneLabel bool
 	// URL has the host as written, and a pattern's literal prefix.

@@ -31,6 +31,8 @@ type matcher struct {
 	// admits is set if it is about the URL, and needs if it is about the rest of the request.
 	admits func(host, path string) bool
 	needs  func(*Match)
+	// isExact is true if it admits nothing below its path.
+	isExact bool
 	// open is true if its literal parts may not satisfy it.
 	open bool
 	// pattern is the regex that admits runs, if any.
@@ -210,7 +212,7 @@ func urlMatcher(work *budget, name, value string) (matcher, error) {
 			return pathPatternMatcher(work, pattern)
 		}
 		admits := func(_, path string) bool { return path == value || (end == "" && strings.HasPrefix(path, value)) }
-		return matcher{path: value, admits: admits}, nil
+		return matcher{path: value, isExact: lower == "path", admits: admits}, nil
 	}
 	return matcher{}, fmt.Errorf("%s is no matcher that this version knows", name)
 }
@@ -277,6 +279,7 @@ func routeMatching(rule string, matchers []matcher) (Route, bool) {
 		if len(m.path) > len(route.Path) {
 			route.Path = m.path
 		}
+		route.IsExact = route.IsExact || m.isExact
 		if m.needs != nil {
 			m.needs(&route.Match)
 		}

@@ -120,6 +120,43 @@ func TestOtherKindsWhoseRuleIsTaken(t *testing.T) {
 	})
 }
 
+// routedBy writes an IngressRoute with one rule, whose backend has the route's name.
+func routedBy(id, match, rule, spec string) string {
+	name, _, _ := strings.Cut(id, ",")
+	return object(traefikAPI, "IngressRoute", id,
+		fmt.Sprintf("spec: {routes: [{match: %q, services: [{name: %s, port: 80}], %s}], %s}", match, name, rule, spec))
+}
+
+func TestTraefiksPrecedence(t *testing.T) {
+	const (
+		short = "Host(`shop.test`)"
+		long  = "Host(`shop.test`) && PathPrefix(`/`)"
+		exact = "Host(`shop.test`) && Path(`/`)"
+	)
+	pair := func(ourMatch, ourRule, theirAge, theirMatch, theirRule string) []string {
+		ours := routedBy("web, "+present, ourMatch, ourRule, "")
+		return given(traefikChart, ours, routedBy("other, "+theirAge, theirMatch, theirRule, ""))
+	}
+	checkTaken(t, "IngressRoute", map[string]row{
+		"our priority is below its length": {objects: pair(short, "priority: 10", earlier, short, ""), want: "by the length of its rule"},
+		"its priority is below our length": {objects: pair(short, "", earlier, short, "priority: 10")},
+		"a newer one is longer":            {objects: pair(short, "", later, long, ""), want: "by the length of its rule"},
+		"an older one is shorter":          {objects: pair(long, "", earlier, short, ""), want: "which is older"},
+		"a newer one is shorter":           {objects: pair(long, "", later, short, "")},
+		"an older one is exact":            {objects: pair(long, "", earlier, exact, "")},
+	})
+
+	prioritized := func(priority int) []string {
+		own := fmt.Sprintf(`web, %s, annotations: {traefik.ingress.kubernetes.io/router.priority: "%d"}`, present, priority)
+		return given(class(byTraefik.controller), ruled(own, "shop.test/=web"), ruled("old, "+earlier, "shop.test/=old"))
+	}
+	checkTaken(t, "Ingress", map[string]row{
+		"below its length": {objects: prioritized(len(long) - 1), want: "by the length of its rule"},
+		"its length":       {objects: prioritized(len(long)), want: "which is older"},
+		"above its length": {objects: prioritized(len(long) + 1)},
+	})
+}
+
 func TestSiblings(t *testing.T) {
 	const (
 		path = "/k8sreach-no-such-path"

@@ -69,8 +69,17 @@ func leadsElsewhere(other, own kind.Route) bool {
 
 // precedence reports whether the other rule may win, and says why.
 func (n *neighbourhood) precedence(route kind.Route, other neighbour) (why string, wins bool) {
-	if route.Priority != other.Priority {
-		return "which has a higher priority", other.Priority > route.Priority
+	ours := cmp.Or(route.Priority, route.DefaultPriority)
+	theirs := cmp.Or(other.Priority, other.DefaultPriority)
+	// A rule that merely happens to be longer was not meant to replace an older one.
+	isMeant := route.Priority != 0 || other.Priority != 0
+	switch {
+	case theirs > ours && other.Priority == 0 && other.DefaultPriority != 0:
+		return "which has a higher priority by the length of its rule", true
+	case theirs > ours:
+		return "which has a higher priority", true
+	case theirs < ours && isMeant:
+		return "", false
 	}
 	age := other.object.GetCreationTimestamp().Compare(n.own.GetCreationTimestamp().Time)
 	if age != 0 {
