@@ -353,18 +353,25 @@ func TestTraefiksOwnSettings(t *testing.T) {
 	ip := testcluster.PublicIP()
 	w.Check(w.StartTraefik(w.Name, ip, "--providers.kubernetescrd=true",
 		"--entrypoints.websecure.asdefault=true", "--entrypoints.websecure.http.tls=true",
-		"--entrypoints.webInternal.address="+ip+":8080", "--entrypoints.web-for-the-offices.address="+ip+":8081"))
+		"--entrypoints.webInternal.address="+ip+":8080", "--entrypoints.web-for-the-offices.address="+ip+":8081",
+		"--entrypoints.partners.address="+ip+":8444", "--entrypoints.partners.http.tls=true"))
 	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: traefik}, spec: {type: LoadBalancer, allocateLoadBalancerNodePorts: false,
-  ports: [{name: web, port: 80}, {name: websecure, port: 443}, {name: webinternal, port: 8080}, {name: web-for-the-off, port: 8081}]}}`)
+  ports: [{name: web, port: 80}, {name: websecure, port: 443}, {name: webinternal, port: 8080}, {name: web-for-the-off, port: 8081},
+    {name: partners, port: 8444}]}}`)
 	w.Publish("traefik", ip)
 	w.backend("web", corev1.ServiceTypeClusterIP)
 	_, err := w.Cluster.Apply("", `{apiVersion: networking.k8s.io/v1, kind: IngressClass, metadata: {name: `+w.Name+`}, spec: {controller: traefik.io/ingress-controller}}`)
 	w.Check(err)
-	w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: ingress}, spec: {ingressClassName: %s,
-  rules: [{host: %s, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}}`, w.Name, w.host("ingress"))
 
 	common := fmt.Sprintf(`ingress_controller = "%s/traefik"; timeout = "1m"; `, w.Name)
-	config := w.provider() + w.wait("ingress", common+`kind = "Ingress"; name = "ingress"`)
+	config := w.provider()
+	const entryPoints = "traefik.ingress.kubernetes.io/router.entrypoints: "
+	for name, annotation := range map[string]string{"ingress": "", "staff": entryPoints + "webInternal", "partners": entryPoints + "partners"} {
+		w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s, annotations: {%s}}, spec: {ingressClassName: %s,
+  rules: [{host: %s, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: web, port: {name: http}}}}]}}]}}`,
+			name, annotation, w.Name, w.host(name))
+		config += w.wait(name, common+`kind = "Ingress"; name = %q`, name)
+	}
 	for name, entryPoint := range map[string]string{"default": "", "inner": "webInternal", "offices": "web-for-the-offices"} {
 		w.ingressRoute(name, "Host(`"+w.host(name)+"`)", "entryPoints: ["+entryPoint+"]")
 		config += w.wait(name, common+`kind = "IngressRoute"; name = %q`, name)
@@ -372,6 +379,8 @@ func TestTraefiksOwnSettings(t *testing.T) {
 	c := w.cli(config)
 	c.apply().says("only HTTPS served the route")
 	c.has("ingress", values{"url": "https://" + w.host("ingress")})
+	c.has("staff", values{"url": "http://" + w.host("staff") + ":8080"})
+	c.has("partners", values{"url": "https://" + w.host("partners") + ":8444"})
 	c.has("default", values{"url": "https://" + w.host("default")})
 	c.has("inner", values{"url": "http://" + w.host("inner") + ":8080"})
 	c.has("offices", values{"url": "http://" + w.host("offices") + ":8081"})

@@ -15,6 +15,8 @@ type Listeners struct {
 	HTTP, HTTPS int
 	// Stream, unless it is 0, takes their place. It passes connections on, by SNI where a rule has a host.
 	Stream int
+	// Name, unless it is empty, names the one listener that serves both schemes. Its port is in the controller's Service.
+	Name string
 	// Hosts are served over HTTPS, unless AllHosts are. With ExactHosts, a wildcard among them covers no other name.
 	Hosts                []string
 	AllHosts, ExactHosts bool
@@ -34,6 +36,7 @@ func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoi
 	usual := usualHTTP && usualHTTPS
 	switch {
 	case problem != nil, listeners.Stream != 0, listeners.Explicit, !usual:
+	case listeners.Name != "" && statusHasUnusualPort(ingress):
 	case statusHasPort(ingress, 443) && !statusHasPort(ingress, 80, 8000, 8080):
 		return Listeners{HTTPS: 443}, nil
 	case statusHasPort(ingress, 80) && !statusHasPort(ingress, 443, 4443, 8443, 9443):
@@ -75,6 +78,17 @@ func statusHasPort(ingress *networkingv1.Ingress, ports ...int32) bool {
 				return slices.Contains(ports, status.Port) && kube.IsTCP(corev1.ServicePort{Protocol: status.Protocol})
 			})
 		})
+}
+
+func statusHasUnusualPort(ingress *networkingv1.Ingress) bool {
+	for _, entry := range ingress.Status.LoadBalancer.Ingress {
+		for _, status := range entry.Ports {
+			if status.Port != 80 && status.Port != 443 {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // httpsIf makes a Profile.Listeners for annotations that have every host served over HTTPS.

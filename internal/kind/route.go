@@ -186,6 +186,9 @@ type Frontend struct {
 
 	// Listeners are all of its ports, whether or not the route uses them.
 	Listeners []Listener
+	// ListenerName is set if an Ingress names its listener. The port of that name in the controller's Service then
+	// takes the place of the usual ones.
+	ListenerName string
 	// Profile is never nil. Unprofiled is true if it is unknown, or only guessed, whether HTTP is served.
 	Profile    *controller.Profile
 	Unprofiled bool

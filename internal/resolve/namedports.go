@@ -53,6 +53,31 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 		Advise("Expose it there under that name, set {ingress_controller} to a Service that does, or set {external_port}.")
 }
 
+// onNamedListener moves an Ingress's routes to the port of the listener that it names. They stay on the usual ports
+// if that is one of them, or if the controller's Service does not show it. Such routes all have one frontend.
+func (in inputs) onNamedListener(routes []kind.Route) []kind.Route {
+	if len(routes) == 0 || routes[0].Frontend.ListenerName == "" {
+		return routes
+	}
+	frontend := *routes[0].Frontend
+	// Resolve reports any problem when it looks for the controller.
+	search, _ := in.findController(&frontend)
+	port := portNamed(search.Service, frontend.Profile, frontend.ListenerName)
+	if port == 0 || port == 80 || port == 443 {
+		return routes
+	}
+	frontend.Listeners = []kind.Listener{{Scheme: "http", Port: port}, {Scheme: "https", Port: port}}
+	moved := slices.Clone(routes)
+	for i := range moved {
+		moved[i].Frontend = &frontend
+		moved[i].URL.Port = port
+		if moved[i].PlainPort != 0 {
+			moved[i].PlainPort = port
+		}
+	}
+	return moved
+}
+
 // portNamed returns the number of the port that leads to a listener, or 0. service may be nil.
 func portNamed(service *corev1.Service, profile *controller.Profile, listener string) int {
 	if service == nil {

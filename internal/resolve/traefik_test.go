@@ -30,6 +30,26 @@ func TestEntryPointsAsTheChartNamesThem(t *testing.T) {
 	})
 }
 
+func TestAnIngressOnAnEntryPointOfItsOwn(t *testing.T) {
+	withPorts := byTraefik.writing("{ip: 203.0.113.7, ports: [{port: 443}, {port: 8081}]}")
+	for _, c := range []struct {
+		by                installed
+		annotations, want string
+	}{
+		{byTraefik, "@router.entrypoints: webInternal", "http://shop.test:8080"},
+		{byTraefik, `@router.entrypoints: websecure-internal, @router.tls: "true"`, "https://shop.test:8443"},
+		{byTraefik, `@router.entrypoints: "for-our-offices, webInternal"`, "http://shop.test:8081"},
+		{byTraefik, `@router.entrypoints: "webInternal, web"`, "http://shop.test"},
+		{byTraefik, "@router.entrypoints: not-in-the-service", "http://shop.test"},
+		{withPorts, "@router.entrypoints: for-our-offices", "http://shop.test:8081"},
+	} {
+		objects := append(c.by.serving(c.annotations, shopRule), traefikChart)
+		if got := urlOf(row{objects: objects}); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.annotations, got, c.want)
+		}
+	}
+}
+
 func TestAnswersDecideWhereNoEntryPointIsNamed(t *testing.T) {
 	mayMove := func(r row, kind endpoint.Kind) bool {
 		got := r.resolve(kind)
