@@ -89,6 +89,25 @@ func TestTwoIngressesWithOneRule(t *testing.T) {
 	c.apply().neverSays("Warning")
 }
 
+func TestAnIngressRouteInPlaceOfAnIngress(t *testing.T) {
+	w := newWorld(t)
+	host := w.oldSite()
+	w.backend("web", corev1.ServiceTypeClusterIP)
+	w.ingressRoute("shop", "Host(`"+host+"`)", "entryPoints: [web]")
+	config := func(more string) string {
+		return w.provider() + w.wait("shop", `kind = "IngressRoute"; name = "shop"; `+w.traefikService("")+"; "+more)
+	}
+	c := w.cli(config(`timeout = "4s"`))
+	c.applyFails().says("Ingress " + w.Name + "/old, which has a higher priority by the length of its rule")
+
+	// The message is right: Traefik, which has had both objects for some seconds, serves the Ingress.
+	w.cli(config(`timeout = "0s"; probe {body_regex = "old"}`)).apply()
+
+	w.Delete("networking.k8s.io/v1", "Ingress", "old")
+	c.configure(config(`timeout = "1m"`))
+	c.apply().neverSays("Warning")
+}
+
 func TestARefusalWithTheControllersComplaint(t *testing.T) {
 	w := newWorld(t)
 	w.backendWith("web", http.HandlerFunc(func(response http.ResponseWriter, _ *http.Request) {

@@ -31,6 +31,13 @@ func HaveSameConditions(a, b map[string]string) bool {
 	return maps.Equal(conditionsIn(a), conditionsIn(b))
 }
 
+// WithoutEntryPoints returns a copy of annotations, less the one that names Traefik's entry points.
+func WithoutEntryPoints(annotations map[string]string) map[string]string {
+	others := maps.Clone(annotations)
+	delete(others, traefikRouter+"entrypoints")
+	return others
+}
+
 func conditionsIn(annotations map[string]string) map[string]string {
 	conditions := maps.Clone(annotations)
 	maps.DeleteFunc(conditions, func(name, _ string) bool { return !hasAnyPrefix(name, conditionAnnotations) })

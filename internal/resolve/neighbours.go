@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -20,15 +21,27 @@ type neighbourhood struct {
 	reader kube.Reader
 	kind   *kind.Kind
 	own    kube.Object
-	// namespace is empty while all namespaces can be listed.
-	namespace string
+	// controller is the Service in front of the object's controller. It may be nil.
+	controller *corev1.Service
+	// lists are those that can be read, of the object's own kind and of its rival.
+	lists []neighbourList
 	// unread is why other objects, or those of other namespaces, are not known. It may be nil.
 	unread *kube.Error
-	// isClosed is true if no other object can be read.
-	isClosed bool
-	rules    map[endpoint.ObjectName]rulesByKey
+	rules  map[objectID]rulesByKey
 	// found remembers each search, since the rules of one object have most of their siblings in common.
 	found map[hostAndPath][]neighbour
+}
+
+// neighbourList is where the objects of a kind are looked for.
+type neighbourList struct {
+	kind *kind.Kind
+	// namespace is empty if all namespaces can be listed.
+	namespace string
+}
+
+type objectID struct {
+	kind *kind.Kind
+	name endpoint.ObjectName
 }
 
 type hostAndPath struct{ host, path string }
@@ -39,43 +52,63 @@ type rulesByKey map[string][]kind.Route
 // neighbour is a rule, and the object that has it.
 type neighbour struct {
 	kind.Route
+	kind   *kind.Kind
 	object kube.Object
 }
 
-func (in inputs) prefetchNeighbours(k *kind.Kind) {
-	if in.query.Neighbours && k.Neighbours != nil {
-		in.reader.Prefetch(kube.Ref{Resource: k.Neighbours})
+// prefetchNeighbours skips the kinds that are nil.
+func (in inputs) prefetchNeighbours(kinds ...*kind.Kind) {
+	for _, k := range kinds {
+		if in.query.Neighbours && k != nil && k.Neighbours != nil {
+			in.reader.Prefetch(kube.Ref{Resource: k.Neighbours})
+		}
 	}
 }
 
-func (in inputs) neighbourhood(k *kind.Kind, own kube.Object, routes []kind.Route) *neighbourhood {
+func (in inputs) neighbourhood(k *kind.Kind, found Resolution, routes []kind.Route) *neighbourhood {
 	n := &neighbourhood{
-		reader:   in.reader,
-		kind:     k,
-		own:      own,
-		isClosed: k.Neighbours == nil,
-		rules:    map[endpoint.ObjectName]rulesByKey{kube.NameOf(own): indexRules(routes)},
-		found:    map[hostAndPath][]neighbour{},
+		reader:     in.reader,
+		kind:       k,
+		own:        found.Object,
+		controller: found.Controller.Service,
+		rules:      map[objectID]rulesByKey{{k, kube.NameOf(found.Object)}: indexRules(routes)},
+		found:      map[hostAndPath][]neighbour{},
 	}
-	if n.isClosed {
+	if k.Neighbours != nil {
+		n.unread = n.addList(k)
+	}
+	rival := k.Rival(found.Route.Frontend)
+	if rival == nil || n.controller == nil {
 		return n
 	}
-	// Any key shows whether the list can be read.
-	ref := kube.Ref{Resource: k.Neighbours, Key: kind.RuleKey("", "")}
-	_, n.unread = in.reader.Read(ref)
-	if !n.unread.Has(endpoint.Forbidden) {
-		n.isClosed = n.unread != nil
-		return n
-	}
-	n.namespace = own.GetNamespace()
-	ref.Namespace = n.namespace
-	_, err := in.reader.Read(ref)
-	n.isClosed = err != nil
-	// A user whom RBAC keeps to one namespace has seen all that there is for them to see.
-	if err != nil || !n.unread.TooMany {
+	// It is no doubt if the rival is not installed, or if a role covers only the kind that its user has.
+	if err := n.addList(rival).UnlessForbidden(); err != nil && !err.Has(endpoint.KindMissing) {
 		n.unread = err
 	}
 	return n
+}
+
+// addList adds the widest list of a kind that can be read, and returns why some objects are still not known.
+func (n *neighbourhood) addList(k *kind.Kind) *kube.Error {
+	// Any key shows whether the list can be read.
+	ref := kube.Ref{Resource: k.Neighbours, Key: kind.RuleKey("", "")}
+	_, everywhere := n.reader.Read(ref)
+	if everywhere == nil {
+		n.lists = append(n.lists, neighbourList{kind: k})
+	}
+	if !everywhere.Has(endpoint.Forbidden) {
+		return everywhere
+	}
+	ref.Namespace = n.own.GetNamespace()
+	if _, err := n.reader.Read(ref); err != nil {
+		return err
+	}
+	n.lists = append(n.lists, neighbourList{kind: k, namespace: ref.Namespace})
+	if everywhere.TooMany {
+		return everywhere
+	}
+	// A user whom RBAC keeps to one namespace has seen all that there is for them to see.
+	return nil
 }
 
 func indexRules(routes []kind.Route) rulesByKey {
@@ -93,47 +126,48 @@ func (n *neighbourhood) withRule(beside kind.Route, host, path string) []neighbo
 	if _, known := n.found[at]; !known {
 		n.found[at] = n.atAnyListener(host, path)
 	}
-	return kube.Filter(n.found[at], func(other neighbour) bool { return shareListener(beside, other.Route) })
+	return kube.Filter(n.found[at], func(other neighbour) bool { return n.shareListener(beside, other) })
 }
 
 func (n *neighbourhood) atAnyListener(host, path string) []neighbour {
-	var found []neighbour
-	for _, object := range n.objectsWithRule(host, path) {
-		routes := n.rulesOf(object)[kind.RuleKey(host, path)]
-		for _, route := range routes[:min(len(routes), maxRulesPerKey)] {
-			if route.Answer == kind.FromOwnRoute {
-				found = append(found, neighbour{Route: route, object: object})
-			}
+	found := n.rulesAt(n.kind, n.own, host, path)
+	for _, list := range n.lists {
+		for _, object := range n.othersWithRule(list, host, path) {
+			found = append(found, n.rulesAt(list.kind, object, host, path)...)
 		}
 	}
 	return found
 }
 
-func (n *neighbourhood) objectsWithRule(host, path string) []kube.Object {
-	objects := []kube.Object{n.own}
-	if n.isClosed {
-		return objects
+func (n *neighbourhood) othersWithRule(list neighbourList, host, path string) []kube.Object {
+	isOther := func(object kube.Object) bool {
+		isOwn := list.kind == n.kind && kube.NameOf(object) == kube.NameOf(n.own)
+		return !isOwn && object.GetDeletionTimestamp() == nil
 	}
+	var objects []kube.Object
 	// A route may get its host from a listener, and write a wider one or none.
 	for _, written := range hostsCovering(host) {
 		for _, key := range []string{kind.RuleKey(written, path), kind.RuleKey(written, kind.EveryPath)} {
-			listed, _ := n.reader.Read(kube.Ref{Resource: n.kind.Neighbours, Namespace: n.namespace, Key: key})
-			objects = append(objects, kube.Filter(listed, n.isOther)...)
+			listed, _ := n.reader.Read(kube.Ref{Resource: list.kind.Neighbours, Namespace: list.namespace, Key: key})
+			objects = append(objects, kube.Filter(listed, isOther)...)
 		}
 	}
 	return objects
 }
 
-func (n *neighbourhood) isOther(object kube.Object) bool {
-	return kube.NameOf(object) != kube.NameOf(n.own) && object.GetDeletionTimestamp() == nil
-}
-
-func (n *neighbourhood) rulesOf(object kube.Object) rulesByKey {
-	name := kube.NameOf(object)
-	if _, known := n.rules[name]; !known {
-		n.rules[name] = indexRules(n.kind.Describe(n.reader, object).AllRoutes())
+func (n *neighbourhood) rulesAt(k *kind.Kind, object kube.Object, host, path string) []neighbour {
+	id := objectID{k, kube.NameOf(object)}
+	if _, known := n.rules[id]; !known {
+		n.rules[id] = indexRules(k.Describe(n.reader, object).AllRoutes())
 	}
-	return n.rules[name]
+	routes := n.rules[id][kind.RuleKey(host, path)]
+	var found []neighbour
+	for _, route := range routes[:min(len(routes), maxRulesPerKey)] {
+		if route.Answer == kind.FromOwnRoute {
+			found = append(found, neighbour{Route: route, kind: k, object: object})
+		}
+	}
+	return found
 }
 
 // hostsCovering returns a host and all that may be written for it, the most specific first.
@@ -143,27 +177,6 @@ func hostsCovering(host string) []string {
 		hosts = append(hosts, "*."+domain)
 	}
 	return slices.Compact(append(hosts, ""))
-}
-
-// shareListener reports whether two routes get their requests from the same listener of the same controller.
-func shareListener(a, b kind.Route) bool {
-	return a.Listener == b.Listener && shareController(a.Frontend, b.Frontend)
-}
-
-func shareController(a, b *kind.Frontend) bool {
-	if a.Same(b) {
-		return true
-	}
-	if a.Parent != nil || a.Class != b.Class {
-		return false
-	}
-	// One class may give each object a balancer of its own, and its controller may not watch every namespace.
-	ours := endpoint.ParseAddresses(a.Published...)
-	theirs := endpoint.ParseAddresses(b.Published...)
-	if len(ours) == 0 {
-		return !a.Profile.IsCloudBalancer() && a.Profile.IngressService == nil
-	}
-	return slices.ContainsFunc(ours, func(address endpoint.Address) bool { return slices.Contains(theirs, address) })
 }
 
 // leadsOnlyTo reports whether a route has backends, and all of them are another route's too.

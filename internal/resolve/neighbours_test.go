@@ -157,6 +157,42 @@ func TestTraefiksPrecedence(t *testing.T) {
 	})
 }
 
+func TestAnIngressAndAnIngressRouteWithOneRule(t *testing.T) {
+	const match = "Host(`shop.test`) && PathPrefix(`/`)"
+	const router = "traefik.ingress.kubernetes.io/router."
+	installed := func(objects ...string) []string { return append(objects, class(byTraefik.controller), traefikChart) }
+	oldIngress := func(annotations string) string {
+		return ruled("old, "+earlier+", annotations: {"+annotations+"}", "shop.test/=old")
+	}
+	newRoute := func(spec string) string { return routedBy("web, "+present, match, "", spec) }
+	const taken = "Ingress shop/old, which is older, has the rule shop.test/ too"
+	checkTaken(t, "IngressRoute", map[string]row{
+		"by an older Ingress": {objects: installed(newRoute(""), oldIngress("")), want: taken},
+		"of the same name":    {objects: installed(newRoute(""), ruled("web, "+earlier, "shop.test/=old")), want: "Ingress shop/web"},
+		"both with TLS":       {objects: installed(newRoute("tls: {}"), oldIngress(router+`tls: "true"`)), want: taken},
+		"on one entry point":  {objects: installed(newRoute("entryPoints: [webInternal]"), oldIngress(router+"entrypoints: webInternal")), want: taken},
+		"a newer but longer one": {want: "by the length of its rule",
+			objects: installed(routedBy("web, "+present, "Host(`shop.test`)", "", ""), ruled("new, "+later, "shop.test/=new"))},
+		"the same backend":    {objects: installed(newRoute(""), ruled("old, "+earlier, "shop.test/=web"))},
+		"we have priority":    {objects: installed(routedBy("web, "+present, match, "priority: 900", ""), oldIngress(""))},
+		"only it has TLS":     {objects: installed(newRoute("entryPoints: [web]"), oldIngress(router+`tls: "true"`))},
+		"only we have TLS":    {objects: installed(newRoute("tls: {}"), oldIngress(""))},
+		"another entry point": {objects: installed(newRoute(""), oldIngress(router+"entrypoints: webInternal"))},
+		"another class":       {objects: installed(newRoute("ingressClassName: inner"), oldIngress(""))},
+		"another controller":  {objects: given(newRoute(""), oldIngress(""), class(byNginx.controller), traefikChart)},
+	})
+
+	newIngress := ruled("web, "+present, "shop.test/=web")
+	oldRoute := routedBy("old, "+earlier, match, "", "")
+	secondTraefik := strings.NewReplacer("edge", "inner", "203.0.113.7", "10.0.0.7").Replace(traefikChart)
+	checkTaken(t, "Ingress", map[string]row{
+		"by an older IngressRoute": {objects: installed(newIngress, oldRoute), want: "IngressRoute shop/old, which is older"},
+		"a newer one":              {objects: installed(newIngress, routedBy("new, "+later, match, "", ""))},
+		"one of two Traefiks":      {objects: installed(newIngress, oldRoute, secondTraefik)},
+		"we are not on Traefik":    {objects: given(newIngress, oldRoute, class(byNginx.controller), traefikChart)},
+	})
+}
+
 func TestSiblings(t *testing.T) {
 	const (
 		path = "/k8sreach-no-such-path"

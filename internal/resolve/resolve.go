@@ -32,7 +32,6 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	case k.DescribeCluster != nil:
 		return atItsOwnHost(k.DescribeCluster(site, query.Namespace).Routes[0])
 	}
-	in.prefetchNeighbours(k)
 	object, whole := in.describe(k)
 	description := whole
 	if len(whole.Parents) > 0 {
@@ -58,6 +57,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	if len(frontend.Published) > 0 {
 		in.prefetchBackends(selected)
 	}
+	in.prefetchNeighbours(k, k.Rival(frontend))
 
 	found.Controller, found.NoAddress = in.findController(frontend)
 	if found.NoAddress != nil {
@@ -82,7 +82,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 
 	found.Gates = in.checkGates(selected, found.Groups[0].Via).and(in.forGates().checkSwitch(object, selected.route))
 	if query.Neighbours {
-		neighbours := in.neighbourhood(k, object, description.Routes)
+		neighbours := in.neighbourhood(k, found, description.Routes)
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)
 		found.Gates = found.and(neighbours.gates())
 	}

@@ -23,7 +23,8 @@ func (n *neighbourhood) siblingsOf(route kind.Route) []endpoint.Sibling {
 			continue
 		}
 		if isServed {
-			sibling.ServedBy = message.Textf("the rule %s of %s %s", serving.Key, n.kind.Name, kube.NameOf(serving.object))
+			sibling.ServedBy = message.Textf("the rule %s of %s %s",
+				serving.Key, serving.kind.Name, kube.NameOf(serving.object))
 		}
 		siblings = append(siblings, sibling)
 	}

@@ -24,7 +24,7 @@ func (n *neighbourhood) takenFrom(route kind.Route) *endpoint.Problem {
 		}
 		if why, wins := n.precedence(route, other); wins {
 			return endpoint.Problemf(endpoint.RuleTaken, "%s %s, %s, has the rule %s too, and sends it to %s",
-				n.kind.Name, kube.NameOf(other.object), why, route.Key, destinationOf(other.Route)).
+				other.kind.Name, kube.NameOf(other.object), why, route.Key, destinationOf(other.Route)).
 				Advise("Remove the rule from one of them. If this one is meant to win, set {probe.body_regex} " +
 					"to something that only its application answers.")
 		}
@@ -41,8 +41,14 @@ func destinationOf(route kind.Route) message.Text {
 
 // isSameRule is false where a condition cannot be compared, since only evidence counts against a rule.
 func (n *neighbourhood) isSameRule(route kind.Route, other neighbour) bool {
-	annotations := other.object.GetAnnotations()
-	if controller.IsCanary(annotations) || !controller.HaveSameConditions(n.own.GetAnnotations(), annotations) {
+	ours := n.own.GetAnnotations()
+	theirs := other.object.GetAnnotations()
+	if other.kind != n.kind {
+		// The entry points have been compared already, since an IngressRoute has them in its spec.
+		ours = controller.WithoutEntryPoints(ours)
+		theirs = controller.WithoutEntryPoints(theirs)
+	}
+	if controller.IsCanary(theirs) || !controller.HaveSameConditions(ours, theirs) {
 		return false
 	}
 	samePattern := route.Pattern == other.Pattern && route.Expression == other.Expression

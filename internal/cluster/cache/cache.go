@@ -114,7 +114,7 @@ func (e *entry) serves(v *view, fresh bool) bool {
 	case time.Since(state.listed) > pollInterval:
 		return false
 	case state.failure != nil:
-		return state.failure.isRefusal()
+		return e.isLasting(state.failure)
 	}
 	// A shared feed is about to be watched, unless RBAC forbids that.
 	return e.shared.isSet() || v.refresh || !state.predates(v)

@@ -94,7 +94,7 @@ func (f *feed) wasAbandoned() bool {
 
 func (f *feed) delay(pause time.Duration, failed *Failure) time.Duration {
 	state := f.state()
-	if state.failure.isRefusal() && time.Since(state.listed) > newGrantDelay+pollInterval {
+	if f.isLasting(state.failure) && time.Since(state.listed) > newGrantDelay+pollInterval {
 		return refusedInterval
 	}
 	delay := wait.Jitter(pause*4/5, 0.25)

@@ -46,6 +46,26 @@ func TestRequestsInTheFirstMinute(t *testing.T) {
 	}
 }
 
+func TestAnIndexOfAMissingKindIsAskedForRarely(t *testing.T) {
+	index := kube.Ref{Resource: kube.Services.IndexedBy(func(kube.Object) []string { return nil }), Key: "any"}
+	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
+		api.failVerbs(endpoint.KindMissing, "list")
+		plan(200, func(int) { api.look(kube.Purpose{}, index) })
+		if got := api.count(); got > 2 {
+			t.Errorf("a plan made %d requests", got)
+		}
+
+		v := api.cache.Open(t.Context(), kube.Purpose{})
+		defer v.Close()
+		v.Follow()
+		versionOf(v.Session(), index)
+		time.Sleep(10 * time.Minute)
+		if got := api.count(); got > 40 {
+			t.Errorf("a wait of ten minutes made %d requests", got)
+		}
+	})
+}
+
 func TestALateRefusalIsAskedAboutAsOftenAsAnEarlyOne(t *testing.T) {
 	withAPI(t, 1, func(t *testing.T, api *fakeAPI) {
 		api.failVerbs(endpoint.Forbidden, "watch")

@@ -33,7 +33,7 @@ type store struct {
 type feedState struct {
 	// failure hides the objects until the next list.
 	failure *Failure
-	// listed is when the last list ended, or the first of a run of refused ones.
+	// listed is when the last list ended, or the first of a run that had a lasting failure.
 	listed   time.Time
 	watching bool
 	// newestView is the number of the last view that was open when the first list began. It is zero until then.
@@ -170,7 +170,7 @@ func (s *store) remove(name endpoint.ObjectName) {
 }
 
 func (s *store) setFailure(failed *Failure) {
-	if !failed.isRefusal() || !s.current.failure.isRefusal() {
+	if !s.isLasting(failed) || !s.isLasting(s.current.failure) {
 		s.current.listed = time.Now()
 	}
 	if reflect.DeepEqual(s.current.failure, failed) {
@@ -180,6 +180,13 @@ func (s *store) setFailure(failed *Failure) {
 	for key := range s.readers {
 		s.wake(key)
 	}
+}
+
+// isLasting reports a failure that is not worth asking about often. An index of a kind that is not installed has one,
+// since an index is read only as a precaution.
+func (s *store) isLasting(failure *Failure) bool {
+	isMissingIndex := failure != nil && failure.Code == endpoint.KindMissing && s.resource.Index != nil
+	return failure.isRefusal() || isMissingIndex
 }
 
 func (s *store) changed(keys []string) {
