@@ -200,17 +200,19 @@ func TestAnyKindToGo(t *testing.T) {
 	w := newWorld(t)
 	group := w.host("karpenter")
 	w.customKind(group, "v1", "NodeClaim", "Cluster")
+	w.customKind(group, "v1", "TLSPool", "Cluster")
 	w.Apply(`{apiVersion: %s/v1, kind: NodeClaim, metadata: {name: spot, finalizers: [karpenter.sh/termination]}}`, group)
 	w.Delete(group+"/v1", "NodeClaim", "spot")
 	guard := func(name, apiVersion, kind, timeout string) string {
 		return fmt.Sprintf("resource \"k8sreach_wait_gone\" %q {\napi_version = %q\nkind = %q\ntimeout = %q\n}\n", name, apiVersion, kind, timeout)
 	}
 	c := w.cli(w.provider() + guard("right", group+"/v1", "NodeClaim", "0s") + guard("older", group+"/v1beta1", "NodeClaim", "0s") +
-		guard("misspelt", group+"/v1", "NodeClaims", "0s") + guard("removed", "removed.example.com/v1", "Widget", "0s"))
+		guard("misspelt", group+"/v1", "NodeClaims", "0s") + guard("removed", "removed.example.com/v1", "Widget", "0s") +
+		guard("sibling", group+"/v1", "TCPPool", "0s"))
 	c.apply()
 	c.mustFail("destroy", "-auto-approve").says("NodeClaim spot: being deleted; finalizers: karpenter.sh/termination",
-		"but it has NodeClaim in "+group, "There is no kind Widget to wait for")
-	c.must("show").says("wait_gone.right", "wait_gone.older", "wait_gone.misspelt").neverSays("wait_gone.removed")
+		"but it has NodeClaim in "+group, "There is no kind Widget to wait for", "There is no kind TCPPool to wait for")
+	c.must("show").says("wait_gone.right", "wait_gone.older", "wait_gone.misspelt").neverSays("wait_gone.removed", "wait_gone.sibling")
 
 	c.configure(w.provider() + guard("right", group+"/v1", "NodeClaim", "1m") + guard("older", group+"/v1beta1", "NodeClaim", "1m") +
 		guard("misspelt", group+"/v1", "NodeClaim", "1m"))

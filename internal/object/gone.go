@@ -43,7 +43,12 @@ func (t Type) leftoversOfMissingKind(reader kube.Reader, scope resolve.Scope) re
 
 	remains := resolve.Remains{Answered: true, KindIsGone: true}
 	const advice = "Correct {api_version} and {kind}, apply that, and destroy again."
-	if i := slices.IndexFunc(near, t.isLike); i >= 0 {
+	// A similar kind may also be one in its own right, as TLSRoute is beside TCPRoute.
+	// If it has no objects, then none would be left even if it was the one that was meant.
+	mayHaveLeftovers := func(kind *kube.APIKind) bool {
+		return t.isLike(kind) && (t.IsBuiltIn() || leftoversOf(reader, kind, scope).Problem != nil)
+	}
+	if i := slices.IndexFunc(near, mayHaveLeftovers); i >= 0 {
 		remains.Problem = endpoint.Problemf(endpoint.NoSuchKind, "the cluster has no kind %s in %s, but it has %s in %s",
 			t.Kind, t.APIVersion, near[i].Name, near[i].APIVersion).Advise(advice)
 	} else if t.IsBuiltIn() {
