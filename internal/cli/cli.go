@@ -5,6 +5,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -26,8 +27,12 @@ const (
 	exitBadUsage
 )
 
-// errNotReady ends a command that has already said why. Any other error is one of usage.
-var errNotReady = errors.New("not ready")
+// exitError ends a command that has already said all there is to say. Any other error is one of usage.
+type exitError struct{ status int }
+
+func (e exitError) Error() string { return fmt.Sprint("exit status ", e.status) }
+
+var errNotReady = exitError{status: exitNotReady}
 
 // app is one run of the command line.
 type app struct {
@@ -52,11 +57,11 @@ func Run(version string, args []string, stdout, stderr io.Writer) int {
 		a.printError(message.Errorf("The result could not be printed: %s", *failed))
 		return exitNotReady
 	}
-	switch {
-	case err == nil:
+	if err == nil {
 		return exitReady
-	case errors.Is(err, errNotReady):
-		return exitNotReady
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.status
 	}
 	a.printError(err)
 	a.stderr.paragraphs("See `" + command.CommandPath() + " --help`.")

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"os"
 	"os/exec"
 
 	"github.com/spf13/cobra"
@@ -87,7 +86,7 @@ func (a *app) tunnel(ctx context.Context, all flags, args []string, child *exec.
 		status := a.runThrough(ctx, opened, child)
 		opened.Drain()
 		a.closeTunnel(opened)
-		os.Exit(status)
+		return exitError{status: status}
 	}
 
 	if run.format.isJSON {
