@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/terraform-plugin-testing/knownvalue"
@@ -83,6 +84,9 @@ func TestObjectPlansAndStates(t *testing.T) {
 	}, step{
 		Config: config(`recheck = { release = 3 }`),
 		Check:  has(gives(third)),
+	}, step{
+		Config:           strings.Replace(config(`recheck = { release = 3 }`), `"Model"`, `"model"`, 1),
+		ConfigPlanChecks: planned(plancheck.ExpectKnownValue(model, tfjsonpath.New("stage"), knownvalue.StringExact("ready"))),
 	}, step{
 		Config:           config(`recheck = { release = 3 }; triggers = { a = 1 }`),
 		ConfigPlanChecks: planned(plancheck.ExpectUnknownValue(model, valuesPath)),

@@ -82,7 +82,7 @@ var (
 	})
 	kindForm = regexp.MustCompile(`^[A-Za-z][A-Za-z0-9-]{0,62}$`)
 	anyKind  = matching(`a manifest's kind, such as "Job"`,
-		func(text string) (string, bool) { return text, kindForm.MatchString(text) })
+		func(text string) (string, bool) { return text, kindForm.MatchString(text) }).comparedAs(strings.ToLower)
 	// anyName is wider than objectName, since some kinds allow names such as "system:node".
 	anyName = matching("an object's name, with the namespace given in namespace",
 		func(text string) (string, bool) { return text, len(content.IsPathSegmentName(text)) == 0 })
