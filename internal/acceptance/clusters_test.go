@@ -68,10 +68,18 @@ func TestTwoClustersUnderOneName(t *testing.T) {
 	// Every type follows its context.
 	provider := providerWith(fmt.Sprintf("config_path = %q", kubeconfig), `config_context = "eu"`)
 	const inUS = `config_context = "us"; `
+	const balancerIP = `api_version = "v1"; kind = "Service"; name = "shop"; read = { ip = "{.status.loadBalancer.ingress[0].ip}" }`
 	others := us.cli(provider + us.data("own", `name = "shop"`) + us.data("other", inUS+`name = "shop"`) +
 		us.block(`data "k8sreach_endpoint_set" "all"`, inUS+`selector = "!absent"`) +
-		us.block(`resource "k8sreach_wait_gone" "gone"`, inUS+`timeout = "0s"`))
+		us.block(`data "k8sreach_object" "read"`, inUS+balancerIP) +
+		us.block(`resource "k8sreach_wait_object" "stored"`, inUS+balancerIP) +
+		us.block(`resource "k8sreach_wait_gone" "gone"`, inUS+`timeout = "0s"`) + `
+action "k8sreach_wait" "shop" {
+` + us.block("config", inUS+`name = "shop"`) + "}\n")
 	others.apply()
+	others.must("apply", "-auto-approve", "-invoke=action.k8sreach_wait.shop").says("http://" + usIP)
+	others.has("read", values{"values.ip": usIP})
+	others.has("stored", values{"values.ip": usIP})
 	others.has("own", values{"address": euIP})
 	others.has("other", values{"address": usIP})
 	others.has("all", values{"endpoints.shop.address": usIP})

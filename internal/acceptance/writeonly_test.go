@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -24,9 +25,9 @@ func TestWriteOnlyHeaders(t *testing.T) {
 	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web}, spec: {type: LoadBalancer, ports: [{port: 7001}]}}`)
 	ip := testcluster.PrivateIP()
 	w.Publish("web", ip)
-	var received atomic.Value
+	var received sync.Map
 	w.Serve(ip, 7001, http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
-		received.Store(request.Header.Get("Authorization"))
+		received.Store(request.URL.Path, request.Header.Get("Authorization"))
 	}))
 	const arguments = `name = "web"; min_backends = 0; timeout = "0s"; probe {headers_wo = {Authorization = var.token}}`
 	if !w.cliHas(writeOnlySince) {
@@ -35,12 +36,15 @@ func TestWriteOnlyHeaders(t *testing.T) {
 	}
 
 	const variable = "variable \"token\" {\n  ephemeral = true\n}\n"
-	c := w.cli(w.provider() + variable + w.wait("web", arguments))
+	c := w.cli(w.provider() + variable + w.wait("web", arguments) +
+		urlWait("page", `url = "http://%s:7001/page"; probe {headers_wo = {Authorization = var.token}}`, ip))
 	c.must("plan", "-out=plan.zip", "-var=token=secret-1")
 	c.must("apply", "-var=token=secret-2", "plan.zip")
 	c.has("web", values{"url": "http://" + ip + ":7001"})
-	if got := received.Load(); got != "secret-2" {
-		t.Errorf("the probe sent %q", got)
+	for _, path := range []string{"/", "/page"} {
+		if got, _ := received.Load(path); got != "secret-2" {
+			t.Errorf("the probe of %s sent %q", path, got)
+		}
 	}
 	c.must("plan", "-detailed-exitcode", "-var=token=secret-3")
 
