@@ -10,4 +10,8 @@ resource "k8sreach_wait_object" "model" {
 
 resource "k8sreach_wait_url" "model" {
   url = k8sreach_wait_object.model.values.url
+
+  probe {
+    path = "/v2/models/ranker/ready"
+  }
 }
