@@ -14,10 +14,11 @@ import (
 )
 
 // attempt is all that one attempt at an endpoint with an address is given. No step changes it.
+// Its large parts are pointers, since a copy in each step would fill the stacks of a set's many members.
 type attempt struct {
-	check      Endpoint
-	input      wait.Input[State, Result]
-	resolution resolve.Resolution
+	check      *Endpoint
+	input      *wait.Input[State, Result]
+	resolution *resolve.Resolution
 	names      *lookups
 	began      time.Time
 }
@@ -191,7 +192,7 @@ func (a attempt) reach(ctx context.Context, addresses addressProber, candidates 
 // accept makes a candidate the result, unless its exposure or a doubt is against that.
 func (a attempt) accept(ctx context.Context, outcome Outcome, winner candidate) Outcome {
 	found := Found{
-		Endpoint:  winner.endpoint(a.resolution),
+		Endpoint:  winner.endpoint(*a.resolution),
 		UID:       a.resolution.UID(),
 		Published: winner.published,
 		WaysIn:    a.resolution.AddressesOfWaysIn(),

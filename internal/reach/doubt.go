@@ -126,5 +126,5 @@ func asProblem(doubt endpoint.Warning, code endpoint.Code) *endpoint.Problem {
 
 // complaint is zero if no controller has anything against the object.
 func (a attempt) complaint() message.Text {
-	return diagnose.Complaint(a.input.Reader, kind.Find(a.check.Query.Kind).Resource, a.resolution)
+	return diagnose.Complaint(a.input.Reader, kind.Find(a.check.Query.Kind).Resource, *a.resolution)
 }

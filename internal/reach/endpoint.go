@@ -98,7 +98,7 @@ func (e Endpoint) Attempt(ctx context.Context, input wait.Input[State, Result]) 
 
 	names := startLookups(ctx, e.Network, resolution.Target, e.Query.Family)
 	defer names.stop()
-	return attempt{check: e, input: input, resolution: resolution, names: names, began: began}.run(ctx)
+	return attempt{check: &e, input: &input, resolution: &resolution, names: names, began: began}.run(ctx)
 }
 
 func (e Endpoint) takeSlot(ctx context.Context) (release func(), _ *endpoint.Problem) {

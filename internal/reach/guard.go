@@ -12,8 +12,8 @@ import (
 // guard keeps an endpoint of the wrong exposure from becoming a result.
 type guard struct {
 	exposures
-	check      Endpoint
-	resolution resolve.Resolution
+	check      *Endpoint
+	resolution *resolve.Resolution
 }
 
 // apply checks expect_exposure before backends and probes. One public way in makes an endpoint public.

@@ -119,7 +119,7 @@ func (a answers) withoutPasses() answers {
 
 // unprobed returns the IP addresses that the candidate's record has, and that no probe has gone to.
 func (p addressProber) unprobed(c candidate) []endpoint.Address {
-	records, _ := c.endpoint(p.resolution).Records()
+	records, _ := c.endpoint(*p.resolution).Records()
 	return slices.DeleteFunc(endpoint.ParseAddresses(records.Values...), func(address endpoint.Address) bool {
 		_, probed := c.answers[address]
 		return probed || !address.IsIP()

@@ -20,8 +20,8 @@ const answersInARow = 5
 
 // ruleProber probes an endpoint's rules at one destination.
 type ruleProber struct {
-	check      Endpoint
-	resolution resolve.Resolution
+	check      *Endpoint
+	resolution *resolve.Resolution
 	memory     memory
 	// began is when the attempt did.
 	began time.Time
