@@ -12,30 +12,30 @@ import (
 
 // Compare implements wait.Check. Once a candidate has passed, the others do not matter to the probes.
 func (e Endpoint) Compare(before, after State, passed *Result) wait.Change {
-	if isAnotherTarget(before.Resolution, after.Resolution) {
+	if isAnotherTarget(before.Resolution(), after.Resolution()) {
 		return wait.Replaced
 	}
 	var only *candidate
 	if passed != nil {
 		only = passed.winner
 	}
-	old := e.probed(before.Resolution, only)
-	current := e.probed(after.Resolution, only)
+	old := e.probed(before.Resolution(), only)
+	current := e.probed(after.Resolution(), only)
 	switch {
 	case !slices.Equal(old, current) && !overlap(old, current):
 		return wait.Replaced
 	case !slices.Equal(old, current):
 		return wait.Shifted
-	case haveOtherBackends(before.Resolution, after.Resolution):
+	case haveOtherBackends(before.Resolution(), after.Resolution()):
 		return wait.Promising
-	case !reflect.DeepEqual(before.Target, after.Target):
+	case !reflect.DeepEqual(before.Resolution().Target, after.Resolution().Target):
 		return wait.Restated
 	}
 	return wait.Unchanged
 }
 
 // isAnotherTarget reports a difference that voids every probe, whatever its address.
-func isAnotherTarget(before, after resolve.Resolution) bool {
+func isAnotherTarget(before, after *resolve.Resolution) bool {
 	switch {
 	case before.UID() != after.UID():
 		return true
@@ -51,14 +51,14 @@ func isAnotherTarget(before, after resolve.Resolution) bool {
 	return slices.ContainsFunc(after.OldPods, isNewlyOld)
 }
 
-func haveOtherBackends(before, after resolve.Resolution) bool {
+func haveOtherBackends(before, after *resolve.Resolution) bool {
 	sameEndpoints := slices.Equal(before.Endpoints, after.Endpoints)
 	samePods := reflect.DeepEqual(before.Forward.Pods, after.Forward.Pods)
 	return !sameEndpoints || !samePods || len(before.OldPods) != len(after.OldPods)
 }
 
 // probed writes down, for each candidate or only for one, all that its probes depend on.
-func (e Endpoint) probed(resolution resolve.Resolution, only *candidate) []string {
+func (e Endpoint) probed(resolution *resolve.Resolution, only *candidate) []string {
 	var all []string
 	for _, group := range resolution.Groups {
 		// What the addresses share may be thousands of URLs, so each gets only its hash.

@@ -55,9 +55,18 @@ type Outcome = wait.Outcome[Result]
 
 // State is what the API says of an endpoint.
 type State struct {
-	resolve.Resolution
+	// resolution is a pointer, since the loop copies a State into many frames of each member's stack.
+	resolution *resolve.Resolution
 	// sample has the nodes or pods that were last candidates. Those that join later must not push them out.
 	sample []endpoint.Address
+}
+
+// Resolution is zero before the first read. The caller must not change it.
+func (s State) Resolution() *resolve.Resolution {
+	if s.resolution == nil {
+		return &resolve.Resolution{}
+	}
+	return s.resolution
 }
 
 // Resolve implements wait.Check.
@@ -80,13 +89,13 @@ func (e Endpoint) Resolve(reader kube.Reader, previous State) State {
 			sample = group.Addresses
 		}
 	}
-	return State{Resolution: resolution, sample: sample}
+	return State{resolution: &resolution, sample: sample}
 }
 
 // Attempt implements wait.Check.
 func (e Endpoint) Attempt(ctx context.Context, input wait.Input[State, Result]) Outcome {
 	began := time.Now()
-	resolution := input.State.Resolution
+	resolution := input.State.Resolution()
 	if resolution.NoAddress != nil {
 		return Outcome{Problem: resolution.NoAddress, Result: Result{memory: input.Previous.memory.afterNoProbe()}}
 	}
@@ -98,7 +107,7 @@ func (e Endpoint) Attempt(ctx context.Context, input wait.Input[State, Result]) 
 
 	names := startLookups(ctx, e.Network, resolution.Target, e.Query.Family)
 	defer names.stop()
-	return attempt{check: &e, input: &input, resolution: &resolution, names: names, began: began}.run(ctx)
+	return attempt{check: &e, input: &input, resolution: resolution, names: names, began: began}.run(ctx)
 }
 
 func (e Endpoint) takeSlot(ctx context.Context) (release func(), _ *endpoint.Problem) {

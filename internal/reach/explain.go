@@ -6,6 +6,7 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/resolve"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/wait"
 )
 
@@ -45,7 +46,7 @@ type CandidateReport struct {
 
 // Explain says what became of each stage and each candidate in a wait's last attempt.
 func (e Endpoint) Explain(status wait.Status[State, Result], words message.Words) ([]StageReport, []CandidateReport) {
-	r := report{Status: status, check: e, words: words}
+	r := report{Status: status, resolution: status.State.Resolution(), check: e, words: words}
 	var stages []StageReport
 	for stage := endpoint.StageAddress; stage <= endpoint.StageLive; stage++ {
 		stages = append(stages, r.stageReport(stage))
@@ -56,16 +57,16 @@ func (e Endpoint) Explain(status wait.Status[State, Result], words message.Words
 // UncheckedURLs returns the object's URLs that a wait's last attempt says nothing about, in order.
 func UncheckedURLs(status wait.Status[State, Result]) []string {
 	unchecked := []string{}
-	if len(status.State.Groups) == 0 {
+	if len(status.State.Resolution().Groups) == 0 {
 		return unchecked
 	}
-	group := status.State.Groups[0]
+	group := status.State.Resolution().Groups[0]
 	known := group.At(group.Addresses[0])
 	if found := status.Result.Found; found != nil {
 		known = found.Endpoint
 	}
 	checked := map[endpoint.URL]bool{known.URL: true}
-	for _, rule := range status.State.Rules {
+	for _, rule := range status.State.Resolution().Rules {
 		// An attempt ends at the first rule that fails.
 		if status.Problem == nil || status.Problem.Rule == rule.Key {
 			checked[known.URLs[rule.Key]] = true
@@ -83,15 +84,17 @@ func UncheckedURLs(status wait.Status[State, Result]) []string {
 // report describes an attempt that has ended.
 type report struct {
 	wait.Status[State, Result]
-	check Endpoint
-	words message.Words
+	resolution *resolve.Resolution
+	check      Endpoint
+	words      message.Words
 }
 
 // FailedStage is the stage that a wait's problem belongs to, or none if it has passed.
 // That is not always the stage after the last that was passed.
 func FailedStage(status wait.Status[State, Result]) endpoint.Stage {
-	state := status.State
-	backendsWereSkipped := state.NotReady == nil && state.Unchecked != nil && !status.Problem.Is(endpoint.Forbidden)
+	resolution := status.State.Resolution()
+	wereNotCounted := resolution.NotReady == nil && resolution.Unchecked != nil
+	backendsWereSkipped := wereNotCounted && !status.Problem.Is(endpoint.Forbidden)
 	switch {
 	case status.Problem == nil:
 		return endpoint.StageNone
@@ -129,8 +132,8 @@ func (r report) stageVerdict(stage endpoint.Stage) (Verdict, []message.Text) {
 		return Failed, []message.Text{r.Problem.Text}
 	case stage == endpoint.StageAddress:
 		return Passed, append(r.routeEvidence(), r.addressEvidence()...)
-	case stage == endpoint.StageBackends && r.State.Unchecked != nil:
-		return skipped("RBAC does not allow this user to %s", r.State.Unchecked.Request())
+	case stage == endpoint.StageBackends && r.resolution.Unchecked != nil:
+		return skipped("RBAC does not allow this user to %s", r.resolution.Unchecked.Request())
 	case stage == endpoint.StageBackends:
 		return Passed, []message.Text{r.backendEvidence()}
 	case stage > r.Stage:
@@ -142,7 +145,7 @@ func (r report) stageVerdict(stage endpoint.Stage) (Verdict, []message.Text) {
 // routeEvidence says which of the object's routes was selected, and what serves it.
 func (r report) routeEvidence() []message.Text {
 	var texts []message.Text
-	route := r.State.Route
+	route := r.resolution.Route
 	switch {
 	case route.Frontend == nil, route.Verify != nil:
 	case route.Frontend.Service != nil:
@@ -154,10 +157,10 @@ func (r report) routeEvidence() []message.Text {
 	default:
 		texts = append(texts, message.Textf("rule %s", route.Key))
 	}
-	if parent := r.State.Parent; parent != nil && parent.GetUID() != r.State.UID() {
+	if parent := r.resolution.Parent; parent != nil && parent.GetUID() != r.resolution.UID() {
 		texts = append(texts, message.Textf("its Gateway is %s", kube.NameOf(parent)))
 	}
-	if service := r.State.Controller.Service; service != nil && route.Verify == nil {
+	if service := r.resolution.Controller.Service; service != nil && route.Verify == nil {
 		texts = append(texts, message.Textf("its controller is behind Service %s", kube.NameOf(service)))
 	}
 	return texts
@@ -165,7 +168,7 @@ func (r report) routeEvidence() []message.Text {
 
 func (r report) addressEvidence() []message.Text {
 	var texts []message.Text
-	for _, group := range r.State.Groups {
+	for _, group := range r.resolution.Groups {
 		texts = append(texts, message.Textf("via %s: %s", group.Via, message.List(group.Addresses)))
 	}
 	exposure := r.Result.Exposure
@@ -176,7 +179,7 @@ func (r report) addressEvidence() []message.Text {
 }
 
 func (r report) backendEvidence() message.Text {
-	ready := slices.Compact(slices.Sorted(slices.Values(r.State.Endpoints)))
+	ready := slices.Compact(slices.Sorted(slices.Values(r.resolution.Endpoints)))
 	var rollout message.Text
 	if r.check.Query.Rollout {
 		rollout = message.Textf("no rollout is under way")
@@ -188,7 +191,7 @@ func (r report) backendEvidence() message.Text {
 		return message.Join("; ", message.Textf("no condition is unmet, and no endpoints are counted"), rollout)
 	}
 	count := message.Count(len(ready), "ready endpoint")
-	counted := message.Textf("%s of %s: %s", count, message.List(r.State.Route.Backends), message.List(ready))
+	counted := message.Textf("%s of %s: %s", count, message.List(r.resolution.Route.Backends), message.List(ready))
 	return message.Join("; ", counted, rollout)
 }
 
@@ -200,7 +203,7 @@ func (r report) probeEvidence(stage endpoint.Stage) message.Text {
 		answered = message.Textf("answered %s", proof.answer)
 	}
 	switch {
-	case r.State.Route.Verify != nil:
+	case r.resolution.Route.Verify != nil:
 		return message.Textf("every request that checks the %s got a good answer from the API server", query.Kind)
 	case query.ThroughAPI:
 		return message.Textf("a ready pod %s through the API server", answered)
@@ -221,7 +224,7 @@ func (r report) probeEvidence(stage endpoint.Stage) message.Text {
 // answered is the candidate that passed "reachable".
 // If "live" then failed there is no winner, and it is the first that was not rejected.
 func (r report) answered() *candidate {
-	all := candidatesOf(r.State.Groups, nil)
+	all := candidatesOf(r.resolution.Groups, nil)
 	i := slices.IndexFunc(all, func(c candidate) bool { return r.Result.rejected.of(c) == nil })
 	if r.Result.winner != nil || i < 0 {
 		return r.Result.winner
@@ -231,7 +234,7 @@ func (r report) answered() *candidate {
 
 func (r report) candidateReports() []CandidateReport {
 	reports := []CandidateReport{}
-	for _, c := range candidatesOf(r.State.Groups, nil) {
+	for _, c := range candidatesOf(r.resolution.Groups, nil) {
 		state, why := r.candidateVerdict(c)
 		if state == Chosen {
 			c = *r.Result.winner
@@ -244,7 +247,7 @@ func (r report) candidateReports() []CandidateReport {
 			Why:     why.In(r.words),
 		})
 	}
-	for _, address := range r.State.Dropped {
+	for _, address := range r.resolution.Dropped {
 		why := message.Textf("{ip_family} or {address_scope} rules it out").In(r.words)
 		reports = append(reports, CandidateReport{Address: address.String(), State: Dropped, Why: why})
 	}

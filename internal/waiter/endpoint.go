@@ -155,7 +155,7 @@ func (e endpointWait) reportProgress(status endpointStatus) {
 // result has only the last observation of a failure, which costs no request.
 func (e endpointWait) result(status endpointStatus) Result {
 	result := Result{Name: e.check.Query.Name, Stage: status.Stage}
-	if object := status.State.Object; object != nil {
+	if object := status.State.Resolution().Object; object != nil {
 		result.Name = object.GetName()
 	}
 	if status.Problem != nil {
@@ -183,7 +183,7 @@ func (e endpointWait) diagnosed(ctx context.Context, status endpointStatus) Resu
 	}
 	e.gather(ctx, func(ctx context.Context, reader kube.Reader) {
 		if !result.Failure.Interrupted {
-			evidence.OpenPorts = e.check.OtherOpenPorts(ctx, status.State.Resolution, status.Problem)
+			evidence.OpenPorts = e.check.OtherOpenPorts(ctx, *status.State.Resolution(), status.Problem)
 		}
 		result.Failure.Report = diagnose.Explain(reader, evidence)
 	})
@@ -195,7 +195,7 @@ func (e endpointWait) evidence(status endpointStatus) diagnose.Evidence {
 		Failed:     diagnose.Failed{History: status.History, Site: e.check.Site, Words: e.Words},
 		Query:      e.check.Query,
 		DuringPlan: e.request.DuringPlan,
-		Resolution: status.State.Resolution,
+		Resolution: *status.State.Resolution(),
 		Expect:     e.check.Expect,
 		Exposure:   status.Result.Exposure,
 	}

@@ -178,7 +178,7 @@ func (s survey) lookAtAll(ctx context.Context, reader snapshot, site endpoint.Si
 func (s survey) lookAt(ctx context.Context, reader snapshot, site endpoint.Site, object resolve.Exposed) look {
 	shown, status := s.attempt(ctx, reader, site, object)
 	if !shown.HasFailed() {
-		for _, way := range object.OtherWaysIn(reader, status.State.Resolution) {
+		for _, way := range object.OtherWaysIn(reader, *status.State.Resolution()) {
 			if other, own := s.attempt(ctx, reader, site, way); other.HasFailed() {
 				shown = other
 				status = own
