@@ -138,6 +138,23 @@ type Site struct {
 	InCluster bool
 }
 
+// LocalTime returns the latest that a time from the API server can be by this machine's clock.
+// It is false while the difference between the clocks is not known.
+func (s Site) LocalTime(onServer time.Time) (time.Time, bool) {
+	if s.ClockAhead == nil {
+		return time.Time{}, false
+	}
+	ahead, isKnown := s.ClockAhead()
+	// The API server rounds its times down to the second.
+	return onServer.Add(ahead + time.Second), isKnown
+}
+
+// IsOlderThan reports whether a time from the API server is known to be more than an age ago.
+func (s Site) IsOlderThan(onServer time.Time, age time.Duration) bool {
+	local, isKnown := s.LocalTime(onServer)
+	return isKnown && time.Since(local) > age
+}
+
 // APIOnThisMachine reports whether the cluster's loopback may be this machine's.
 func (s Site) APIOnThisMachine() bool {
 	return s.APIOnLoopback || (s.APIAtOwnAddress != nil && s.APIAtOwnAddress())

@@ -13,22 +13,14 @@ import (
 // OldPodRunning is the code of a finished rollout whose old pod could still answer a probe.
 const OldPodRunning endpoint.Code = "old pod still running"
 
-// proxyLag is how long proxies may go on using a pod that has begun to terminate, or that a route no longer leads to.
-const proxyLag = 15 * time.Second
-
 // usedUntil returns when proxies have stopped using an old pod, by this machine's clock. It counts from when the pod
 // left if the API server's clock is known, and at the latest from when the pod was first seen here.
 func usedUntil(pod resolve.OldPod, firstSeen time.Time, site endpoint.Site) time.Time {
-	if site.ClockAhead == nil || pod.LeftAt.IsZero() {
-		return firstSeen.Add(proxyLag)
+	latestStart, isKnown := site.LocalTime(pod.LeftAt.Time)
+	if isKnown && !pod.LeftAt.IsZero() && latestStart.Before(firstSeen) {
+		return latestStart.Add(resolve.ProxyLag)
 	}
-	ahead, isKnown := site.ClockAhead()
-	// The API server rounds its times down to the second.
-	latestStart := pod.LeftAt.Add(ahead + time.Second)
-	if isKnown && latestStart.Before(firstSeen) {
-		return latestStart.Add(proxyLag)
-	}
-	return firstSeen.Add(proxyLag)
+	return firstSeen.Add(resolve.ProxyLag)
 }
 
 // OldPodLog has when each old pod was first seen.
@@ -68,7 +60,7 @@ func stillInUse(pod resolve.OldPod) *endpoint.Problem {
 			pod.Edited, pod.ObjectName)
 	}
 	return problem.Advise("Raise {timeout}. The wait goes on when the pod has stopped, or after %s. "+
-		"With {wait_for_rollout=false}, an old pod's answer counts.", proxyLag)
+		"With {wait_for_rollout=false}, an old pod's answer counts.", resolve.ProxyLag)
 }
 
 // see returns when the pod was first seen in its present state.

@@ -24,7 +24,7 @@ type Gates struct {
 }
 
 // checkGates applies the stage "backends" to every route that must pass. via is where the best address comes from.
-func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
+func (in inputs) checkGates(object kube.Object, s selection, via endpoint.Via) Gates {
 	in = in.forGates()
 	var gates Gates
 	checked := checkedBackends{}
@@ -52,6 +52,7 @@ func (in inputs) checkGates(s selection, via endpoint.Via) Gates {
 		} else {
 			gates = gates.and(in.withAnyVersion().checkRollouts(route))
 		}
+		gates = gates.and(in.checkSwitch(object, route))
 		if gates.NotReady == nil && in.query.MinBackends > 0 {
 			gates = gates.and(in.countBackends(route))
 		}

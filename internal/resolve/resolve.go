@@ -1,7 +1,7 @@
 // Package resolve turns a query into the addresses to probe, or the reason why there are none. The steps are: find the
 // object, have its kind describe it, select a route, locate its addresses, choose among them, and check the gates.
 // Each returns a value.
-// It reads through a kube.Reader and nothing else: no clock, no network.
+// It reads through a kube.Reader, asks the Site how old an edit is, and never uses the network.
 package resolve
 
 import (
@@ -80,7 +80,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 		found.HTTPS.Forward, _ = in.forward(secured, found.Controller)
 	}
 
-	found.Gates = in.checkGates(selected, found.Groups[0].Via).and(in.forGates().checkSwitch(object, selected.route))
+	found.Gates = in.checkGates(object, selected, found.Groups[0].Via)
 	if query.Neighbours {
 		neighbours := in.neighbourhood(k, found, description.Routes)
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)

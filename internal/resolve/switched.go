@@ -19,11 +19,12 @@ import (
 // keeps no record of where the requests went before. It shows only when an object was last edited, and which other
 // pods run the same application, so those count as old pods from that time.
 
-// checkSwitch finds the pods that the last edit of an object, or of a route's Services, may have led away from.
+// checkSwitch finds a pod that a recent edit of an object, or of a route's Services, may have led away from.
+// One is enough, since they all left at the same time.
 func (in inputs) checkSwitch(object kube.Object, route kind.Route) Gates {
 	services := in.selectingServices(route)
 	edited := lastEdit(in.query.Kind, object, services)
-	if edited.at.IsZero() {
+	if edited.at.IsZero() || in.site.IsOlderThan(edited.at.Time, ProxyLag) {
 		return Gates{}
 	}
 
@@ -38,7 +39,6 @@ func (in inputs) checkSwitch(object kube.Object, route kind.Route) Gates {
 		}
 	}
 
-	var gates Gates
 	for _, service := range services {
 		pods, err := kube.Pods.Select(in.reader, podsWithKeysOf(service))
 		if err != nil {
@@ -47,11 +47,11 @@ func (in inputs) checkSwitch(object kube.Object, route kind.Route) Gates {
 		for _, pod := range kube.Filter(pods, mayServe) {
 			if !inUse[pod.UID] && applications[applicationOf(pod)] {
 				old := OldPod{ObjectName: kube.NameOf(pod), UID: pod.UID, LeftAt: edited.at, Edited: edited.subject}
-				gates.OldPods = append(gates.OldPods, old)
+				return Gates{OldPods: []OldPod{old}}
 			}
 		}
 	}
-	return gates
+	return Gates{}
 }
 
 // selectingServices returns the Services of a route that select pods, if the query waits for their release.

@@ -33,7 +33,10 @@ func TestPodsThatASwitchHasLeft(t *testing.T) {
 		kind      endpoint.Kind
 		objects   []string
 		noRollout bool
-		want      string
+		allRules  bool
+		// age is that of the edit. It is zero where the API server's clock is not known.
+		age  time.Duration
+		want string
 	}{
 		"a selector":       {objects: given(switched, blue), want: "Service shop/web"},
 		"blue is deleted":  {objects: given(switched, colored("blue", server, "annotations: {}"+deleted)), want: "Service shop/web"},
@@ -48,13 +51,23 @@ func TestPodsThatASwitchHasLeft(t *testing.T) {
 			objects: given(ruled("web, "+edited, "shop.test/=web"), selectingColor("web", "green", unedited), blue),
 			want:    "Ingress shop/web",
 		},
+		"a moment ago": {objects: given(switched, blue), age: 5 * time.Second, want: "Service shop/web"},
+		"long ago":     {objects: given(switched, blue), age: time.Minute},
+		"another rule's Service": {
+			kind: "Ingress", allRules: true, want: "Service shop/api",
+			objects: given(ruled("web", "shop.test/=web", "shop.test/api=api"),
+				selectingColor("web", "blue", unedited), selectingColor("api", "green", edited), blue),
+		},
 		"a route to both": {
 			kind:    "HTTPRoute",
 			objects: given(split, gateway("edge", plain, published+programmed), switched, selectingColor("blue", "blue", unedited), blue),
 		},
 	} {
 		objects := slices.Concat(c.objects, given(colored("green", strings.Replace(server, ":1", ":2", 1), "")))
-		got := row{objects: objects, query: query{Rollout: !c.noRollout}}.resolve(cmp.Or(c.kind, "Service"))
+		noon := time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
+		site := endpoint.Site{ClockAhead: func() (time.Duration, bool) { return time.Since(noon) - c.age, c.age != 0 }}
+		asked := query{Rollout: !c.noRollout, AllRules: c.allRules}
+		got := row{objects: objects, query: asked, site: site}.resolve(cmp.Or(c.kind, "Service"))
 		if problem := cmp.Or(got.NoAddress, got.NotReady); problem != nil {
 			t.Errorf("%s: %s", name, problem.Text)
 		}
@@ -62,7 +75,6 @@ func TestPodsThatASwitchHasLeft(t *testing.T) {
 		if c.want != "" {
 			want = []OldPod{{UID: "Pod-blue", Edited: c.want}}
 		}
-		noon := time.Date(2026, 1, 2, 12, 0, 0, 0, time.UTC)
 		isSame := func(got, want OldPod) bool {
 			return got.UID == want.UID && got.Edited == want.Edited && got.LeftAt.Time.Equal(noon)
 		}
