@@ -56,8 +56,8 @@ type Profile struct {
 	Pattern func(*networkingv1.Ingress, networkingv1.HTTPIngressPath) string
 	// Rule says what a rule does that may not just forward to the Service it names.
 	Rule func(*networkingv1.Ingress, networkingv1.IngressServiceBackend) Rule
-	// DefaultPriority returns the priority of a rule whose Ingress gives none.
-	DefaultPriority func(host string, path networkingv1.HTTPIngressPath) int
+	// Priority returns the priority that an Ingress gives a path, or 0, and the one that the path has otherwise.
+	Priority func(*networkingv1.Ingress, networkingv1.IngressRule, networkingv1.HTTPIngressPath) (given, otherwise int)
 	// Host returns the host at which a rule is served, if not the one written, or false if the rule is ignored.
 	Host func(ingress *networkingv1.Ingress, written string) (string, bool)
 	// Certificate reads the annotations of an Ingress or Gateway.

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -30,7 +31,7 @@ var Traefik = &Profile{
 	PortNames:         map[int][]string{80: {"web"}, 8000: {"web"}, 443: {"websecure"}, 8443: {"websecure"}},
 	PortNameOf:        traefikPortName,
 	Listeners:         traefikListeners,
-	DefaultPriority:   traefikRuleLength,
+	Priority:          traefikPriority,
 	Certificate:       managedWith(CertificateManaged, traefikRouter+"tls.certresolver"),
 	MissingMiddleware: missingAnnotatedInTraefik,
 	NoBackend:         []string{"no available server"},
@@ -71,6 +72,16 @@ func traefikListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *e
 		l.Unsure = !slices.Contains(entryPoints, "web")
 	}
 	return l, nil
+}
+
+func traefikPriority(
+	ingress *networkingv1.Ingress, rule networkingv1.IngressRule, path networkingv1.HTTPIngressPath,
+) (given, otherwise int) {
+	// The default backend serves a rule without paths. It comes after every rule, whatever the annotations say.
+	if rule.HTTP == nil {
+		return 0, math.MinInt32
+	}
+	return Priority(ingress.Annotations), traefikRuleLength(rule.Host, path)
 }
 
 // traefikRuleLength returns the length of the rule that Traefik, with its default settings, makes of an Ingress's path.

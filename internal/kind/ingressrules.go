@@ -34,8 +34,11 @@ func ingressRules(ingress *networkingv1.Ingress, profile *controller.Profile) []
 		route := Route{Host: host, OneLabel: true, URL: endpoint.URL{Host: host}, Answer: FromPort}
 		pathless = append(pathless, route.withPath("/", ""))
 		for _, path := range ptr.Deref(rule.HTTP, networkingv1.HTTPIngressRuleValue{Paths: fallback}).Paths {
-			routes = append(routes, route.withIngressBackend(ingress, path.Backend, profile).withIngressPath(ingress, path,
-				profile))
+			one := route.withIngressBackend(ingress, path.Backend, profile).withIngressPath(ingress, path, profile)
+			if profile.Priority != nil {
+				one.Priority, one.DefaultPriority = profile.Priority(ingress, rule, path)
+			}
+			routes = append(routes, one)
 		}
 	}
 	if len(routes) == 0 {
@@ -89,9 +92,6 @@ func (r Route) withIngressPath(
 	r = r.withPath(path.Path, pattern)
 	r.IsExact = pathType == networkingv1.PathTypeExact
 	r.Priority = controller.Priority(ingress.Annotations)
-	if profile.DefaultPriority != nil {
-		r.DefaultPriority = profile.DefaultPriority(r.Host, path)
-	}
 	if pattern != "" {
 		// The mark of a regex is no part of the URL, even if nothing but a literal follows it.
 		r.URL.Path = endpoint.EncodePath(literalPrefix(pattern))

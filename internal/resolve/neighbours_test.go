@@ -144,16 +144,29 @@ func TestTraefiksPrecedence(t *testing.T) {
 		"an older one is shorter":          {objects: pair(long, "", earlier, short, ""), want: "which is older"},
 		"a newer one is shorter":           {objects: pair(long, "", later, short, "")},
 		"an older one is exact":            {objects: pair(long, "", earlier, exact, "")},
+		"and longer":                       {objects: pair(short, "", earlier, exact, ""), want: "by the length of its rule"},
+		"a prefix beside our exact path":   {objects: pair(exact, "", earlier, long, ""), want: "by the length of its rule"},
 	})
 
 	prioritized := func(priority int) []string {
 		own := fmt.Sprintf(`web, %s, annotations: {traefik.ingress.kubernetes.io/router.priority: "%d"}`, present, priority)
 		return given(class(byTraefik.controller), ruled(own, "shop.test/=web"), ruled("old, "+earlier, "shop.test/=old"))
 	}
+	catchAll := func(name, age string) string {
+		return ruled(name+", "+age+`, annotations: {traefik.ingress.kubernetes.io/router.priority: "1"}`, "/="+name)
+	}
+	defaultBackend := func(name, age string) string {
+		return object("networking.k8s.io/v1", "Ingress", name+", "+age, "spec: {ingressClassName: main, defaultBackend: "+
+			"{service: {name: "+name+", port: {number: 80}}}}, status: {loadBalancer: {ingress: ["+ip+"]}}")
+	}
+	traefik := class(byTraefik.controller)
 	checkTaken(t, "Ingress", map[string]row{
-		"below its length": {objects: prioritized(len(long) - 1), want: "by the length of its rule"},
-		"its length":       {objects: prioritized(len(long)), want: "which is older"},
-		"above its length": {objects: prioritized(len(long) + 1)},
+		"beside a default backend":   {objects: given(traefik, catchAll("web", present), defaultBackend("old", earlier))},
+		"without a priority":         {objects: given(traefik, ruled("web, "+present, "/=web"), defaultBackend("old", earlier))},
+		"we are the default backend": {objects: given(traefik, defaultBackend("web", earlier), catchAll("new", later)), want: "higher priority"},
+		"below its length":           {objects: prioritized(len(long) - 1), want: "by the length of its rule"},
+		"its length":                 {objects: prioritized(len(long)), want: "which is older"},
+		"above its length":           {objects: prioritized(len(long) + 1)},
 	})
 }
 

@@ -52,9 +52,14 @@ func (n *neighbourhood) isSameRule(route kind.Route, other neighbour) bool {
 		return false
 	}
 	samePattern := route.Pattern == other.Pattern && route.Expression == other.Expression
-	samePath := samePattern && route.IsExact == other.IsExact && withoutSlash(route.Path) == withoutSlash(other.Path)
-	return samePath && isSameMatch(route.Match, other.Match)
+	samePath := samePattern && withoutSlash(route.Path) == withoutSlash(other.Path)
+	// Traefik does not prefer an exact path to a prefix. It goes by priority alone.
+	winsWhateverItsType := other.DefaultPriority != 0 && priorityOf(other.Route) > priorityOf(route)
+	sameType := route.IsExact == other.IsExact || winsWhateverItsType
+	return samePath && sameType && isSameMatch(route.Match, other.Match)
 }
+
+func priorityOf(route kind.Route) int { return cmp.Or(route.Priority, route.DefaultPriority) }
 
 func withoutSlash(path string) string { return strings.TrimRight(path, "/") }
 
@@ -75,10 +80,11 @@ func leadsElsewhere(other, own kind.Route) bool {
 
 // precedence reports whether the other rule may win, and says why.
 func (n *neighbourhood) precedence(route kind.Route, other neighbour) (why string, wins bool) {
-	ours := cmp.Or(route.Priority, route.DefaultPriority)
-	theirs := cmp.Or(other.Priority, other.DefaultPriority)
-	// A rule that merely happens to be longer was not meant to replace an older one.
-	isMeant := route.Priority != 0 || other.Priority != 0
+	ours := priorityOf(route)
+	theirs := priorityOf(other.Route)
+	// If our rule wins only by its length, an older object still counts against it. That object answers until Traefik
+	// has loaded ours, and nothing shows that the user knows of it.
+	isMeant := route.Priority != 0 || other.Priority != 0 || theirs < 0
 	switch {
 	case theirs > ours && other.Priority == 0 && other.DefaultPriority != 0:
 		return "which has a higher priority by the length of its rule", true
