@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -256,11 +257,25 @@ func onService(service *corev1.Service, rules endpoint.Group, number portNumber)
 // atBalancer is onService, with HTTP rules moved to HTTPS where the cloud's balancer ends TLS.
 func (in inputs) atBalancer(service *corev1.Service, rules endpoint.Group) endpoint.Group {
 	group, _ := onService(service, rules, servicePort)
-	secure, ok := controller.PortFor(service, endpoint.URL{Port: 443})
+	secure, ok := portThatMayEndTLS(service, rules.URL)
 	if !ok || in.query.Scheme != "" || controller.SchemeAtBalancer(service.Annotations, secure, "http") != "https" {
 		return group
 	}
 	return securedAt(group, int(secure.Port))
+}
+
+// portThatMayEndTLS returns the port of a Service at which a balancer would take HTTPS for a listener. That is 443,
+// unless the listener has a port of its own beside the usual two.
+func portThatMayEndTLS(service *corev1.Service, listener endpoint.URL) (corev1.ServicePort, bool) {
+	secure, hasSecure := controller.PortFor(service, endpoint.URL{Port: 443})
+	plain, hasPlain := controller.PortFor(service, endpoint.URL{Port: 80})
+	own, hasOwn := controller.PortFor(service, listener)
+	isUsual := own.Port == secure.Port || (hasPlain && own.Port == plain.Port)
+	sharesTarget := own.TargetPort == secure.TargetPort && own.TargetPort != intstr.IntOrString{}
+	if hasOwn && !isUsual && !sharesTarget {
+		return own, true
+	}
+	return secure, hasSecure
 }
 
 // securedAt moves a group's HTTP rules to a port where something in front of the controller ends TLS.
