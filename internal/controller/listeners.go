@@ -15,8 +15,8 @@ type Listeners struct {
 	HTTP, HTTPS int
 	// Stream, unless it is 0, takes their place. It passes connections on, by SNI where a rule has a host.
 	Stream int
-	// Name, unless it is empty, names the one listener that serves both schemes. Its port is in the controller's Service.
-	Name string
+	// Names are those of the listeners that the Ingress asks for, if any. Their ports are in the controller's Service.
+	Names []string
 	// Hosts are served over HTTPS, unless AllHosts are. With ExactHosts, a wildcard among them covers no other name.
 	Hosts                []string
 	AllHosts, ExactHosts bool
@@ -36,13 +36,19 @@ func (p *Profile) ListenersOf(ingress *networkingv1.Ingress) (Listeners, *endpoi
 	usual := usualHTTP && usualHTTPS
 	switch {
 	case problem != nil, listeners.Stream != 0, listeners.Explicit, !usual:
-	case listeners.Name != "" && statusHasUnusualPort(ingress):
+	case HasOnlyOwnNames(listeners.Names) && statusHasUnusualPort(ingress):
 	case statusHasPort(ingress, 443) && !statusHasPort(ingress, 80, 8000, 8080):
-		return Listeners{HTTPS: 443}, nil
+		return Listeners{HTTPS: 443, Names: listeners.Names}, nil
 	case statusHasPort(ingress, 80) && !statusHasPort(ingress, 443, 4443, 8443, 9443):
-		return Listeners{HTTP: 80}, nil
+		return Listeners{HTTP: 80, Names: listeners.Names}, nil
 	}
 	return listeners, problem
+}
+
+// HasOnlyOwnNames reports whether listeners are named, and none has a usual name for port 80 or 443.
+func HasOnlyOwnNames(names []string) bool {
+	isUsual := func(name string) bool { return slices.Contains([]string{"web", "websecure", "http", "https"}, name) }
+	return len(names) > 0 && !slices.ContainsFunc(names, isUsual)
 }
 
 func (p *Profile) configured(ingress *networkingv1.Ingress) (Listeners, *endpoint.Problem) {

@@ -22,7 +22,7 @@ var Traefik = &Profile{
 	Summary: "HTTPS with `router.tls`, any `router.tls.*`, or the entry point `websecure` alone; HTTP with `web` alone. " +
 		"`spec.tls` by itself works only if the entry point has TLS, as the chart's does. " +
 		"Without `router.entrypoints`, HTTPS also if only that serves the route. " +
-		"Another entry point has the port of its name in Traefik's Service.",
+		"An entry point with another name has the port of that name in Traefik's Service.",
 	Controllers:        []string{"traefik.io/"},
 	Classes:            []string{"traefik"},
 	AnnotationPrefixes: []string{"traefik.ingress.kubernetes.io/"},
@@ -59,9 +59,7 @@ func traefikPortName(entryPoint string) string {
 
 func traefikListeners(ingress *networkingv1.Ingress, l Listeners) (Listeners, *endpoint.Problem) {
 	entryPoints := commaList(strings.ToLower(ingress.Annotations[traefikRouter+"entrypoints"]))
-	if len(entryPoints) > 0 && !slices.Contains(entryPoints, "web") && !slices.Contains(entryPoints, "websecure") {
-		l.Name = entryPoints[0]
-	}
+	l.Names = entryPoints
 	switch {
 	case traefikRouterHasTLS(ingress.Annotations), slices.Equal(entryPoints, []string{"websecure"}):
 		l.HTTP = 0

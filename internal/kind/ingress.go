@@ -33,7 +33,7 @@ func describeIngress(reader kube.Reader, ingress *networkingv1.Ingress) Descript
 	secure := Listener{Scheme: "https", Port: cmp.Or(listeners.HTTPS, 443)}
 	plain := Listener{Scheme: "http", Port: cmp.Or(listeners.HTTP, 80)}
 	frontend.Listeners = []Listener{plain, secure}
-	frontend.ListenerName = listeners.Name
+	frontend.ListenerNames = listeners.Names
 	frontend.Unprofiled = frontend.Unprofiled || listeners.Unsure
 
 	missingMiddleware := annotatedMiddlewares(controller.NewMiddlewares(reader), frontend, ingress)

@@ -2,6 +2,7 @@ package kind
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 )
@@ -20,34 +21,45 @@ func (k *Kind) Rival(frontend *Frontend) *Kind {
 	return nil
 }
 
-// ShareEntryPoint reports whether Traefik serves two routes at one entry point, where one is an Ingress's and the
-// other an IngressRoute's.
-func ShareEntryPoint(a, b Route) bool {
-	areServed := isServedByTraefik(a) && isServedByTraefik(b)
-	return areServed && a.URL.Scheme == b.URL.Scheme && entryPointOf(a) == entryPointOf(b)
-}
-
-// isServedByTraefik is false for those of an Ingress's routes that are there only in case url_scheme asks for them.
-func isServedByTraefik(route Route) bool {
-	switch {
-	case route.Frontend.Profile != controller.Traefik:
+// ShareEntryPoint reports whether Traefik serves a route of the rival kind at the entry point of an object's own route.
+func ShareEntryPoint(own, rival Route) bool {
+	if own.URL.Scheme != rival.URL.Scheme || rival.Frontend.Profile != controller.Traefik {
 		return false
-	case route.Listener != "":
-		return true
-	case route.URL.Scheme == "http":
-		return route.PlainPort != 0
 	}
-	return route.IsKnownFor(route.Host)
+	if own.Listener != "" {
+		return ingressIsAt(rival, entryPoint(own.Listener, false))
+	}
+	// Our own route is an Ingress's. Its listener has a name only if it is not on a usual port.
+	theirs := entryPoint(rival.Listener, false)
+	return slices.ContainsFunc(own.Frontend.Listeners, func(ours Listener) bool {
+		isInUse := ours.Scheme == own.URL.Scheme && ours.Port == own.URL.Port
+		if ours.Name != "" {
+			ours = entryPoint(ours.Name, false)
+		}
+		return isInUse && isSameEntryPoint(ours, theirs)
+	})
 }
 
-// entryPointOf is the same for all spellings of an entry point's name. Where a route names none, it is the usual one.
-func entryPointOf(route Route) Listener {
-	name := cmp.Or(route.Listener, route.Frontend.ListenerName)
-	if name == "" {
-		return Listener{Port: route.URL.Port}
+// ingressIsAt reports whether Traefik serves an Ingress's route at an entry point, with the route's scheme.
+func ingressIsAt(route Route, point Listener) bool {
+	names := route.Frontend.ListenerNames
+	if len(names) == 0 {
+		// Whether other entry points serve such an Ingress depends on Traefik's own settings.
+		names = []string{"web", "websecure"}
 	}
-	if usual := entryPoint(name, false).Port; usual != 0 {
-		return Listener{Port: usual}
+	isNamed := slices.ContainsFunc(names, func(name string) bool {
+		return isSameEntryPoint(point, entryPoint(name, false))
+	})
+	if route.URL.Scheme == "http" {
+		return isNamed && route.PlainPort != 0
 	}
-	return Listener{Name: controller.Traefik.PortNameOf(name)}
+	return isNamed && (point.Scheme == "https" || route.IsKnownFor(route.Host))
+}
+
+// isSameEntryPoint allows for all spellings of a name.
+func isSameEntryPoint(a, b Listener) bool {
+	if cmp.Or(a.Port, b.Port) != 0 {
+		return a.Port == b.Port
+	}
+	return controller.Traefik.PortNameOf(a.Name) == controller.Traefik.PortNameOf(b.Name)
 }

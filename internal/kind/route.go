@@ -186,9 +186,9 @@ type Frontend struct {
 
 	// Listeners are all of its ports, whether or not the route uses them.
 	Listeners []Listener
-	// ListenerName is set if an Ingress names its listener. The port of that name in the controller's Service then
-	// takes the place of the usual ones.
-	ListenerName string
+	// ListenerNames are those that an Ingress asks for. Unless one is a usual name, the ports of those names in the
+	// controller's Service take the place of the usual ports.
+	ListenerNames []string
 	// Profile is never nil. Unprofiled is true if it is unknown, or only guessed, whether HTTP is served.
 	Profile    *controller.Profile
 	Unprofiled bool

@@ -3,6 +3,7 @@ package resolve
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -53,29 +54,53 @@ func (in inputs) withNamedPorts(routes []kind.Route) ([]kind.Route, *endpoint.Pr
 		Advise("Expose it there under that name, set {ingress_controller} to a Service that does, or set {external_port}.")
 }
 
-// onNamedListener moves an Ingress's routes to the port of the listener that it names. They stay on the usual ports
-// if that is one of them, or if the controller's Service does not show it. Such routes all have one frontend.
-func (in inputs) onNamedListener(routes []kind.Route) []kind.Route {
-	if len(routes) == 0 || routes[0].Frontend.ListenerName == "" {
+// onNamedListeners moves an Ingress's routes to the ports of the listeners that it names. They stay on the usual ports
+// unless the controller's Service shows another. Such routes all have one frontend.
+func (in inputs) onNamedListeners(routes []kind.Route) []kind.Route {
+	if len(routes) == 0 || !controller.HasOnlyOwnNames(routes[0].Frontend.ListenerNames) {
 		return routes
 	}
 	frontend := *routes[0].Frontend
 	// Resolve reports any problem when it looks for the controller.
 	search, _ := in.findController(&frontend)
-	port := portNamed(search.Service, frontend.Profile, frontend.ListenerName)
-	if port == 0 || port == 80 || port == 443 {
+	var exposed []kind.Listener
+	for _, name := range frontend.ListenerNames {
+		if port := portNamed(search.Service, frontend.Profile, name); port != 0 {
+			exposed = append(exposed, kind.Listener{Name: name, Port: port})
+		}
+	}
+	if !slices.ContainsFunc(exposed, func(l kind.Listener) bool { return l.Port != 80 && l.Port != 443 }) {
 		return routes
 	}
-	frontend.Listeners = []kind.Listener{{Scheme: "http", Port: port}, {Scheme: "https", Port: port}}
+
+	plain := likeliestFor("http", exposed)
+	secure := likeliestFor("https", exposed)
+	frontend.Listeners = []kind.Listener{plain, secure}
 	moved := slices.Clone(routes)
 	for i := range moved {
-		moved[i].Frontend = &frontend
-		moved[i].URL.Port = port
-		if moved[i].PlainPort != 0 {
-			moved[i].PlainPort = port
+		route := &moved[i]
+		route.Frontend = &frontend
+		route.URL.Port = plain.Port
+		if route.URL.Scheme == "https" {
+			route.URL.Port = secure.Port
+		}
+		if route.PlainPort != 0 {
+			route.PlainPort = plain.Port
 		}
 	}
 	return moved
+}
+
+// likeliestFor picks the listener for a scheme. Only the controller's own settings say which of them have TLS,
+// so this goes by their names and numbers, and else takes the first.
+func likeliestFor(scheme string, listeners []kind.Listener) kind.Listener {
+	i := slices.IndexFunc(listeners, func(l kind.Listener) bool {
+		seemsSecure := l.Port%1000 == 443 || strings.Contains(l.Name, "secure") || strings.Contains(l.Name, "https")
+		return seemsSecure == (scheme == "https")
+	})
+	chosen := listeners[max(0, i)]
+	chosen.Scheme = scheme
+	return chosen
 }
 
 // portNamed returns the number of the port that leads to a listener, or 0. service may be nil.

@@ -81,8 +81,10 @@ func (in inputs) neighbourhood(k *kind.Kind, found Resolution, routes []kind.Rou
 	if rival == nil || n.controller == nil {
 		return n
 	}
-	// It is no doubt if the rival is not installed, or if a role covers only the kind that its user has.
-	if err := n.addList(rival).UnlessForbidden(); err != nil && !err.Has(endpoint.KindMissing) {
+	// It is no doubt if the rival is not installed, or if RBAC forbids listing it.
+	err := n.addList(rival)
+	isExcused := err == nil || err.Has(endpoint.KindMissing) || (err.Has(endpoint.Forbidden) && !err.TooMany)
+	if !isExcused {
 		n.unread = err
 	}
 	return n
@@ -214,7 +216,7 @@ func (n *neighbourhood) gates() Gates {
 	case n.unread.TooMany:
 		return Gates{Warnings: endpoint.Warnings{endpoint.Warningf(endpoint.NeighboursUnread,
 			"There are more than %d objects of the kind %s, "+consequence+" Set {probe.body_regex} to tell them apart.",
-			kube.IndexLimit, n.kind.Name)}}
+			kube.IndexLimit, n.unread.Ref.Resource.Kind)}}
 	case n.unread.Has(endpoint.Forbidden):
 		return Gates{Warnings: endpoint.Warnings{endpoint.Warningf(endpoint.NeighboursUnread,
 			"RBAC does not allow this user to %s, "+consequence+" Grant that, or set {probe.body_regex}.",

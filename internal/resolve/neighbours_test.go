@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 )
 
 const (
@@ -186,24 +188,67 @@ func TestAnIngressAndAnIngressRouteWithOneRule(t *testing.T) {
 		"on one entry point":  {objects: installed(newRoute("entryPoints: [webInternal]"), oldIngress(router+"entrypoints: webInternal")), want: taken},
 		"a newer but longer one": {want: "by the length of its rule",
 			objects: installed(routedBy("web, "+present, "Host(`shop.test`)", "", ""), ruled("new, "+later, "shop.test/=new"))},
-		"the same backend":    {objects: installed(newRoute(""), ruled("old, "+earlier, "shop.test/=web"))},
-		"we have priority":    {objects: installed(routedBy("web, "+present, match, "priority: 900", ""), oldIngress(""))},
-		"only it has TLS":     {objects: installed(newRoute("entryPoints: [web]"), oldIngress(router+`tls: "true"`))},
-		"only we have TLS":    {objects: installed(newRoute("tls: {}"), oldIngress(""))},
-		"another entry point": {objects: installed(newRoute(""), oldIngress(router+"entrypoints: webInternal"))},
-		"another class":       {objects: installed(newRoute("ingressClassName: inner"), oldIngress(""))},
-		"another controller":  {objects: given(newRoute(""), oldIngress(""), class(byNginx.controller), traefikChart)},
+		"the same backend":          {objects: installed(newRoute(""), ruled("old, "+earlier, "shop.test/=web"))},
+		"we have priority":          {objects: installed(routedBy("web, "+present, match, "priority: 900", ""), oldIngress(""))},
+		"only it has TLS":           {objects: installed(newRoute("entryPoints: [web]"), oldIngress(router+`tls: "true"`))},
+		"websecure has TLS for all": {objects: installed(newRoute("tls: {}"), oldIngress("")), want: taken},
+		"it names both usual ones":  {objects: installed(newRoute("entryPoints: [websecure]"), oldIngress(router+`entrypoints: "web,websecure"`)), want: taken},
+		"ours is its second":        {objects: installed(newRoute("entryPoints: [webInternal]"), oldIngress(router+`entrypoints: "web,webInternal"`)), want: taken},
+		"only we have TLS":          {objects: installed(newRoute("entryPoints: [webInternal], tls: {}"), oldIngress(router+"entrypoints: webInternal"))},
+		"it is only on web":         {objects: installed(newRoute("tls: {}"), oldIngress(router+"entrypoints: web"))},
+		"another entry point":       {objects: installed(newRoute(""), oldIngress(router+"entrypoints: webInternal"))},
+		"another class":             {objects: installed(newRoute("ingressClassName: inner"), oldIngress(""))},
+		"another controller":        {objects: given(newRoute(""), oldIngress(""), class(byNginx.controller), traefikChart)},
 	})
 
 	newIngress := ruled("web, "+present, "shop.test/=web")
 	oldRoute := routedBy("old, "+earlier, match, "", "")
+	internalIngress := ruled("web, "+present+", annotations: {"+router+"entrypoints: webInternal}", "shop.test/=web")
+	internalRoute := routedBy("old, "+earlier, match, "", "entryPoints: [webInternal]")
 	secondTraefik := strings.NewReplacer("edge", "inner", "203.0.113.7", "10.0.0.7").Replace(traefikChart)
 	checkTaken(t, "Ingress", map[string]row{
-		"by an older IngressRoute": {objects: installed(newIngress, oldRoute), want: "IngressRoute shop/old, which is older"},
-		"a newer one":              {objects: installed(newIngress, routedBy("new, "+later, match, "", ""))},
-		"one of two Traefiks":      {objects: installed(newIngress, oldRoute, secondTraefik)},
-		"we are not on Traefik":    {objects: given(newIngress, oldRoute, class(byNginx.controller), traefikChart)},
+		"by an older IngressRoute":  {objects: installed(newIngress, oldRoute), want: "IngressRoute shop/old, which is older"},
+		"a newer one":               {objects: installed(newIngress, routedBy("new, "+later, match, "", ""))},
+		"on an entry point of ours": {objects: installed(internalIngress, internalRoute), want: "IngressRoute shop/old"},
+		"only we are there":         {objects: installed(internalIngress, oldRoute)},
+		"only it is there":          {objects: installed(newIngress, internalRoute)},
+		"one of two Traefiks":       {objects: installed(newIngress, oldRoute, secondTraefik)},
+		"we are not on Traefik":     {objects: given(newIngress, oldRoute, class(byNginx.controller), traefikChart)},
 	})
+}
+
+// failingRival fails the index of IngressRoutes in all namespaces.
+type failingRival struct {
+	kube.Reader
+	err kube.Error
+}
+
+func (r failingRival) Read(ref kube.Ref) ([]kube.Object, *kube.Error) {
+	if ref.Resource.Kind != "IngressRoute" || ref.Namespace != "" {
+		return r.Reader.Read(ref)
+	}
+	r.err.Ref = ref
+	return nil, &r.err
+}
+
+func TestWhenTheOtherKindCannotBeListed(t *testing.T) {
+	objects := kubetest.New(ruled("web", "shop.test/=web"), class(byTraefik.controller), traefikChart)
+	asked := query{Kind: "Ingress", Namespace: "shop", Name: "web", From: endpoint.FromAuto, Neighbours: true}
+	for name, c := range map[string]struct {
+		err             kube.Error
+		doubt, notReady bool
+	}{
+		"not installed":   {err: kube.Error{Code: endpoint.KindMissing}},
+		"forbidden":       {err: kube.Error{Code: endpoint.Forbidden}},
+		"too many":        {err: kube.Error{Code: endpoint.Forbidden, TooMany: true}, doubt: true},
+		"the API is down": {err: kube.Error{Code: endpoint.APIUnavailable}, notReady: true},
+	} {
+		got := Resolve(failingRival{objects, c.err}, asked, endpoint.Site{})
+		hasDoubt := strings.Contains(fmt.Sprint(got.Warnings), "objects of the kind IngressRoute")
+		if hasDoubt != c.doubt || (got.NotReady != nil) != c.notReady {
+			t.Errorf("%s: got the warnings %v and the problem %v", name, got.Warnings, got.NotReady)
+		}
+	}
 }
 
 func TestSiblings(t *testing.T) {

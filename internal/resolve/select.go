@@ -37,7 +37,7 @@ func (in inputs) selectRoute(routes []kind.Route) (selection, *endpoint.Problem)
 
 // selectRule picks among the routes that a controller serves.
 func (in inputs) selectRule(routes []kind.Route) (selection, *endpoint.Problem) {
-	routes, problem := in.withNamedPorts(in.onNamedListener(routes))
+	routes, problem := in.withNamedPorts(in.onNamedListeners(routes))
 	if problem != nil {
 		return selection{}, problem
 	}

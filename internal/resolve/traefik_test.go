@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -46,6 +47,36 @@ func TestAnIngressOnAnEntryPointOfItsOwn(t *testing.T) {
 		objects := append(c.by.serving(c.annotations, shopRule), traefikChart)
 		if got := urlOf(row{objects: objects}); got != c.want {
 			t.Errorf("%s: got %s, want %s", c.annotations, got, c.want)
+		}
+	}
+}
+
+func TestSeveralEntryPointsOfAnIngress(t *testing.T) {
+	for _, c := range []struct{ entryPoints, tls, want string }{
+		{"webInternal,websecure-internal", shopTLS, "https://shop.test:8443"},
+		{"websecure-internal,webInternal", "", "http://shop.test:8080"},
+		{"not-in-the-service,webInternal", "", "http://shop.test:8080"},
+		{"webInternal,https", shopTLS, "https://shop.test"},
+	} {
+		objects := append(byTraefik.serving(`@router.entrypoints: "`+c.entryPoints+`"`, c.tls+shopRule), traefikChart)
+		if got := urlOf(row{objects: objects}); got != c.want {
+			t.Errorf("%s: got %s, want %s", c.entryPoints, got, c.want)
+		}
+	}
+}
+
+func TestABalancerEndsTLSOnlyForItsOwnEntryPoint(t *testing.T) {
+	const aws = "service.beta.kubernetes.io/aws-load-balancer-"
+	for _, c := range []struct{ entryPoint, sslPorts, want string }{
+		{"web", "443", "https://shop.test"},
+		{"webInternal", "443", "http://shop.test:8080"},
+		{"webInternal", "443,8080", "https://shop.test:8080"},
+	} {
+		annotations := "annotations: {" + aws + "ssl-cert: arn, " + aws + `ssl-ports: "` + c.sslPorts + `"}, labels:`
+		traefik := strings.Replace(traefikChart, "labels:", annotations, 1)
+		objects := append(byTraefik.serving("@router.entrypoints: "+c.entryPoint, shopRule), traefik)
+		if got := urlOf(row{objects: objects}); got != c.want {
+			t.Errorf("%s with TLS on %s: got %s, want %s", c.entryPoint, c.sslPorts, got, c.want)
 		}
 	}
 }
