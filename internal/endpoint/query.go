@@ -113,6 +113,9 @@ type ObjectName struct{ Namespace, Name string }
 
 func (n ObjectName) String() string { return strings.TrimPrefix(n.Namespace+"/"+n.Name, "/") }
 
+// ProxyLag is how long proxies may go on using a pod that has begun to terminate, or that a route no longer leads to.
+const ProxyLag = 15 * time.Second
+
 // Site describes the cluster, and where this process runs relative to it.
 type Site struct {
 	// Server is the API server's URL, without credentials.

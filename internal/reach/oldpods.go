@@ -18,9 +18,9 @@ const OldPodRunning endpoint.Code = "old pod still running"
 func usedUntil(pod resolve.OldPod, firstSeen time.Time, site endpoint.Site) time.Time {
 	latestStart, isKnown := site.LocalTime(pod.LeftAt.Time)
 	if isKnown && !pod.LeftAt.IsZero() && latestStart.Before(firstSeen) {
-		return latestStart.Add(resolve.ProxyLag)
+		return latestStart.Add(endpoint.ProxyLag)
 	}
-	return firstSeen.Add(resolve.ProxyLag)
+	return firstSeen.Add(endpoint.ProxyLag)
 }
 
 // OldPodLog has when each old pod was first seen.
@@ -60,7 +60,7 @@ func stillInUse(pod resolve.OldPod) *endpoint.Problem {
 			pod.Edited, pod.ObjectName)
 	}
 	return problem.Advise("Raise {timeout}. The wait goes on when the pod has stopped, or after %s. "+
-		"With {wait_for_rollout=false}, an old pod's answer counts.", resolve.ProxyLag)
+		"With {wait_for_rollout=false}, an old pod's answer counts.", endpoint.ProxyLag)
 }
 
 // see returns when the pod was first seen in its present state.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,9 +13,6 @@ import (
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
-
-// ProxyLag is how long proxies may go on using a pod that has begun to terminate, or that a route no longer leads to.
-const ProxyLag = 15 * time.Second
 
 // OldPod is a pod of an older revision that has left the EndpointSlices but still runs, so a proxy may still use it.
 type OldPod struct {

@@ -24,7 +24,7 @@ import (
 func (in inputs) checkSwitch(object kube.Object, route kind.Route) Gates {
 	services := in.selectingServices(route)
 	edited := lastEdit(in.query.Kind, object, services)
-	if edited.at.IsZero() || in.site.IsOlderThan(edited.at.Time, ProxyLag) {
+	if edited.at.IsZero() || in.site.IsOlderThan(edited.at.Time, endpoint.ProxyLag) {
 		return Gates{}
 	}
 
