@@ -61,8 +61,10 @@ demo bench: tools build
 
 test: tools test-unit test-acceptance
 
+# Go 1.26's race detector can crash when two threads run timers of one synctest bubble at once (golang/go#78156).
+# It finds races by their lack of order, so it needs no second thread.
 test-unit: need-go need-cc
-	go test -race ./...
+	go test -race -cpu=1 ./...
 
 test-acceptance: tools $(TEST_NEEDS) $(if $(packages.$(CLI)),$(call installed,$(CLI)))
 	@test -n '$(cli.$(CLI))' || { echo 'CLI must be terraform, opentofu or terraform-1.5.'; exit 1; }

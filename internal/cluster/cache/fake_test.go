@@ -165,10 +165,10 @@ func (a *fakeAPI) since(version int, ref kube.Ref) (selected, others []kube.Obje
 }
 
 func pass(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
+	// A timer that is due from the start can crash the race detector under synctest, and a context makes none.
+	passing, cancel := context.WithTimeout(ctx, d)
+	defer cancel()
+	<-passing.Done()
 	return ctx.Err() == nil
 }
 
