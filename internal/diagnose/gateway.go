@@ -62,8 +62,9 @@ func gatewayWithoutController(d *diagnosis) *finding {
 // remedies are by the reason of a condition of the Gateway API or of an OpenShift router.
 var remedies = map[string]finding{
 	"NotAllowedByListeners": {
-		cause: say("The Gateway does not admit this route; by default a listener takes routes from its own namespace only."),
-		next:  say("Widen allowedRoutes on a listener whose protocol suits the route's kind, or move the route."),
+		cause: say("No listener admits this route, since each takes only the kinds that suit its protocol, " +
+			"and by default only from its Gateway's namespace."),
+		next: say("Widen allowedRoutes on a listener whose protocol suits the route's kind, or move the route."),
 	},
 	"NoMatchingListenerHostname": {
 		cause: say("None of the route's hostnames falls under a listener's hostname; " +
