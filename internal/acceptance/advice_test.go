@@ -19,6 +19,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/dnsserver"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/testcluster/pki"
 )
 
@@ -217,6 +218,24 @@ func TestAdviceOnAddresses(t *testing.T) {
 			w.backend(name, corev1.ServiceTypeClusterIP)
 			return w.strayIngress(name, "stray", w.host("*"), "", w.proxyFor(w.host("app")))
 		}},
+		"other-parent": {"gateway", func(w *world, name string) settings {
+			w.backend(name, corev1.ServiceTypeClusterIP)
+			w.stoodInGateway("second", w.proxyFor(w.host(name)))
+			w.Apply(`{apiVersion: %s, kind: HTTPRoute, metadata: {name: %s},
+  spec: {parentRefs: [{name: absent}, {name: second}], hostnames: [%q], rules: [{backendRefs: [{name: %[2]s, port: 80}]}]},
+  status: {parents: [{parentRef: {name: second}, controllerName: example.com/other,
+    conditions: [{type: Accepted, status: "True", %[4]s}, {type: ResolvedRefs, status: "True", %[4]s}]}]}}`,
+				gatewayAPI, name, w.host(name), current)
+			return settings{"kind": `"HTTPRoute"`}
+		}},
+		"shared-name": {"probe.shared_name", func(w *world, name string) settings {
+			w.backend(name, corev1.ServiceTypeClusterIP)
+			ours := w.proxyFor(w.host(name))
+			zone.Add(w.host(name)+". 60 A "+ours, w.host(name)+". 60 A "+testcluster.PublicIP())
+			arguments := w.strayIngress(name, "stray", w.host(name), "", ours)
+			arguments["until"] = `"live"`
+			return arguments
+		}},
 		"public": {"expect_exposure", func(w *world, name string) settings {
 			w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: %s, annotations: {networking.gke.io/load-balancer-type: Internal}},
   spec: {type: LoadBalancer, ports: [{port: 80}]}}`, name)
@@ -258,6 +277,15 @@ func TestAdviceOnBackendsAndProbes(t *testing.T) {
 			w.Publish(name, w.listening())
 			return settings{"min_backends": "0"}
 		}},
+		"doubted": {"strict", func(w *world, name string) settings {
+			login := http.RedirectHandler("https://login.example.test/oauth2/authorize?client_id=shop", http.StatusFound)
+			ip := testcluster.PublicIP()
+			w.Serve(ip, 80, login)
+			w.backend(name, corev1.ServiceTypeClusterIP)
+			arguments := w.strayIngress(name, "stray", w.host(name), "", ip)
+			arguments["strict"] = "true"
+			return arguments
+		}},
 		"not-found":  {"probe.status", answering(http.NotFoundHandler(), settings{"probe.path": `"/healthz"`})},
 		"loop":       {"probe.status", answering(http.RedirectHandler("/", http.StatusFound), nil)},
 		"credential": {"url_scheme", answering(testcluster.Greet("plain"), settings{"probe.headers": `{Authorization = "Bearer x"}`})},
@@ -281,6 +309,61 @@ func TestAdviceOnBackendsAndProbes(t *testing.T) {
 			return arguments
 		}},
 	})
+}
+
+func TestAdviceOnASecondWayIn(t *testing.T) {
+	w := newWorld(t)
+	private := testcluster.PrivateIP()
+	w.Serve(private, 80, testcluster.Greet("inside"))
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web},
+  spec: {type: LoadBalancer, externalIPs: [%s], ports: [{port: 80}]}}`, w.listening())
+	w.Publish("web", private)
+	c := w.cli(w.provider() + settings{"min_backends": "0", "expect_exposure": `"internal"`}.block(w, "web"))
+	scope := c.applyFails().says("remove expect_exposure").proposed("address_scope")
+	c.configure(w.provider() + settings{"min_backends": "0", "address_scope": scope}.block(w, "web"))
+	c.apply()
+	c.has("web", values{"dns.values.#": "1", "dns.values.0": private})
+}
+
+func TestAdviceOnRolloutsThatCannotBeRead(t *testing.T) {
+	w := newWorld(t)
+	w.balancer("web")
+	provider := w.providerAt(w.Server, w.userWith(`{apiGroups: ["", discovery.k8s.io], resources: [services, endpointslices], verbs: [get, list, watch]}`))
+	c := w.cli(provider + settings{"wait_for_rollout": "true"}.block(w, "web"))
+	proposed := c.applyFails().proposed("wait_for_rollout")
+	c.configure(provider + settings{"wait_for_rollout": proposed}.block(w, "web"))
+	c.apply()
+	c.has("web", values{"ready": "true"})
+}
+
+func TestAdviceOnAMisspeltKind(t *testing.T) {
+	w := newWorld(t)
+	w.Apply(`{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 1}}`)
+	config := func(version, kind string) string {
+		return w.provider() + w.object("web", `api_version = %s; kind = %s; name = "web"; timeout = "0s"`, version, kind)
+	}
+	c := w.cli(config(`"policy/v1beta1"`, `"PodDisruptionBudgets"`))
+	failure := c.applyFails()
+	c.configure(config(failure.proposed("api_version"), failure.proposed("kind")))
+	c.apply()
+	c.must("show").says(`object_name = "web"`)
+}
+
+// TestAdviceOnAHiddenZone runs alone, since it changes the system resolver.
+func TestAdviceOnAHiddenZone(t *testing.T) {
+	w := worldIn(t, shared)
+	ip := w.listening()
+	privateIP := testcluster.PrivateIP()
+	private, err := dnsserver.Start(privateIP+":53", "hidden.example.com. A "+ip)
+	w.Check(err)
+	defer private.Stop()
+	w.cachingResolver("127.0.0.56", "example.com", "forward-zone:", "  name: hidden.example.com", "  forward-addr: "+privateIP)
+	wait := urlWait("hidden", `url = "http://hidden.example.com"; timeout = "0s"`)
+	c := w.cli(providerWith() + wait)
+	lookup := c.applyFails().proposed("dns_lookup")
+	c.configure(providerWith("dns_lookup = "+lookup) + wait)
+	c.apply()
+	c.has("hidden", values{"addresses.0": ip})
 }
 
 // TestAdviceOnNodes runs alone, since all tests share the nodes.

@@ -24,7 +24,7 @@ func urlWait(name, arguments string, args ...any) string {
 }
 
 // cachingResolver makes unbound the system resolver until the test ends, and returns the server that it asks.
-func (w *world) cachingResolver(ip, zone string) *dnsserver.Server {
+func (w *world) cachingResolver(ip, zone string, moreConfig ...string) *dnsserver.Server {
 	program := testcluster.SystemProgram("unbound")
 	if program == "" {
 		w.t.Skip("needs the caching resolver unbound")
@@ -44,10 +44,11 @@ func (w *world) cachingResolver(ip, zone string) *dnsserver.Server {
   pidfile: ""
   use-syslog: no
   module-config: iterator
+%s
 forward-zone:
   name: "."
   forward-addr: %s
-`, ip, serverIP), 0o600))
+`, ip, strings.Join(moreConfig, "\n"), serverIP), 0o600))
 	w.server(ip+":53", program, "-d", "-c", config)
 	w.Check(testcluster.UseResolver(ip))
 	w.t.Cleanup(func() { w.Check(testcluster.UseResolver(testcluster.ResolverIP)) })
