@@ -94,7 +94,18 @@ func (r statusReport) notes() []string {
 	if isName && r.isReady() && r.request.Until < endpoint.StageLive {
 		notes = append(notes, "The DNS record and the certificate were not checked. To check them, add --until live.")
 	}
+	if r.isReady() && r.missesAskedPort() {
+		notes = append(notes, fmt.Sprintf("Port %d was not checked, only the URLs in the table. "+
+			"A CDN or a redirect may serve it. To check it, run explain with your URL.", r.request.Serving.Port))
+	}
 	return notes
+}
+
+// missesAskedPort reports whether the user's URL has a port that none of the rows has.
+func (r statusReport) missesAskedPort() bool {
+	port := r.request.Serving.Port
+	hasPort := func(row waiter.Row) bool { return endpoint.ParseURL(row.URL).Port == port }
+	return port != 0 && !slices.ContainsFunc(r.Rows, hasPort)
 }
 
 // rowState is the first column.

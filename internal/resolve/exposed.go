@@ -139,9 +139,11 @@ func (e Exposed) withOnlyPath(path string) Exposed {
 }
 
 // withListener picks the URL's scheme and port, where the object is known to have them.
-// It may not, as a CDN or balancer in front can end TLS.
-func (e Exposed) withListener(routes []kind.Route, url endpoint.URL) Exposed {
-	i := slices.IndexFunc(routes, func(r kind.Route) bool { return r.URL.Port == url.Port && r.IsKnownFor(url.Host) })
+// It may not, as a CDN in front can end TLS. isDirect rules such a CDN out.
+func (e Exposed) withListener(routes []kind.Route, url endpoint.URL, isDirect bool) Exposed {
+	i := slices.IndexFunc(routes, func(r kind.Route) bool {
+		return r.URL.Port == url.Port && (isDirect || r.IsKnownFor(url.Host))
+	})
 	switch {
 	case i < 0 || url.Port == 0:
 	case e.kind.Has(kind.OwnPorts):

@@ -19,7 +19,8 @@ type claim struct {
 
 // Serving returns the objects whose rules name a URL's host, each with a query for only that host.
 // As in a controller, an exact host beats a wildcard. If the URL has a path, the longest rule that matches it wins.
-func Serving(reader kube.Reader, all []Exposed, url endpoint.URL) []Exposed {
+// isDirect says that the host must lead to the objects' own addresses.
+func Serving(reader kube.Reader, all []Exposed, url endpoint.URL, isDirect bool) []Exposed {
 	var claims []claim
 	for _, one := range all {
 		// A Gateway answers for its hosts even if no route does, so it says nothing about a site.
@@ -38,7 +39,7 @@ func Serving(reader kube.Reader, all []Exposed, url endpoint.URL) []Exposed {
 	}
 	var serving []Exposed
 	for _, c := range claims {
-		one := c.withHost(url.Host).withListener(c.routes, url)
+		one := c.withHost(url.Host).withListener(c.routes, url, isDirect)
 		route, length := c.longestMatch(url)
 		switch {
 		case len(c.routes) == 0, longest < 0 && withoutSlash(url.Path) == "":
@@ -106,7 +107,7 @@ func AtAddresses(reader kube.Reader, all []Exposed, url endpoint.URL, addresses 
 		if !host.IsIP() {
 			one = one.withHost(url.Host)
 		}
-		found = append(found, one.withListener(routes, url))
+		found = append(found, one.withListener(routes, url, true))
 	}
 	return found
 }

@@ -119,7 +119,8 @@ func (s survey) list(ctx context.Context, reader kube.Reader) ([]resolve.Exposed
 	if url.Host == "" || len(objects) == 0 {
 		return objects, result
 	}
-	serving := resolve.Serving(reader, objects, url)
+	isDirect := s.request.Until == endpoint.StageLive && !s.request.Probe.BehindCDN
+	serving := resolve.Serving(reader, objects, url, isDirect)
 	if len(serving) == 0 {
 		serving = resolve.AtAddresses(reader, objects, url, s.addressesOf(ctx, url.Host))
 		result.ByAddress = len(serving) > 0
