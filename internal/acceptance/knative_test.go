@@ -58,6 +58,9 @@ func TestKnativeFromZeroNodes(t *testing.T) {
   spec: {reachability: Unreachable, protocolType: http1, scaleTargetRef: {name: model-00001-deployment}},
   status: {desiredScale: 0, serviceName: model-00001, metricsServiceName: model-00001-private, conditions: [{type: Ready, status: "False", reason: NoTraffic}]}}`)
 	c.applyFails().about("k8sreach_wait.model").says("is running, yet Revision model-00001 still says Unschedulable", "wants 0 replicas", "Make a new revision")
+	sh := w.shell().withKubeconfig()
+	table, _ := sh.run(1, "k8sreach status")
+	table.hasRows(map[string]string{"knativeservice/model": "^failed .*Unschedulable"})
 	if requests.Load() != 0 {
 		t.Error("a Service that was not ready was probed")
 	}
@@ -73,6 +76,8 @@ func TestKnativeFromZeroNodes(t *testing.T) {
 	if requests.Load() < 3 {
 		t.Errorf("the wait ended after %d requests, before the cold start did", requests.Load())
 	}
+	table, _ = sh.run(0, "k8sreach status %s", w.host("model"))
+	table.hasRows(map[string]string{"knativeservice/model": "^ready"})
 	w.applyExample("knative").says("http://"+w.host("model"), ip)
 }
 

@@ -217,6 +217,11 @@ func TestGRPCAndTLSRoutes(t *testing.T) {
 	c.has("service", values{"url": "grpc://" + w.host("moved") + ":80"})
 	out.about("k8sreach_wait.sick").says("says NOT_SERVING")
 	out.about("k8sreach_wait.misplaced").says("allows TCPRoutes", "whose protocol suits")
+	table, _ := w.shell().withKubeconfig().run(1, "k8sreach status -l app=shop")
+	table.hasRows(map[string]string{
+		"grpcroute/sick": "^failed .*NOT_SERVING", "tcproute/misplaced": "^failed .*suit its protocol",
+		"grpcroute/api": "^ready", "grpcroute/service": "^ready", "grpcroute/method": "^ready", "tlsroute/db": "^ready",
+	})
 
 	c.configure(w.provider() + w.wait("a", `kind = "TCPRoute"; name = "a"; rule_host = "a.test"`) + w.wait("b", `kind = "TLSRoute"; name = "b"; rule_path = "/b"`))
 	c.mustFail("validate").says("rule_host does not apply to the kind TCPRoute", "rule_path does not apply to the kind TLSRoute")
@@ -425,6 +430,8 @@ func TestIngressRouteFindsTraefik(t *testing.T) {
 	c := w.cli(w.provider() + w.wait("shop", `kind = "IngressRoute"; name = "shop"; timeout = "1m"`))
 	c.apply()
 	c.has("shop", values{"url": "http://" + w.host("shop"), "address": testcluster.TraefikIP, "cluster_url": "http://traefik." + w.Name + ".svc.cluster.local"})
+	table, _ := w.shell().withKubeconfig().run(0, "k8sreach status %s", w.host("shop"))
+	table.hasRows(map[string]string{"ingressroute/shop": "^ready"})
 }
 
 // standInProxy answers for itself until its third request for the host and path, and then as the application.
@@ -494,4 +501,8 @@ func TestVirtualServiceAndOpenShiftRoute(t *testing.T) {
 	c.has("shop", values{"address": w.host("shard")})
 	c.has("route", values{"address": w.host("shard")})
 	c.has("all", values{"endpoints.mesh.address": gatewayIP})
+	table, _ := w.shell().withKubeconfig().run(1, "k8sreach status")
+	table.hasRows(map[string]string{
+		"virtualservice/mesh": "^ready", "openshiftroute/shop": "^ready", "service/gateway": "^failed .*matches no pod",
+	})
 }
