@@ -161,3 +161,27 @@ func TestWhatAPlanOfIngressesCosts(t *testing.T) {
 		t.Error("that is more than 260")
 	}
 }
+
+func TestASelectorThatTakesAnotherRelease(t *testing.T) {
+	w := newWorld(t)
+	pod := func(release, ready string) {
+		w.Apply(`{apiVersion: v1, kind: Pod, metadata: {name: %s, labels: {app: web, app.kubernetes.io/instance: %[1]s}},
+  spec: {nodeName: node-1, containers: [{name: app, image: app}]},
+  status: {phase: Running, podIP: %[2]s, podIPs: [{ip: %[2]s}], conditions: [{type: Ready, status: %[3]q}]}}`,
+			release, testcluster.PrivateIP(), ready)
+	}
+	w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: web, labels: {app.kubernetes.io/instance: ours}},
+  spec: {type: LoadBalancer, selector: {app: web}, ports: [{name: http, port: 80}]}}`)
+	w.Publish("web", w.listening())
+	pod("ours", "False")
+	pod("theirs", "True")
+	w.awaitBackend("web")
+	look := func(arguments string) *cli { return w.cli(w.provider() + w.wait("web", `name = "web"; `+arguments)) }
+	look(`timeout = "0s"`).applyFails().says("no ready pod of its own release ours, and leads to pod theirs")
+	look(`min_backends = 0`).apply()
+
+	pod("ours", "True")
+	look("").apply().says("also leads to pod theirs", "app.kubernetes.io/instance=ours", "expect_labels")
+	look(`timeout = "0s"; strict = true`).applyFails().says("Another release may have answered")
+	look(`strict = true; expect_labels = {app = "web"}`).apply().neverSays("Warning")
+}

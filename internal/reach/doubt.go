@@ -36,6 +36,7 @@ var doubtKinds = map[endpoint.WarningCode]doubtKind{
 	endpoint.AccessDenied:       {passed: endpoint.StageBackends, isCommon: true},
 	endpoint.BalancerBypassed:   {passed: endpoint.StageBackends, isLasting: true},
 	endpoint.OnlyPublishedReady: {passed: endpoint.StageAddress, timeCanSettle: true},
+	endpoint.OtherRelease:       {passed: endpoint.StageAddress},
 	endpoint.RolloutUnknown:     {passed: endpoint.StageAddress},
 	endpoint.LacksRights:        {passed: endpoint.StageAddress, isLasting: true},
 	endpoint.NeighboursUnread:   {passed: endpoint.StageBackends, isLasting: true},

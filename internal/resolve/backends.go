@@ -57,6 +57,9 @@ func (in inputs) countBackends(route kind.Route) Gates {
 			gate.Endpoints = append(gate.Endpoints, one.address)
 		}
 		gates = gates.and(gate)
+		if len(ready) > 0 {
+			gates = gates.and(in.checkOtherRelease(route, backend, ready))
+		}
 		total += countPods(ready)
 		complete = complete && countable
 	}
