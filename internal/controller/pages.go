@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"regexp"
 	"strings"
 )
 
@@ -48,4 +49,14 @@ func IsHealthPath(path string) bool {
 // PlaceholderOf returns the controller that makes a certificate with this common name.
 func PlaceholderOf(commonName string) *Profile {
 	return find(func(p *Profile) bool { return p.Placeholder != "" && p.Placeholder == commonName })
+}
+
+var signature = regexp.MustCompile(`<hr><center>([^<]+)</center>`)
+
+// Signature returns the name under a stock page of nginx or one of its forks, which may send no Server header.
+func (page Page) Signature() string {
+	if found := signature.FindStringSubmatch(page.Body); found != nil {
+		return found[1]
+	}
+	return ""
 }

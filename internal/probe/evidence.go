@@ -57,7 +57,8 @@ func (e exchange) excerpt() string {
 // lead starts the advice when the answer says more than a proxy's stock page,
 // which only repeats the status and its own name.
 func (e exchange) lead() message.Text {
-	stock := strings.Fields(strings.ToLower(fmt.Sprint(e.reply, " temporarily time-out ", e.header.Get("Server"))))
+	names := e.header.Get("Server") + " " + e.page().Signature()
+	stock := strings.Fields(strings.ToLower(fmt.Sprint(e.reply, " temporarily time-out ", names)))
 	words := strings.Fields(strings.ToLower(e.excerpt()))
 	saysMore := slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(stock, word) })
 	if e.location() != "" || !saysMore {

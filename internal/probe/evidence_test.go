@@ -24,6 +24,7 @@ func TestEvidence(t *testing.T) {
 		"cleaned and short":    {500, "a\x1b[2J\nb" + strings.Repeat("c", 1000), Options{}, "a [2J b" + strings.Repeat("c", 143) + "...", true},
 		"a page's text":        {500, "<html><head><style>p{}</style></head><p>No &amp; no</p>", Options{}, "No & no", true},
 		"a stock page":         {502, "<html><h1>502 Bad Gateway</h1></html>", Options{}, "502 Bad Gateway", false},
+		"a signed stock page":  {502, "<h1>502 Bad Gateway</h1><hr><center>nginx</center>", Options{}, "502 Bad Gateway nginx", false},
 		"no binary":            {500, "\x00\x01\x02", Options{}, "", false},
 		"a redirect":           {302, "", Options{Status: statuses("200")}, "Location: https://sso.test/login", false},
 		"not with headers":     {503, said, Options{Headers: http.Header{"X-Key": {"secret"}}}, "", false},
