@@ -3,6 +3,7 @@ package controller
 import (
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -91,4 +92,9 @@ var kourier = &Profile{
 		{Namespace: "kourier-system", Name: "kourier"}, {Namespace: "knative-serving", Name: "kourier"},
 	},
 	NoRoute: isEnvoyPage, NoBackend: envoyNoBackend, UpstreamHeader: envoyUpstreamHeader,
+}
+
+// IsGatewayPod reports whether a pod is an Istio gateway, which runs the proxy alone and not beside an application.
+func IsGatewayPod(pod *corev1.Pod) bool {
+	return len(pod.Spec.Containers) == 1 && pod.Spec.Containers[0].Name == "istio-proxy"
 }

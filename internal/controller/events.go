@@ -3,6 +3,8 @@ package controller
 import (
 	"slices"
 	"strings"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 // IsSuccessEvent reports the reasons by which balancer controllers take back their earlier warnings.
@@ -21,4 +23,34 @@ func IsBalancerFinalizer(name string) bool {
 		"load-balancer", "service.k8s.aws/", "eks.amazonaws.com/", "gke.networking.io/", "service.k8s.alibaba/",
 	}
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(name, part) })
+}
+
+// unclearErrors are those whose words do not say what the user has to change.
+var unclearErrors = []struct {
+	phrases []string
+	next    message.Text
+}{{
+	phrases: []string{"CreateTargetGroupInput.Port", "Value '0' at 'port'", "TargetGroup port is empty"},
+	next: message.Textf("A backend Service has no node port, which the target type instance needs. "+
+		"Make it a NodePort, or choose the target type ip: on an Ingress, that is the annotation %starget-type: ip.",
+		albPrefix),
+}, {
+	phrases: []string{"couldn't auto-discover subnets", "unable to resolve at least one subnet"},
+	next: message.Textf("Tag subnets in two zones with kubernetes.io/role/elb=1 for a public balancer, " +
+		"or with kubernetes.io/role/internal-elb=1 for an internal one."),
+}, {
+	phrases: []string{"no certificate found for host"},
+	next: message.Textf("Have ACM issue a certificate for that host in the cluster's region, "+
+		"or name one in the annotation %scertificate-arn.", albPrefix),
+}}
+
+// NextStepFor returns what mends a controller's error. It is zero where the error says that itself.
+func NextStepFor(said string) message.Text {
+	isSaid := func(phrase string) bool { return strings.Contains(said, phrase) }
+	for _, unclear := range unclearErrors {
+		if slices.ContainsFunc(unclear.phrases, isSaid) {
+			return unclear.next
+		}
+	}
+	return message.Text{}
 }

@@ -2,8 +2,14 @@ package diagnose
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
 )
 
@@ -34,6 +40,39 @@ func (d *diagnosis) controllerWithoutService() *finding {
 		return nil
 	}
 	return d.podTrouble(pods).after(say("%s has no ready pod", d.profile().Name))
+}
+
+// parentWithoutPods finds a Gateway whose selector fits no pod, so that no proxy gets its routes.
+func parentWithoutPods(d *diagnosis) *finding {
+	isUnserved := d.is(endpoint.ControllerMissing) || d.unanswered() || d.lacksRoute()
+	if !isUnserved || !d.behindProxy() || len(d.Route.Frontend.Pods) == 0 {
+		return nil
+	}
+	selector := labels.Set(d.Route.Frontend.Pods)
+	service := d.Controller.Service
+	if service != nil && selector.AsSelector().Matches(labels.Set(service.Spec.Selector)) {
+		// The selector is the right one for this Service's pods.
+		return nil
+	}
+	pods, err := kube.Pods.Select(d, kube.Ref{Labels: selector.String(), Sample: true})
+	if err != nil || len(pods) > 0 {
+		return nil
+	}
+	keys := slices.Sorted(maps.Keys(selector))
+	similar, _ := kube.Pods.Select(d, kube.Ref{Labels: strings.Join(keys, ","), Sample: true})
+	found := &finding{
+		cause: say("No pod has the labels %s, which %s selects.", selector.String(), d.Route.Frontend.Subject),
+		next:  say("Install the gateway's pods, or correct spec.selector."),
+	}
+	similar = kube.Filter(similar, controller.IsGatewayPod)
+	if len(similar) > 0 {
+		theirs := labels.Set{}
+		for _, key := range keys {
+			theirs[key] = similar[0].Labels[key]
+		}
+		found.next = say("Correct the Gateway's spec.selector. Pod %s has %s.", kube.NameOf(similar[0]), theirs.String())
+	}
+	return found
 }
 
 func controllerPolicy(d *diagnosis) *finding {

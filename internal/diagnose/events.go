@@ -80,7 +80,8 @@ func controllerError(events []*corev1.Event) *finding {
 	}
 	return &finding{
 		cause: say("A controller reports an error, %s: %s.", warnings[0].Reason, quote(warnings[0].Message)),
-		next:  say("Correct what it names. Controllers retry by themselves, some only every 5 minutes."),
+		next: message.Or(controller.NextStepFor(warnings[0].Message),
+			say("Correct what it names. Controllers retry by themselves, some only every 5 minutes.")),
 	}
 }
 

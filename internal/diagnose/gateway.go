@@ -5,9 +5,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/message"
 )
 
 func gatewayWithoutController(d *diagnosis) *finding {
@@ -53,7 +55,8 @@ func gatewayWithoutController(d *diagnosis) *finding {
 	for _, condition := range gateway.Status.Conditions {
 		if condition.Status == metav1.ConditionFalse && condition.ObservedGeneration == gateway.Generation {
 			found.cause = say("The Gateway has %s=False (%s): %s.", condition.Type, condition.Reason, quote(condition.Message))
-			found.next = say("Correct what it names, or raise {timeout} if the controller is still at work.")
+			found.next = message.Or(controller.NextStepFor(condition.Message),
+				say("Correct what it names, or raise {timeout} if the controller is still at work."))
 		}
 	}
 	return found
@@ -159,5 +162,6 @@ func rejectedRoute(d *diagnosis) *finding {
 	if remedy, ok := remedies[d.Problem.Reason]; ok {
 		return &remedy
 	}
-	return &finding{next: say("Correct what the condition names. If that is unclear, the controller's log says more.")}
+	return &finding{next: message.Or(controller.NextStepFor(d.Problem.Text.String()),
+		say("Correct what the condition names. If that is unclear, the controller's log says more."))}
 }

@@ -38,7 +38,7 @@ var path = []link{
 	{broken: []rule{unusableNodes, unannouncedAddress}},
 	// The controller's pods.
 	{
-		broken:  []rule{controllerDown},
+		broken:  []rule{controllerDown, parentWithoutPods},
 		suspect: []rule{unfoundController, controllerPolicy, controllerTargetPort},
 	},
 	// The route.
@@ -51,7 +51,7 @@ var path = []link{
 	},
 	// The Service and its ports.
 	{
-		broken:  []rule{noSelector, unnamedTargetPort},
+		broken:  []rule{noSelector, portWithoutTCP, unnamedTargetPort},
 		suspect: []rule{backendPolicy, backendTargetPort, unhealthyAtBalancer},
 	},
 	// The workload.

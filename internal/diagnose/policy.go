@@ -65,6 +65,7 @@ func (d *diagnosis) blockingPolicy(h hop, from client) *finding {
 	number := targetNumber(pod, h.port)
 	policies, _ := kube.NetworkPolicies.Select(d, policiesIn(pod.Namespace))
 	var isolating []string
+	next := say("Add an ingress rule for that client and port.")
 	for _, policy := range policies {
 		types := policy.Spec.PolicyTypes
 		guardsIngress := len(types) == 0 || slices.Contains(types, networkingv1.PolicyTypeIngress)
@@ -75,6 +76,10 @@ func (d *diagnosis) blockingPolicy(h hop, from client) *finding {
 			if admitsPort(rule, pod, number) && d.admitsClient(rule, policy.Namespace, from) {
 				return nil
 			}
+			if admitsPort(rule, pod, h.port.Port) && !admitsPort(rule, pod, number) {
+				next = say("The policy %s opens the Service's port %d. It must name the pod's port %d instead.",
+					policy.Name, h.port.Port, number)
+			}
 		}
 		isolating = append(isolating, policy.Name)
 	}
@@ -84,7 +89,7 @@ func (d *diagnosis) blockingPolicy(h hop, from client) *finding {
 	return &finding{
 		cause: say("The NetworkPolicy %s isolates pod %s, and probably no rule admits %s to its port %d.",
 			message.List(isolating), kube.NameOf(pod), from.name, number),
-		next: say("Add an ingress rule for that client and port."),
+		next: next,
 	}
 }
 

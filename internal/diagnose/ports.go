@@ -102,6 +102,24 @@ func isProbed(pod *corev1.Pod, number int32) bool {
 
 func unnamedTargetPort(d *diagnosis) *finding { return firstOf(d.backendHops(), unnamedPort) }
 
+// portWithoutTCP finds a rule that sends TCP traffic to a port for UDP or SCTP, which most controllers leave out.
+func portWithoutTCP(d *diagnosis) *finding {
+	if !d.behindProxy() || d.Route.URL.Scheme == "udp" {
+		return nil
+	}
+	return firstOf(d.silentHops(), func(h hop) *finding {
+		if kube.IsTCP(h.port) {
+			return nil
+		}
+		return &finding{
+			cause: say("The port %s of %s has protocol: %s, but the controller sends TCP.",
+				kube.PortLabel(h.port), h, h.port.Protocol),
+			next: say("Give the Service a TCP port for this rule. Expose a %s port with a LoadBalancer instead.",
+				h.port.Protocol),
+		}
+	})
+}
+
 // unnamedPort finds a targetPort whose name no pod has.
 func unnamedPort(h hop) *finding {
 	name := h.port.TargetPort.StrVal

@@ -11,6 +11,21 @@ var dashboard = all(
 	kubetest.Service("web", "selector: {app: web}, ports: [{port: 443, targetPort: 8443}]"), kubetest.Slice("web", ""),
 	pod("web-1", "app: web", "ports: [{containerPort: 8443}], livenessProbe: {httpGet: {scheme: HTTPS, port: 8443}}", readyStatus))
 
+// behindIstio has the gateway as Istio's chart labels it, and a Gateway that selects a value of that label.
+func behindIstio(selected string) []string {
+	const istio = "networking.istio.io/v1"
+	return []string{
+		soundBackend,
+		kubetest.Object("v1", "Pod", "edge/gateway-1, labels: {istio: ingress}",
+			"spec: {containers: [{name: istio-proxy}]}, status: {"+readyStatus+"}"),
+		kubetest.Service("edge/gateway, labels: {istio: ingress}", "type: LoadBalancer, selector: {istio: ingress}, ports: [{port: 80}]", public),
+		kubetest.Object(istio, "Gateway", "front",
+			"spec: {selector: {istio: "+selected+`}, servers: [{port: {number: 80, name: http, protocol: HTTP}, hosts: ["*"]}]}`),
+		kubetest.Object(istio, "VirtualService", "web",
+			"spec: {hosts: [shop.example.com], gateways: [front], http: [{route: [{destination: {host: web}}]}]}"),
+	}
+}
+
 // TestPublicReports rebuilds endpoints that users have reported as never coming up.
 func TestPublicReports(t *testing.T) {
 	route := ingress(nginx, "", 80, public)
@@ -33,6 +48,18 @@ func TestPublicReports(t *testing.T) {
 		{name: "kubernetes/kubernetes 47711", want: []string{"name=nginx-ingress", "app=nginx-ingress"},
 			cluster: []string{balancer("", "selector: {name: nginx-ingress}, ports: [{port: 80}]", public),
 				pod("nginx-ingress-rc-mdwgn", "app: nginx-ingress", "", readyStatus)}},
+		{name: "kubernetes/ingress-nginx 5451", probed: answered(503), want: []string{"has protocol: UDP"},
+			cluster: []string{route, soundNginx, soundPod,
+				kubetest.Service("web", "selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080, protocol: UDP}]")}},
+		{name: "kubernetes-sigs/aws-load-balancer-controller 1695", want: []string{"target-type: ip"},
+			cluster: []string{ingress("ingress.k8s.aws/alb", "", 80, ""), soundBackend, event("Ingress-web", 1, "Warning", "FailedDeployModel",
+				"Failed deploy model due to InvalidParameter: 1 validation error(s) found.\n- minimum field value of 1, CreateTargetGroupInput.Port.\n")}},
+		{name: "rowanruseler/helm-charts 16", probed: answered(504), want: []string{"opens the Service's port 80", "pod's port 8080"},
+			cluster: []string{route, soundNginx, soundBackend, policy("web", "podSelector: {}, ingress: [{ports: [{port: 80}]}]")}},
+		{name: "istio/istio 36760", cluster: behindIstio("ingressgateway"), probed: refused,
+			want: []string{"No pod has the labels istio=ingressgateway", "edge/gateway-1 has istio=ingress.", "!ingress_controller"}},
+		{name: "istio/istio 36760, with the right selector", cluster: behindIstio("ingress"), probed: refused,
+			want: []string{"!No pod has the labels"}},
 		{name: "kubernetes/kubernetes 63301", cluster: []string{balancer("", toWeb), soundPod},
 			want: []string{"no load balancer controller", "node_port_fallback = true"}},
 	})

@@ -51,7 +51,7 @@ func checkOneSentence(t *testing.T, cause string) {
 	}
 }
 
-// scene is a cluster in which shop/web is waited for: the Ingress or IngressRoute if there is one, and else the Service.
+// scene is a cluster in which shop/web is waited for: the Ingress or route if there is one, and else the Service.
 type scene struct {
 	name    string
 	cluster []string
@@ -72,6 +72,9 @@ func (s scene) run(t *testing.T) {
 		}
 		if routes, _ := objects.Read(kube.Ref{Resource: kind.Find("IngressRoute").Resource}); len(routes) > 0 {
 			query.Kind = "IngressRoute"
+		}
+		if routes, _ := objects.Read(kube.Ref{Resource: kind.Find("VirtualService").Resource}); len(routes) > 0 {
+			query.Kind = "VirtualService"
 		}
 		e := evidenceFor(objects, query, somewhere, s.probed)
 		if s.change != nil {

@@ -93,6 +93,7 @@ func (g *istioGateway) frontend(reader kube.Reader) *Frontend {
 		Subject:     message.Textf("the Istio Gateway %s", kube.NameOf(g)),
 		Source:      ServiceOnly,
 		Profile:     controller.Istio,
+		Pods:        g.Spec.Selector,
 		FindService: func() controller.Search { return g.findService(reader) },
 	}
 	for _, server := range g.Spec.Servers {

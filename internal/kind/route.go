@@ -196,6 +196,8 @@ type Frontend struct {
 	IsProfileNamed bool
 	// Class tells controllers apart where there is no Parent.
 	Class string
+	// Pods are the labels by which Parent chooses the pods that serve it, in any namespace. Most parents have none.
+	Pods map[string]string
 	// FindService looks for the Service in front of the controller.
 	FindService func() controller.Search
 
