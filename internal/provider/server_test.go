@@ -15,18 +15,20 @@ const (
   dns: {type: A, values: [203.0.113.1], rdata: [203.0.113.1], a: [203.0.113.1], aaaa: [], names: []}, `
 )
 
-func planRequest(t testing.TB, ready, change string) *tfprotov6.PlanResourceChangeRequest {
-	encoded := func(attributes string) *tfprotov6.DynamicValue {
-		value, err := tfprotov6.NewDynamicValue(waitType(), written(t, attributes))
-		if err != nil {
-			t.Fatal(err)
-		}
-		return &value
+func dynamicValue(t testing.TB, value tftypes.Value) *tfprotov6.DynamicValue {
+	encoded, err := tfprotov6.NewDynamicValue(value.Type(), value)
+	if err != nil {
+		t.Fatal(err)
 	}
+	return &encoded
+}
+
+func planRequest(t testing.TB, ready, change string) *tfprotov6.PlanResourceChangeRequest {
 	return &tfprotov6.PlanResourceChangeRequest{
-		TypeName: "k8sreach_wait", Config: encoded(storedArguments + change),
-		PriorState:       encoded(storedArguments + storedOutputs + ready),
-		ProposedNewState: encoded(storedArguments + storedOutputs + ready + change),
+		TypeName:         "k8sreach_wait",
+		Config:           dynamicValue(t, written(t, storedArguments+change)),
+		PriorState:       dynamicValue(t, written(t, storedArguments+storedOutputs+ready)),
+		ProposedNewState: dynamicValue(t, written(t, storedArguments+storedOutputs+ready+change)),
 		PriorPrivate:     []byte(`{"found":"e30="}`),
 	}
 }
