@@ -55,11 +55,11 @@ func (b *bench) tunnel() {
 	const part = gigabyte / 5
 	ours.transfer(part, part)
 	early := ours.peakMB()
-	b.compare("Tunnel: 200 MB from the pod", ours, kubectl, 5, func(f forwarded) { f.transfer(1, part) })
-	b.compare("Tunnel: 200 MB to the pod", ours, kubectl, 5, func(f forwarded) { f.transfer(part, 1) })
+	b.compare("Tunnel: 200 MB from the pod", ours, kubectl, 15, func(f forwarded) { f.transfer(1, part) })
+	b.compare("Tunnel: 200 MB to the pod", ours, kubectl, 15, func(f forwarded) { f.transfer(part, 1) })
 	late := ours.peakMB()
 	flat := early > 0 && late <= early*5/4
-	b.rows = append(b.rows, row{"Tunnel: peak memory after 0.4 GB, and 2.4 GB", fmt.Sprintf("%d MB, %d MB", early, late), "", "flat", flat})
+	b.rows = append(b.rows, row{"Tunnel: peak memory after 0.4 GB, and 6.4 GB", fmt.Sprintf("%d MB, %d MB", early, late), "", "flat", flat})
 	ours.stop()
 	kubectl.stop()
 
