@@ -30,6 +30,7 @@ var awsALB = &Profile{
 	Finalizer: "ingress.k8s.aws/",
 	FixedName: true, PrefersClassAnnotation: true, NoService: true, ListensOnlyWithRoutes: true,
 	Listeners: albListeners, Pattern: albPattern, Rule: albRule, NoRoute: isALBPage,
+	IsUnconditional: albIsUnconditional,
 }
 
 var eksAutoMode = &Profile{

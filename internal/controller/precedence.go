@@ -54,9 +54,12 @@ func IsCanary(annotations map[string]string) bool {
 	return false
 }
 
+// GroupOrder is the annotation that orders the Ingresses of one AWS balancer. The lowest comes first.
+const GroupOrder = albPrefix + "group.order"
+
 // Priority returns what an object's annotations say of its rules' precedence, or 0. The higher one wins.
 func Priority(annotations map[string]string) int {
 	priority, _ := strconv.Atoi(annotations["traefik.ingress.kubernetes.io/router.priority"])
-	order, _ := strconv.Atoi(annotations["alb.ingress.kubernetes.io/group.order"])
+	order, _ := strconv.Atoi(annotations[GroupOrder])
 	return priority - order
 }

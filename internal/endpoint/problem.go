@@ -59,6 +59,8 @@ const (
 	NotReleased Code = "release not applied yet"
 	// RuleTaken is a rule that another object has too, and whose requests that one gets.
 	RuleTaken Code = "another object has the same rule"
+	// RuleHidden is a rule whose requests all go to a wider one, which the controller tries first.
+	RuleHidden Code = "an earlier rule takes its requests"
 )
 
 // Codes of problems that only a wait for any kind of object has.

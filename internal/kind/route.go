@@ -55,6 +55,8 @@ type Route struct {
 	Priority int
 	// DefaultPriority is what the controller uses where the object gives none. For Traefik, it is the rule's length.
 	DefaultPriority int
+	// Order is zero unless the controller gives a request to the first rule that matches.
+	Order Order
 	// OneLabel is true where a wildcard host covers exactly one label, as in an Ingress.
 	OneLabel bool
 	// URL has the host as written, and a pattern's literal prefix.

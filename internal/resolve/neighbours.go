@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -200,7 +201,7 @@ func (n *neighbourhood) withNeighbours(rules []Rule, routes []kind.Route) []Rule
 	rules = slices.Clone(rules)
 	for i, route := range routes {
 		if route.Answer == kind.FromOwnRoute && rules[i].Stream == "" {
-			rules[i].Taken = n.takenFrom(route)
+			rules[i].Taken = cmp.Or(n.takenFrom(route), n.hiddenByEarlierRule(route))
 			rules[i].Siblings = n.siblingsOf(route)
 		}
 	}
