@@ -61,6 +61,8 @@ const (
 	RuleTaken Code = "another object has the same rule"
 	// RuleHidden is a rule whose requests all go to a wider one, which the controller tries first.
 	RuleHidden Code = "an earlier rule takes its requests"
+	// PortTaken is a Service's port that another Service has at the same address.
+	PortTaken Code = "another Service has the same address and port"
 )
 
 // Codes of problems that only a wait for any kind of object has.

@@ -86,6 +86,9 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)
 		found.Gates = found.and(neighbours.gates())
 	}
+	if query.Neighbours && frontend.Service != nil {
+		found.Rules[0].Taken = in.portTaken(selected.probed[0], found.Groups[0])
+	}
 	found.Unchecked = cmp.Or(found.Unchecked, location.unchecked)
 	found.Warnings = found.Warnings.With(selected.warnings...)
 	found.Forward, problem = in.forward(selected, found.Controller)

@@ -1,0 +1,74 @@
+package resolve
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kind"
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube"
+)
+
+// Nothing keeps two Services from naming one IP address and port. The cluster then sends the connections to one of
+// them, and their ages do not say which.
+
+var servicesByAddress = kube.Type[*corev1.Service]{Resource: kube.Services.IndexedBy(func(object kube.Object) []string {
+	service, _ := object.(*corev1.Service)
+	frontend := kind.Frontend{Service: service}
+	return endpoint.Strings(endpoint.ParseAddresses(frontend.Addresses()...))
+})}
+
+// portTaken returns the problem of a Service's port that another Service has at the same address, or nil.
+func (in inputs) portTaken(route kind.Route, group endpoint.Group) *endpoint.Problem {
+	own := portOf{route.Frontend.Service, route.Port}
+	// A balancer that picks the address itself picks a free one, so most Services need no list.
+	isChosenByUser := group.Via == endpoint.ViaExternalIP ||
+		(group.Via == endpoint.ViaLoadBalancer && len(controller.RequestedByService(own.Service).IPs) > 0)
+	if !isChosenByUser || in.query.ThroughAPI {
+		return nil
+	}
+	for _, address := range group.Addresses {
+		others, err := in.servicesAt(address, own.Namespace)
+		if err.UnlessForbidden() != nil {
+			return err.Problem()
+		}
+		for _, other := range others {
+			if in.competes(other, own) {
+				return endpoint.Problemf(endpoint.PortTaken, "Service %s has port %d at %s too, and may get its connections",
+					kube.NameOf(other), own.Port, address).
+					Advise("Give one of them another address or port. If this one does answer, set {probe.body_regex} " +
+						"to something that only its application sends.")
+			}
+		}
+	}
+	return nil
+}
+
+// servicesAt looks in all namespaces if that list can be read, and else in one.
+func (in inputs) servicesAt(address endpoint.Address, namespace string) ([]*corev1.Service, *kube.Error) {
+	services, err := servicesByAddress.Select(in.reader, kube.Ref{Key: address.String()})
+	if err.Has(endpoint.Forbidden) {
+		return servicesByAddress.Select(in.reader, kube.Ref{Namespace: namespace, Key: address.String()})
+	}
+	return services, err
+}
+
+// competes reports whether another Service has the port's number, with a ready endpoint that is not behind our own.
+func (in inputs) competes(other *corev1.Service, own portOf) bool {
+	i := slices.IndexFunc(other.Spec.Ports, func(port corev1.ServicePort) bool {
+		return port.Port == own.Port && kube.IsTCP(port)
+	})
+	if i < 0 || kube.NameOf(other) == kube.NameOf(own.Service) || other.DeletionTimestamp != nil {
+		return false
+	}
+	// Endpoints that cannot be read are no evidence.
+	theirs, _ := in.readyEndpoints(portOf{other, other.Spec.Ports[i]})
+	ours, _ := in.readyEndpoints(own)
+	isOurs := map[readyEndpoint]bool{}
+	for _, one := range ours {
+		isOurs[one] = true
+	}
+	return slices.ContainsFunc(theirs, func(one readyEndpoint) bool { return !isOurs[one] })
+}
