@@ -28,20 +28,25 @@ func followsRedirects(a attempt) bool {
 	return a.target.Redirects != nil && len(a.options.Status) == 0 && !judgesFirstBody
 }
 
-// redirectOf returns the request that a reply asks for, if it stays on the URL's host and the endpoint's own ports.
-func redirectOf(ctx context.Context, target Target, e exchange) (request, bool) {
+// redirectURLs returns the URL that a server has seen and the one that it redirects to, if the reply is a redirect.
+func redirectURLs(ctx context.Context, e exchange) (from, to *url.URL, isRedirect bool) {
 	location := e.header.Get("Location")
-	isRedirect := slices.Contains(redirectStatuses, e.status) && location != ""
-	if !isRedirect || target.Redirects == nil {
-		return request{}, false
+	if !slices.Contains(redirectStatuses, e.status) || location == "" {
+		return nil, nil, false
 	}
 	built, err := e.request.build(ctx)
 	if err != nil {
-		return request{}, false
+		return nil, nil, false
 	}
-	from := asSeenByServer(built)
-	to, err := from.Parse(location)
-	if err != nil || !staysOnHost(from, to) {
+	from = asSeenByServer(built)
+	to, err = from.Parse(location)
+	return from, to, err == nil
+}
+
+// redirectOf returns the request that a reply asks for, if it stays on the URL's host and the endpoint's own ports.
+func redirectOf(ctx context.Context, target Target, e exchange) (request, bool) {
+	from, to, isRedirect := redirectURLs(ctx, e)
+	if !isRedirect || target.Redirects == nil || !staysOnHost(from, to) {
 		return request{}, false
 	}
 

@@ -55,11 +55,6 @@ func isFollowed(ctx context.Context, a attempt, e exchange) bool {
 }
 
 func leadsToAnotherHost(ctx context.Context, e exchange) bool {
-	built, err := e.request.build(ctx)
-	if err != nil || !slices.Contains(redirectStatuses, e.status) {
-		return false
-	}
-	from := asSeenByServer(built)
-	to, err := from.Parse(e.header.Get("Location"))
-	return err == nil && !staysOnHost(from, to)
+	from, to, isRedirect := redirectURLs(ctx, e)
+	return isRedirect && !staysOnHost(from, to)
 }
