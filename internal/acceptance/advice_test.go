@@ -286,8 +286,11 @@ func TestAdviceOnBackendsAndProbes(t *testing.T) {
 			arguments["strict"] = "true"
 			return arguments
 		}},
-		"not-found":  {"probe.status", answering(http.NotFoundHandler(), settings{"probe.path": `"/healthz"`})},
-		"loop":       {"probe.status", answering(http.RedirectHandler("/", http.StatusFound), nil)},
+		"not-found": {"probe.status", answering(http.NotFoundHandler(), settings{"probe.path": `"/healthz"`})},
+		"loop":      {"probe.status", answering(http.RedirectHandler("/", http.StatusFound), nil)},
+		"pod-port": {"probe.status", answering(http.HandlerFunc(func(response http.ResponseWriter, request *http.Request) {
+			http.Redirect(response, request, "http://"+request.Host+":8080/home/", http.StatusMovedPermanently)
+		}), nil)},
 		"credential": {"url_scheme", answering(testcluster.Greet("plain"), settings{"probe.headers": `{Authorization = "Bearer x"}`})},
 		"loading": {"probe.protocol", func(w *world, name string) settings {
 			w.stillLoading(w.publishedAt(name, testcluster.PublicIP()) + ":80")

@@ -107,6 +107,7 @@ const (
 	// CredentialWithheld is an application that answers only where a probe's credential must not go.
 	CredentialWithheld Code = "credential not sent" //nolint:gosec // It is no credential.
 	RedirectLoop       Code = "redirect loop"
+	RedirectToPod      Code = "redirect to the pods' own port"
 	WrongStatus        Code = "wrong status"
 	WrongBody          Code = "wrong body"
 	APINotReady        Code = "API server not ready"

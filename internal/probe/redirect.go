@@ -114,7 +114,7 @@ func followRedirects(ctx context.Context, a attempt, start exchange) Result {
 	for {
 		next, ok := redirectOf(ctx, a.target, current)
 		if !ok {
-			return result
+			return result.followedBy(Result{Problem: current.withEvidence(podPortProblem(ctx, a.target, current))})
 		}
 		visit := visitOf(ctx, next)
 		isEndless := len(visited) == maxRedirects
@@ -133,6 +133,23 @@ func followRedirects(ctx context.Context, a attempt, start exchange) Result {
 			return result
 		}
 	}
+}
+
+// podPortProblem finds a server that puts its own port into a redirect, where the endpoint does not offer that port.
+func podPortProblem(ctx context.Context, target Target, e exchange) *endpoint.Problem {
+	from, to, isRedirect := redirectURLs(ctx, e)
+	if !isRedirect || !staysOnHost(from, to) {
+		return nil
+	}
+	port, _ := strconv.Atoi(to.Port())
+	isOffered := target.Redirects.portToDial(port, e.request.via.port) != 0
+	if isOffered || !slices.Contains(target.Redirects.PodPorts, port) {
+		return nil
+	}
+	return endpoint.Problemf(endpoint.RedirectToPod,
+		"%s redirects to port %d, which is the pods' own and not a port of this endpoint", e.request.name(), port).
+		Advise("Have the server leave its port out of redirects, or set {probe.path} to a page that does not redirect. " +
+			`To accept the redirect, set {probe.status=["3xx"]}.`)
 }
 
 // visitOf is the same for two requests that a server cannot tell apart.

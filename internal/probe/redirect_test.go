@@ -40,15 +40,20 @@ func TestRedirectsOnTheSameHost(t *testing.T) {
 	elsewhere := serveTCP(t, func(net.Conn) { strayed.Store(true) })
 	on := func(paths map[string]string) net.Addr { return serveHTTP(t, nil, site(paths)) }
 	follows, routed := Target{Redirects: &Redirects{}}, Target{Redirects: &Redirects{}, Expect: Route}
+	podsOn := func(port int) Target { return Target{Redirects: &Redirects{PodPorts: []int{port}}} }
+	toPort8080 := on(map[string]string{"/": "/a", "/a": "http://shop.test:8080/a/"})
 	broken := on(map[string]string{"/": "/login?next=secret", "/login": "500"})
 	run(t, direct, map[string]check{
-		"to a page":       {server: on(map[string]string{"/": "/login", "/login": "200"}), target: follows},
-		"to itself":       {server: on(map[string]string{"/": "/"}), target: follows, want: "redirects in a loop, back to http://shop.test:"},
-		"in a circle":     {server: on(map[string]string{"/": "/a", "/a": "/b", "/b": "/a"}), target: follows, want: "in a loop"},
-		"to an error":     {server: broken, target: follows, want: "/login at 127.0.0.1 answered 500"},
-		"to no route":     {server: on(map[string]string{"/": "/gone"}), target: routed, want: "controller has no route"},
-		"to another host": {server: on(map[string]string{"/": "http://" + elsewhere.String()}), target: follows},
-		"to another port": {server: on(map[string]string{"/": fmt.Sprint("http://shop.test:", portOf(elsewhere))}), target: follows},
+		"to a page":              {server: on(map[string]string{"/": "/login", "/login": "200"}), target: follows},
+		"to itself":              {server: on(map[string]string{"/": "/"}), target: follows, want: "redirects in a loop, back to http://shop.test:"},
+		"in a circle":            {server: on(map[string]string{"/": "/a", "/a": "/b", "/b": "/a"}), target: follows, want: "in a loop"},
+		"to an error":            {server: broken, target: follows, want: "/login at 127.0.0.1 answered 500"},
+		"to no route":            {server: on(map[string]string{"/": "/gone"}), target: routed, want: "controller has no route"},
+		"to another host":        {server: on(map[string]string{"/": "http://" + elsewhere.String()}), target: follows},
+		"to another port":        {server: on(map[string]string{"/": fmt.Sprint("http://shop.test:", portOf(elsewhere))}), target: follows},
+		"to the pods' port":      {server: toPort8080, target: podsOn(8080), want: "redirects to port 8080, which is the pods' own"},
+		"beside the pods' port":  {server: toPort8080, target: podsOn(3000)},
+		"to that port elsewhere": {server: on(map[string]string{"/": "http://other.test:8080/"}), target: podsOn(8080)},
 		"without end": {target: follows, want: "more than 10 times", server: serveHTTP(t, nil, func(w http.ResponseWriter, r *http.Request) {
 			http.Redirect(w, r, r.URL.Path+"x", http.StatusFound)
 		})},

@@ -64,6 +64,8 @@ type Target struct {
 type Redirects struct {
 	// Ports maps the ports that a redirect may name to those to dial. The URL's own is always allowed.
 	Ports map[int]int
+	// PodPorts are those that only the pods are known to have. A redirect that names one leads clients nowhere.
+	PodPorts []int
 	// AnyPort allows every port of the host.
 	AnyPort bool
 	// HTTPSPort, unless it is 0, is where a redirect to the same URL over HTTPS makes that the URL.

@@ -55,6 +55,7 @@ func (in inputs) countBackends(route kind.Route) Gates {
 		}
 		for _, one := range ready {
 			gate.Endpoints = append(gate.Endpoints, one.address)
+			gate.PodPorts = withPorts(gate.PodPorts, one.port)
 		}
 		gates = gates.and(gate)
 		if len(ready) > 0 {

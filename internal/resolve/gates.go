@@ -17,6 +17,8 @@ type Gates struct {
 	Unchecked *kube.Error
 	// Endpoints are the addresses of the ready backends.
 	Endpoints []string
+	// PodPorts are the ports of the ready backends, without repeats.
+	PodPorts []int
 	// OldPods may still answer in place of the new ones. For how long is for the caller to say, which has a clock.
 	OldPods []OldPod
 	// Warnings go with a result.
@@ -112,9 +114,20 @@ func (g Gates) and(next Gates) Gates {
 		NotReady:  cmp.Or(g.NotReady, next.NotReady),
 		Unchecked: cmp.Or(g.Unchecked, next.Unchecked),
 		Endpoints: append(g.Endpoints, next.Endpoints...),
+		PodPorts:  withPorts(g.PodPorts, next.PodPorts...),
 		OldPods:   append(g.OldPods, next.OldPods...),
 		Warnings:  g.Warnings.With(next.Warnings...),
 	}
+}
+
+// withPorts adds ports to a sorted list that has no repeats.
+func withPorts(ports []int, more ...int) []int {
+	for _, port := range more {
+		if i, isListed := slices.BinarySearch(ports, port); !isListed {
+			ports = slices.Insert(ports, i, port)
+		}
+	}
+	return ports
 }
 
 // prefetchBackends has the gates' reads run beside the search for addresses.
