@@ -19,6 +19,7 @@ const (
 	BalancerBypassed   WarningCode = "the balancer was bypassed"
 	OnlyPublishedReady WarningCode = "the endpoints are only published as ready"
 	OtherRelease       WarningCode = "another release may have answered"
+	AnotherPort        WarningCode = "another port of the pods may have answered"
 	RolloutUnknown     WarningCode = "the state of the rollout is unknown"
 	LacksRights        WarningCode = "a check was left out for want of rights"
 	NeighboursUnread   WarningCode = "other objects were not checked for the same rule"

@@ -111,7 +111,13 @@ func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 		if ptr.Deref(to.Weight, 100) > 0 {
 			// A name is that of the Service's port. A number is the pods' own, which the Service may know only by name.
 			name := endpoint.ObjectName{Namespace: o.Namespace, Name: to.Name}
-			base.Backends = append(base.Backends, Backend{ObjectName: name, Port: o.Spec.Port.TargetPort.StrVal})
+			port := o.Spec.Port.TargetPort
+			base.Backends = append(base.Backends, Backend{
+				ObjectName: name,
+				Port:       port.StrVal,
+				ByPodPort:  port.StrVal == "",
+				PodPort:    int(port.IntVal),
+			})
 		}
 	}
 	hosts := []string{host}

@@ -156,6 +156,9 @@ type Backend struct {
 	endpoint.ObjectName
 	// Port is a name or a number, or empty for the first.
 	Port string
+	// ByPodPort is true where Port plays no part. Requests then go to PodPort, or to every port of the pods if that is 0.
+	ByPodPort bool
+	PodPort   int
 	// MayIdle is true where having no pods is no fault, as when it scales to zero.
 	MayIdle bool
 	// Revision is the Knative Revision that tells its version. Its pods may be absent, and have no image tags.

@@ -37,6 +37,7 @@ var doubtKinds = map[endpoint.WarningCode]doubtKind{
 	endpoint.BalancerBypassed:   {passed: endpoint.StageBackends, isLasting: true},
 	endpoint.OnlyPublishedReady: {passed: endpoint.StageAddress, timeCanSettle: true},
 	endpoint.OtherRelease:       {passed: endpoint.StageAddress},
+	endpoint.AnotherPort:        {passed: endpoint.StageAddress},
 	endpoint.RolloutUnknown:     {passed: endpoint.StageAddress},
 	endpoint.LacksRights:        {passed: endpoint.StageAddress, isLasting: true},
 	endpoint.NeighboursUnread:   {passed: endpoint.StageBackends, isLasting: true},
@@ -86,7 +87,7 @@ func (a attempt) isSettled(code endpoint.WarningCode, passed endpoint.Stage) boo
 	case endpoint.NeighboursUnread:
 		// That check is only a precaution, which most users' rights need not cover.
 		return !a.check.Strict || matchedBody
-	case endpoint.RolloutUnknown:
+	case endpoint.RolloutUnknown, endpoint.AnotherPort:
 		return matchedBody
 	case endpoint.OnlyPublishedReady:
 		return wasProbed && a.check.Probe.Path != ""

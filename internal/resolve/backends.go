@@ -49,9 +49,9 @@ func (in inputs) countBackends(route kind.Route) Gates {
 			}
 		}
 		if len(ready) > 0 && !slices.ContainsFunc(ready, func(e readyEndpoint) bool { return e.serving }) {
-			gate.Warnings = endpoint.Warnings{endpoint.Warningf(endpoint.OnlyPublishedReady,
+			gate.Warnings = gate.Warnings.With(endpoint.Warningf(endpoint.OnlyPublishedReady,
 				"No pod of %s passes its readiness probe; its endpoints count as ready only because of "+
-					"publishNotReadyAddresses. Wait for a Service without that, or set {probe.path} to a health check.", backend)}
+					"publishNotReadyAddresses. Wait for a Service without that, or set {probe.path} to a health check.", backend))
 		}
 		for _, one := range ready {
 			gate.Endpoints = append(gate.Endpoints, one.address)
@@ -101,6 +101,9 @@ func (in inputs) endpointsOf(route kind.Route, backend kind.Backend) (ready []re
 		return nil, false, Gates{NotReady: problem}
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
 		return nil, false, Gates{}
+	case backend.ByPodPort && len(service.Spec.Ports) > 0:
+		ready, gates := in.endpointsByPodPort(backend, service)
+		return ready, gates.NotReady == nil && gates.Unchecked == nil, gates
 	}
 	if backend.Port == "" && len(service.Spec.Ports) > 0 {
 		backend.Port = kube.PortKey(service.Spec.Ports[0])

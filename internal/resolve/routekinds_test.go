@@ -220,5 +220,33 @@ func TestOpenShiftRoute(t *testing.T) {
 		"a port's name": {
 			objects: given(web("port: {targetPort: web}", standard), service("app", httpPort)), query: query{MinBackends: 1}, want: "pending: the backend Service shop/app has no port web...",
 		},
+		"the Service's number": {
+			objects: given(web("port: {targetPort: 80}", standard), service("app", httpPort), slice("app", "http")),
+			query:   query{MinBackends: 1}, want: "pending: its targetPort 80 must be a port of the pods, but Service shop/app leads to their port 8080",
+		},
+		"no pod yet": {
+			objects: given(web("port: {targetPort: 8080}", standard), service("app", httpPort)),
+			query:   query{MinBackends: 1}, want: "pending: Service shop/app has no ready endpoint",
+		},
 	})
+
+	twoPorts := service("app", "ports: [{name: http, port: 80}, {name: second, port: 81}]")
+	leadingTo := func(second int) string {
+		return strings.Replace(slice("app", "http"), "port: 8080}", fmt.Sprintf("port: 8080}, {name: second, port: %d}", second), 1)
+	}
+	for name, c := range map[string]struct {
+		spec      string
+		second    int
+		isDoubted bool
+	}{
+		"no port, and two in the pods": {second: 9191, isDoubted: true},
+		"both lead to one":             {second: 8080},
+		"chosen by name":               {spec: "port: {targetPort: http}", second: 9191},
+		"chosen by number":             {spec: "port: {targetPort: 9191}", second: 9191},
+	} {
+		got := row{objects: given(web(c.spec, standard), twoPorts, leadingTo(c.second)), query: query{MinBackends: 1}}.resolve("OpenShiftRoute")
+		if got.NotReady != nil || got.Warnings.Has(endpoint.AnotherPort) != c.isDoubted {
+			t.Errorf("%s: got the problem %v and the warnings %v", name, got.NotReady, got.Warnings)
+		}
+	}
 }
