@@ -96,6 +96,10 @@ rules:
   - apiGroups: [traefik.io, traefik.containo.us, configuration.konghq.com]
     resources: [middlewares, kongclusterplugins]
     verbs: [list, watch]
+  # Explaining a VirtualService's 503.
+  - apiGroups: [networking.istio.io]
+    resources: [destinationrules]
+    verbs: [list]
   # The two webhook kinds.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [validatingwebhookconfigurations, mutatingwebhookconfigurations]

@@ -43,7 +43,10 @@ var path = []link{
 	},
 	// The route.
 	{
-		broken: []rule{ingressError, missingBackend, knativeRevision, rejectedRoute, gatewayWithoutRoutes},
+		broken: []rule{
+			ingressError, missingBackend, knativeRevision, rejectedRoute, gatewayWithoutRoutes,
+			unavailableBackend,
+		},
 		suspect: []rule{
 			ingressWithoutController, gatewayWithoutController, knativeNetwork, unorderedCertificate,
 			unservedRoute, conditionalRule, externalBackend, backendProtocol,

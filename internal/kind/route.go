@@ -86,6 +86,8 @@ type Route struct {
 	// WhyNoRoute explains a controller that does not serve it, given that controller's Service if it is known.
 	// It may return nil.
 	WhyNoRoute func(kube.Reader, *corev1.Service) *controller.Hint
+	// WhyUnavailable, unless it is nil, explains a 503 that comes although the backends are ready. It may return nil.
+	WhyUnavailable func(kube.Reader) *controller.Hint
 	// Verify, unless it is nil, proves the route in place of probes.
 	Verify Verify
 }

@@ -50,8 +50,9 @@ type istioRule struct {
 	Route []struct {
 		Weight      int `json:"weight"`
 		Destination struct {
-			Host string `json:"host"`
-			Port struct {
+			Host   string `json:"host"`
+			Subset string `json:"subset"`
+			Port   struct {
 				Number int `json:"number"`
 			} `json:"port"`
 		} `json:"destination"`
@@ -366,18 +367,18 @@ func (r Route) withIstioAction(namespace string, rule istioRule) Route {
 		r.Action = controller.Serve
 	}
 	listed := map[Backend]bool{}
+	var subsets []subsetUse
 	for _, to := range rule.Route {
 		// Any other host is a ServiceEntry's, which has no endpoints to count.
-		parts := strings.Split(to.Destination.Host, ".")
-		if len(parts) == 1 {
-			parts = append(parts, namespace, "svc")
-		}
-		isService := len(parts) >= 3 && parts[2] == "svc"
+		service, isService := istioService(to.Destination.Host, namespace)
 		getsTraffic := to.Weight != 0 || len(rule.Route) == 1
 		if !isService || !getsTraffic {
 			continue
 		}
-		backend := Backend{ObjectName: endpoint.ObjectName{Namespace: parts[1], Name: parts[0]}}
+		if subset := to.Destination.Subset; subset != "" {
+			subsets = append(subsets, subsetUse{service: service, name: subset})
+		}
+		backend := Backend{ObjectName: service}
 		if number := to.Destination.Port.Number; number != 0 {
 			backend.Port = strconv.Itoa(number)
 		}
@@ -385,6 +386,9 @@ func (r Route) withIstioAction(namespace string, rule istioRule) Route {
 			listed[backend] = true
 			r.Backends = append(r.Backends, backend)
 		}
+	}
+	if len(subsets) > 0 {
+		r.WhyUnavailable = whySubsetsFail(subsets)
 	}
 	return r
 }

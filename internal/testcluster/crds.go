@@ -30,7 +30,7 @@ func crdManifests(name string) ([]string, error) {
 		return schemaless("traefik.io", "v1alpha1", "IngressRoute", "IngressRouteTCP", "IngressRouteUDP", "Middleware", "MiddlewareTCP",
 			"ServersTransport", "ServersTransportTCP", "TLSOption", "TLSStore", "TraefikService"), nil
 	case "istio":
-		return schemaless("networking.istio.io", "v1", "Gateway", "VirtualService"), nil
+		return schemaless("networking.istio.io", "v1", "Gateway", "VirtualService", "DestinationRule"), nil
 	case "knative":
 		return append(schemaless("serving.knative.dev", "v1", "Service", "Revision"),
 			schemaless("autoscaling.internal.knative.dev", "v1alpha1", "PodAutoscaler")...), nil
