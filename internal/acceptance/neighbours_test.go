@@ -185,3 +185,25 @@ func TestASelectorThatTakesAnotherRelease(t *testing.T) {
 	look(`timeout = "0s"; strict = true`).applyFails().says("Another release may have answered")
 	look(`strict = true; expect_labels = {app = "web"}`).apply().neverSays("Warning")
 }
+
+func TestTwoServicesWithOneAddressAndPort(t *testing.T) {
+	w := newWorld(t)
+	ip := w.listening()
+	for _, name := range []string{"old", "new"} {
+		w.backend(name, corev1.ServiceTypeClusterIP)
+		w.Apply(`{apiVersion: v1, kind: Service, metadata: {name: %s-public},
+  spec: {type: LoadBalancer, loadBalancerIP: %s, selector: {app: %[1]s}, ports: [{name: http, port: 80, targetPort: 8080}]}}`, name, ip)
+		w.Publish(name+"-public", ip)
+		w.awaitBackend(name + "-public")
+	}
+	c := w.cli(w.provider() + w.wait("new", `name = "new-public"; timeout = "0s"`))
+	c.applyFails().says("Service "+w.Name+"/old-public has port 80 at "+ip+" too", "probe.body_regex")
+	w.cli(w.provider() + w.wait("new", `name = "new-public"; probe {body_regex = "hello"}`)).apply().neverSays("Warning")
+
+	watches := len(w.requests("watch", "services"))
+	w.once("a watch", func() bool { return len(w.requests("watch", "services")) > watches }, func() {
+		w.Delete("v1", "Service", "old-public")
+	})
+	c.configure(w.provider() + w.wait("new", `name = "new-public"; timeout = "1m"`))
+	c.apply().neverSays("Warning")
+}
