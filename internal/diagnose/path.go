@@ -45,7 +45,7 @@ var path = []link{
 	{
 		broken: []rule{
 			ingressError, missingBackend, knativeRevision, rejectedRoute, gatewayWithoutRoutes,
-			unavailableBackend,
+			unavailableBackend, redirectOnHTTPSListener,
 		},
 		suspect: []rule{
 			ingressWithoutController, gatewayWithoutController, knativeNetwork, unorderedCertificate,

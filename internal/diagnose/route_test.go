@@ -1,9 +1,11 @@
 package diagnose
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/kube/kubetest"
 )
 
@@ -28,5 +30,37 @@ func TestIstioSubsets(t *testing.T) {
 		{name: "another status", cluster: []string{toSubset}, probed: answered(504), want: silent},
 		{name: "the rules are hidden", cluster: []string{toSubset}, probed: answered(503), forbidden: []string{"destinationrules"},
 			want: []string{"!subset", "destinationrules"}},
+	})
+}
+
+func TestARedirectToHTTPSOnTheHTTPSListener(t *testing.T) {
+	const (
+		api      = "gateway.networking.k8s.io/v1"
+		accepted = `{type: Accepted, status: "True"}, {type: ResolvedRefs, status: "True"}`
+		redirect = "{filters: [{type: RequestRedirect, requestRedirect: {scheme: https}}]}"
+		forward  = "{backendRefs: [{name: web, port: 80}]}"
+		both     = "{name: edge}"
+	)
+	edge := kubetest.Object(api, "Gateway", "edge", "spec: {gatewayClassName: main, listeners: "+
+		"[{name: http, protocol: HTTP, port: 80}, {name: https, protocol: HTTPS, port: 443}]}, "+
+		"status: {addresses: [{value: 203.0.113.7}], conditions: ["+accepted+`, {type: Programmed, status: "True"}]}`)
+	route := func(name, parent, hosts, rules string) string {
+		return kubetest.Object(api, "HTTPRoute", name, fmt.Sprintf("spec: {parentRefs: [%s], hostnames: [%s], rules: [%s]}, "+
+			"status: {parents: [{parentRef: %[1]s, conditions: [%[4]s]}]}", parent, hosts, rules, accepted))
+	}
+	beside := func(other string) []string {
+		return []string{edge, soundBackend, route("web", both, "shop.test", forward), other}
+	}
+	loop := endpoint.Problemf(endpoint.RedirectLoop, "the URL redirects in a loop").Advise("Trust X-Forwarded-Proto.")
+	general := []string{"X-Forwarded-Proto", "!sectionName"}
+	runAll(t, []scene{
+		{name: "its own rule", cluster: []string{edge, soundBackend, route("web", both, "shop.test", redirect+", "+forward)},
+			probed: loop, want: []string{"HTTPRoute shop/web redirects to HTTPS on the listener https", "sectionName"}},
+		{name: "another route", cluster: beside(route("redirect", both, "shop.test", redirect)),
+			probed: loop, want: []string{"HTTPRoute shop/redirect redirects to HTTPS"}},
+		{name: "only on HTTP", cluster: beside(route("redirect", "{name: edge, sectionName: http}", "shop.test", redirect)),
+			probed: loop, want: general},
+		{name: "for another host", cluster: beside(route("redirect", both, "blog.test", redirect)), probed: loop, want: general},
+		{name: "for all hosts, which ours outranks", cluster: beside(route("redirect", both, "", redirect)), probed: loop, want: general},
 	})
 }

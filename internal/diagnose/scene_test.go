@@ -76,6 +76,9 @@ func (s scene) run(t *testing.T) {
 		if routes, _ := objects.Read(kube.Ref{Resource: kind.Find("VirtualService").Resource}); len(routes) > 0 {
 			query.Kind = "VirtualService"
 		}
+		if route, _ := kube.HTTPRoutes.Get(objects, "shop", "web"); route != nil {
+			query.Kind = "HTTPRoute"
+		}
 		e := evidenceFor(objects, query, somewhere, s.probed)
 		if s.change != nil {
 			s.change(&e)
