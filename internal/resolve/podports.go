@@ -35,8 +35,9 @@ func (in inputs) endpointsByPodPort(backend kind.Backend, service *corev1.Servic
 	case backend.PodPort != 0 && len(ports) > 0 && !slices.Contains(ports, backend.PodPort):
 		problem := endpoint.Problemf(endpoint.BackendMissing,
 			"its targetPort %d must be a port of the pods, but %s leads to their %s",
-			backend.PodPort, backend, portsText(ports))
-		return nil, Gates{NotReady: problem.Advise("Set spec.port.targetPort to the pods' port, or to the name of the Service's.")}
+			backend.PodPort, backend, portsText(ports)).
+			Advise("Set spec.port.targetPort to that number, or to the name of the Service's port.")
+		return nil, Gates{NotReady: problem}
 	case backend.PodPort == 0 && len(ports) > 1:
 		return ready, Gates{Warnings: endpoint.Warnings{endpoint.Warningf(endpoint.AnotherPort,
 			"It names no port, so requests go to any of the %s behind %s, and the answer may have come from the wrong one. "+
