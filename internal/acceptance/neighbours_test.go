@@ -207,3 +207,20 @@ func TestTwoServicesWithOneAddressAndPort(t *testing.T) {
 	c.configure(w.provider() + w.wait("new", `name = "new-public"; timeout = "1m"`))
 	c.apply().neverSays("Warning")
 }
+
+func TestAProbePathThatIsANeighbours(t *testing.T) {
+	w := newWorld(t)
+	host := w.oldSite()
+	w.backend("api", corev1.ServiceTypeClusterIP)
+	w.ingressAt("api", "", host, "/api", "api")
+	w.cli(w.provider() + w.data("api", `kind = "Ingress"; name = "api"; strict = true`)).apply().neverSays("Warning")
+
+	const site = `kind = "Ingress"; name = "old"; timeout = "0s"; `
+	c := w.cli(w.provider() + w.data("site", site+`probe {path = "/api/health"}`))
+	c.apply().says("Warning", "belongs to the rule "+host+"/api of Ingress "+w.Name+"/api")
+	c.configure(w.provider() + w.data("site", site+`strict = true; probe {path = "/api/health"}`))
+	c.applyFails().says("belongs to the rule", "probe.path")
+	c.configure(w.provider() + w.data("site", site+`strict = true; probe {path = "/health"}`) +
+		w.data("both", site+`strict = true; probe {path = "/api/health"; body_regex = "api"}`))
+	c.apply().neverSays("Warning")
+}

@@ -13,6 +13,7 @@ type WarningCode string
 // reach/doubt.go says what becomes of each.
 const (
 	AnotherRule        WarningCode = "another rule may have answered"
+	CloserRule         WarningCode = "the probe went to another object's rule"
 	UnknownNotFound    WarningCode = "the 404 may be the controller's"
 	ProxyAnswered      WarningCode = "the proxy may have answered for itself"
 	AccessDenied       WarningCode = "the refusal may be the proxy's"

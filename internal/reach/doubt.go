@@ -31,6 +31,7 @@ type doubtKind struct {
 
 var doubtKinds = map[endpoint.WarningCode]doubtKind{
 	endpoint.AnotherRule:        {passed: endpoint.StageBackends, timeCanSettle: true},
+	endpoint.CloserRule:         {passed: endpoint.StageBackends},
 	endpoint.UnknownNotFound:    {passed: endpoint.StageBackends, timeCanSettle: true},
 	endpoint.ProxyAnswered:      {passed: endpoint.StageBackends},
 	endpoint.AccessDenied:       {passed: endpoint.StageBackends, isCommon: true},
@@ -87,7 +88,7 @@ func (a attempt) isSettled(code endpoint.WarningCode, passed endpoint.Stage) boo
 	case endpoint.NeighboursUnread:
 		// That check is only a precaution, which most users' rights need not cover.
 		return !a.check.Strict || matchedBody
-	case endpoint.RolloutUnknown, endpoint.AnotherPort:
+	case endpoint.RolloutUnknown, endpoint.AnotherPort, endpoint.CloserRule:
 		return matchedBody
 	case endpoint.OnlyPublishedReady:
 		return wasProbed && a.check.Probe.Path != ""

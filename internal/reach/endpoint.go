@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"context"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
@@ -76,6 +77,9 @@ func (e Endpoint) Resolve(reader kube.Reader, previous State) State {
 		query = query.WithoutBackends()
 	}
 	query.Neighbours = e.Until >= endpoint.StageReachable
+	if query.Neighbours {
+		query.ProbePath, _, _ = strings.Cut(e.Probe.Path, "?")
+	}
 	sample := previous.sample
 	if earlier := cmp.Or(e.Planned, e.Previous); sample == nil && earlier != nil {
 		sample = earlier.Addresses

@@ -84,7 +84,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	if query.Neighbours {
 		neighbours := in.neighbourhood(k, found, description.Routes)
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)
-		found.Gates = found.and(neighbours.gates())
+		found.Gates = found.and(neighbours.gates()).and(neighbours.closerRule(selected.route, query.ProbePath))
 	}
 	if query.Neighbours && frontend.Service != nil {
 		found.Rules[0].Taken = in.portTaken(selected.probed[0], found.Groups[0])

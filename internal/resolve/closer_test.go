@@ -1,0 +1,44 @@
+package resolve
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/k8sreach/terraform-provider-k8sreach/internal/endpoint"
+)
+
+func TestAProbeThatGoesToACloserRule(t *testing.T) {
+	site := ruled("web, "+present, "shop.test/=web")
+	api := ruled("api, "+later, "shop.test/api=api")
+	exact := func(rule string) string { return strings.Replace(ruled("api, "+later, rule), "Prefix", "Exact", 1) }
+	health := query{ProbePath: "/api/health"}
+	const priority = `annotations: {traefik.ingress.kubernetes.io/router.priority: "900"}`
+	const closer = "the rule shop.test/api of Ingress shop/api, which leads to Service shop/api"
+	for name, r := range map[string]row{
+		"a longer prefix":      {objects: given(site, api), query: health, want: closer},
+		"on Traefik":           {objects: given(site, api, class(byTraefik.controller)), query: health, want: closer},
+		"the root exactly":     {objects: given(site, exact("shop.test/=api")), want: "the rule shop.test/ of Ingress shop/api"},
+		"below our own prefix": {objects: given(ruled("web", "shop.test/api=web"), exact("shop.test/api/health=api")), query: query{ProbePath: "/health"}, want: "Ingress shop/api"},
+		"without probe.path":   {objects: given(site, api)},
+		"beside that prefix":   {objects: given(site, api), query: query{ProbePath: "/apidocs"}},
+		"past the exact root":  {objects: given(site, exact("shop.test/=api")), query: health},
+		"a slash apart":        {objects: given(site, exact("shop.test/api/=api")), query: query{ProbePath: "/api"}},
+		"a wider rule":         {objects: given(ruled("web", "shop.test/api=web"), ruled("site", "shop.test/=site")), query: health},
+		"the same backend":     {objects: given(site, ruled("api", "shop.test/api=web")), query: health},
+		"another host":         {objects: given(site, ruled("api", "blog.test/api=api")), query: health},
+		"its own other rule":   {objects: given(ruled("web", "shop.test/=web", "shop.test/api=api")), query: health},
+		"ours is closer still": {objects: given(ruled("web", "shop.test/=web", "shop.test/api/health=web"), api), query: health},
+		"we have priority":     {objects: given(ruled("web, "+priority, "shop.test/=web"), api, class(byTraefik.controller)), query: health},
+	} {
+		r.query.Neighbours = true
+		got := ""
+		for _, warning := range r.resolve("Ingress").Warnings {
+			if warning.Code == endpoint.CloserRule {
+				got = warning.String()
+			}
+		}
+		if !strings.Contains(got, r.want) || (got == "") != (r.want == "") {
+			t.Errorf("%s: got %q, want %q", name, got, r.want)
+		}
+	}
+}
