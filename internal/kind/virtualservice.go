@@ -89,7 +89,8 @@ func (m istioMatch) narrow(order Order) Order {
 	if m.URI != none {
 		order.Start = cmp.Or(m.URI.Prefix, startOf(m.URI.Regex, ".*"))
 	}
-	asksForMore := m.Scheme != none || m.Authority != none || m.SourceNamespace != "" || len(m.WithoutHeaders) > 0
+	asksForMore := m.Method != none || m.Scheme != none || m.Authority != none ||
+		m.SourceNamespace != "" || len(m.WithoutHeaders) > 0
 	order.HasCondition = order.HasCondition || asksForMore
 	return order
 }

@@ -42,7 +42,7 @@ func (n *neighbourhood) closerRule(route kind.Route, probePath string) Gates {
 
 // isPlainPath is false for a rule whose precedence differs from one controller to the next.
 func isPlainPath(route kind.Route) bool {
-	return route.Pattern == "" && route.Admits == nil && !route.Match.Inexact
+	return route.Pattern == "" && route.Admits == nil && !route.Match.Inexact && !route.Order.HasCondition
 }
 
 // getsRequest reports whether the controller prefers another rule to a route, for a request that the route matches.

@@ -14,7 +14,7 @@ func TestAProbeThatGoesToACloserRule(t *testing.T) {
 	health := query{ProbePath: "/api/health"}
 	const priority = `annotations: {traefik.ingress.kubernetes.io/router.priority: "900"}`
 	const closer = "the rule shop.test/api of Ingress shop/api, which leads to Service shop/api"
-	for name, r := range map[string]row{
+	checkCloser(t, "Ingress", map[string]row{
 		"a longer prefix":      {objects: given(site, api), query: health, want: closer},
 		"on Traefik":           {objects: given(site, api, class(byTraefik.controller)), query: health, want: closer},
 		"the root exactly":     {objects: given(site, exact("shop.test/=api")), want: "the rule shop.test/ of Ingress shop/api"},
@@ -29,10 +29,32 @@ func TestAProbeThatGoesToACloserRule(t *testing.T) {
 		"its own other rule":   {objects: given(ruled("web", "shop.test/=web", "shop.test/api=api")), query: health},
 		"ours is closer still": {objects: given(ruled("web", "shop.test/=web", "shop.test/api/health=web"), api), query: health},
 		"we have priority":     {objects: given(ruled("web, "+priority, "shop.test/=web"), api, class(byTraefik.controller)), query: health},
-	} {
+	})
+
+	const sourceIP = `api, annotations: {alb.ingress.kubernetes.io/conditions.api: '[{"field":"source-ip"}]'}`
+	alb := class("ingress.k8s.aws/alb")
+	checkCloser(t, "Ingress", map[string]row{
+		"first on an ALB":  {objects: given(site, api, alb), query: health, want: closer},
+		"last on an ALB":   {objects: given(site, ruled("z", "shop.test/api=api"), alb), query: health},
+		"for some clients": {objects: given(site, ruled(sourceIP, "shop.test/api=api"), alb), query: health},
+	})
+
+	older := func(prefix string) []string {
+		return onIstio(routed("web, "+earlier, "", istioRule("uri: {prefix: "+prefix+"}", "web")),
+			routed("api, "+later, "", istioRule("uri: {prefix: /api/health}", "api")))
+	}
+	checkCloser(t, "VirtualService", map[string]row{
+		"our rule for all requests goes last": {objects: older("/"), query: health, want: "VirtualService shop/api"},
+		"our older prefix comes first":        {objects: older("/api"), query: query{ProbePath: "/health"}},
+	})
+}
+
+func checkCloser(t *testing.T, kind endpoint.Kind, rows map[string]row) {
+	t.Helper()
+	for name, r := range rows {
 		r.query.Neighbours = true
 		got := ""
-		for _, warning := range r.resolve("Ingress").Warnings {
+		for _, warning := range r.resolve(kind).Warnings {
 			if warning.Code == endpoint.CloserRule {
 				got = warning.String()
 			}

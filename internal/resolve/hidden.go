@@ -55,9 +55,15 @@ func (n *neighbourhood) comesFirst(other neighbour, route kind.Route) bool {
 		byName := cmp.Compare(kube.NameOf(other.object).String(), kube.NameOf(n.own).String())
 		return cmp.Or(cmp.Compare(route.Priority, other.Priority), byName) < 0
 	}
-	isForAllRequests := other.Order.Start == "/" && other.Match.IsZero()
+	if isForAllRequests(route) != isForAllRequests(other.Route) {
+		return isForAllRequests(route)
+	}
 	byAge := other.object.GetCreationTimestamp().Compare(n.own.GetCreationTimestamp().Time)
-	return !isForAllRequests && cmp.Or(byAge, cmp.Compare(other.object.GetName(), n.own.GetName())) < 0
+	return cmp.Or(byAge, cmp.Compare(other.object.GetName(), n.own.GetName())) < 0
+}
+
+func isForAllRequests(route kind.Route) bool {
+	return route.Order.TakesAllBelow("/") && route.Match.IsZero()
 }
 
 func (n *neighbourhood) hiddenProblem(route kind.Route, other neighbour) *endpoint.Problem {

@@ -6,28 +6,33 @@ import (
 	"testing"
 )
 
+const istioAPI = "networking.istio.io/v1"
+
+func istioRule(match, backend string) string {
+	return fmt.Sprintf("{match: [{%s}], route: [{destination: {host: %s.shop.svc.cluster.local}}]}", match, backend)
+}
+
+// routed writes a VirtualService for the Gateway that onIstio adds.
+func routed(id, spec string, rules ...string) string {
+	return object(istioAPI, "VirtualService", id,
+		"spec: {hosts: [shop.test], gateways: [shop/edge], http: ["+strings.Join(rules, ", ")+"], "+spec+"}")
+}
+
+func onIstio(objects ...string) []string {
+	return append(objects,
+		object(istioAPI, "Gateway", "edge",
+			`spec: {selector: {istio: edge}, servers: [{port: {number: 80, name: http, protocol: HTTP}, hosts: ["*"]}]}`),
+		service("istio-system/gateway, labels: {istio: edge}", "type: LoadBalancer, selector: {istio: edge}, ports: [{port: 80}]", ip))
+}
+
 func TestAnEarlierRuleOnIstio(t *testing.T) {
-	const istio = "networking.istio.io/v1"
-	rule := func(match, backend string) string {
-		return fmt.Sprintf("{match: [{%s}], route: [{destination: {host: %s.shop.svc.cluster.local}}]}", match, backend)
-	}
-	routed := func(id, spec string, rules ...string) string {
-		return object(istio, "VirtualService", id,
-			"spec: {hosts: [shop.test], gateways: [shop/edge], http: ["+strings.Join(rules, ", ")+"], "+spec+"}")
-	}
-	installed := func(objects ...string) []string {
-		return append(objects,
-			object(istio, "Gateway", "edge",
-				`spec: {selector: {istio: edge}, servers: [{port: {number: 80, name: http, protocol: HTTP}, hosts: ["*"]}]}`),
-			service("istio-system/gateway, labels: {istio: edge}", "type: LoadBalancer, selector: {istio: edge}, ports: [{port: 80}]", ip))
-	}
 	const api, docs = "uri: {prefix: /api}", "uri: {prefix: /apidocs}"
-	own := routed("web, "+present, "", rule(docs, "web"))
+	own := routed("web, "+present, "", istioRule(docs, "web"))
 	beside := func(id, match string) []string {
-		return installed(own, routed(id, "", rule(match, "old")))
+		return onIstio(own, routed(id, "", istioRule(match, "old")))
 	}
 	older := func(match string) []string { return beside("old, "+earlier, match) }
-	alone := func(rules ...string) []string { return installed(routed("web", "", rules...)) }
+	alone := func(rules ...string) []string { return onIstio(routed("web", "", rules...)) }
 	const hidden = "comes before shop.test/apidocs"
 	atDocs := query{RulePath: "/apidocs"}
 	checkTaken(t, "VirtualService", map[string]row{
@@ -44,13 +49,14 @@ func TestAnEarlierRuleOnIstio(t *testing.T) {
 		"all requests go last":    {objects: older("uri: {prefix: /}")},
 		"with a header":           {objects: older(api + ", headers: {beta: {exact: x}}")},
 		"without a header":        {objects: older(api + ", withoutHeaders: {beta: {exact: x}}")},
+		"only for GET":            {objects: older(api + ", method: {exact: GET}")},
 		"for another method":      {objects: older(api + ", method: {exact: POST}")},
-		"to the same backend":     {objects: installed(own, routed("old, "+earlier, "", rule(api, "web")))},
-		"exported in another way": {objects: installed(own, routed("old, "+earlier, "exportTo: [.]", rule(api, "old")))},
+		"to the same backend":     {objects: onIstio(own, routed("old, "+earlier, "", istioRule(api, "web")))},
+		"exported in another way": {objects: onIstio(own, routed("old, "+earlier, "exportTo: [.]", istioRule(api, "old")))},
 
-		"its own wider rule":            {objects: alone(rule(api, "old"), rule(docs, "web")), query: atDocs, want: hidden},
-		"its own rule for all requests": {objects: alone(rule("", "old"), rule(docs, "web")), query: atDocs, want: hidden},
-		"the narrower one first":        {objects: alone(rule(docs, "web"), rule(api, "old"), rule("", "old")), query: atDocs},
+		"its own wider rule":            {objects: alone(istioRule(api, "old"), istioRule(docs, "web")), query: atDocs, want: hidden},
+		"its own rule for all requests": {objects: alone(istioRule("", "old"), istioRule(docs, "web")), query: atDocs, want: hidden},
+		"the narrower one first":        {objects: alone(istioRule(docs, "web"), istioRule(api, "old"), istioRule("", "old")), query: atDocs},
 	})
 }
 
