@@ -186,6 +186,21 @@ func TestASelectorThatTakesAnotherRelease(t *testing.T) {
 	look(`strict = true; expect_labels = {app = "web"}`).apply().neverSays("Warning")
 }
 
+func TestAdviceOnAnotherRuleThatIsTaken(t *testing.T) {
+	w := newWorld(t)
+	host := w.oldSite()
+	w.followAdvice(map[string]adviceCase{
+		"two-rules": {"probe.all_rules", func(w *world, name string) settings {
+			w.backend(name, corev1.ServiceTypeClusterIP)
+			const rule = `{host: %q, http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: %s, port: {name: http}}}}]}}`
+			w.Apply(`{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: %s}, spec: {ingressClassName: traefik, rules: [%s, %s]}}`,
+				name, fmt.Sprintf(rule, w.host(name), name), fmt.Sprintf(rule, host, name))
+			w.cli(w.provider() + w.wait(name, `kind = "Ingress"; name = %q`, name)).apply()
+			return settings{"kind": `"Ingress"`, "probe.all_rules": "true"}
+		}},
+	})
+}
+
 func TestTwoServicesWithOneAddressAndPort(t *testing.T) {
 	w := newWorld(t)
 	ip := w.listening()

@@ -111,9 +111,13 @@ func (a attempt) whyNotProbeable(best candidate) endpoint.Warnings {
 // takenRule returns the problem of a rule whose answer would be another object's. body_regex speaks for the URL alone.
 func (a attempt) takenRule() *endpoint.Problem {
 	for i, rule := range a.resolution.Rules {
-		isSettled := i == 0 && a.check.Probe.Body != nil
-		if rule.Taken != nil && !isSettled {
-			return rule.Taken.InRule(rule.Key)
+		switch taken := rule.Taken; {
+		case taken == nil:
+		case i > 0:
+			return taken.Advise("%s To pass without this rule, set {probe.all_rules=false}.", taken.Advice).InRule(rule.Key)
+		case a.check.Probe.Body == nil:
+			return taken.Advise("%s If this one does answer, set {probe.body_regex} "+
+				"to something that only its application sends.", taken.Advice)
 		}
 	}
 	return nil

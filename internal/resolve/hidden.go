@@ -70,14 +70,13 @@ func (n *neighbourhood) hiddenProblem(route kind.Route, other neighbour) *endpoi
 	problem := endpoint.Problemf(endpoint.RuleHidden,
 		"the rule %s of %s %s comes before %s and matches all of its requests, so they go to %s",
 		other.Key, other.kind.Name, kube.NameOf(other.object), route.Key, destinationOf(other.Route))
-	const otherwise = " If this rule does answer, set {probe.body_regex} to something that only its application sends."
 	switch {
 	case other.object == n.own:
-		return problem.Advise("The first rule that matches wins, so put the narrower rule first." + otherwise)
+		return problem.Advise("The first rule that matches wins, so put the narrower rule first.")
 	case route.Order.Objects == kind.ByName:
-		return problem.Advise("The first rule that matches wins, so give this object a lower %s than that one."+otherwise,
+		return problem.Advise("The first rule that matches wins, so give this object a lower %s than that one.",
 			controller.GroupOrder)
 	}
 	return problem.Advise("The older object's rules come first. Narrow that rule, " +
-		"or put both rules into one object, with the narrower one first." + otherwise)
+		"or put both rules into one object, with the narrower one first.")
 }

@@ -38,8 +38,7 @@ func (in inputs) portTaken(route kind.Route, group endpoint.Group) *endpoint.Pro
 			if in.competes(other, own) {
 				return endpoint.Problemf(endpoint.PortTaken, "Service %s has port %d at %s too, and may get its connections",
 					kube.NameOf(other), own.Port, address).
-					Advise("Give one of them another address or port. If this one does answer, set {probe.body_regex} " +
-						"to something that only its application sends.")
+					Advise("Give one of them another address or port.")
 			}
 		}
 	}

@@ -25,8 +25,7 @@ func (n *neighbourhood) takenFrom(route kind.Route) *endpoint.Problem {
 		if why, wins := n.precedence(route, other); wins {
 			return endpoint.Problemf(endpoint.RuleTaken, "%s %s, %s, has the rule %s too, and sends it to %s",
 				other.kind.Name, kube.NameOf(other.object), why, route.Key, destinationOf(other.Route)).
-				Advise("Remove the rule from one of them. If this one is meant to win, set {probe.body_regex} " +
-					"to something that only its application answers.")
+				Advise("Remove the rule from one of them.")
 		}
 	}
 	return nil
