@@ -112,12 +112,11 @@ func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 			// A name is that of the Service's port. A number is the pods' own, which the Service may know only by name.
 			name := endpoint.ObjectName{Namespace: o.Namespace, Name: to.Name}
 			port := o.Spec.Port.TargetPort
-			base.Backends = append(base.Backends, Backend{
-				ObjectName: name,
-				Port:       port.StrVal,
-				ByPodPort:  port.StrVal == "",
-				PodPort:    int(port.IntVal),
-			})
+			backend := Backend{ObjectName: name, ByPodPort: true, PodPort: port.IntValue()}
+			if backend.PodPort == 0 && port.StrVal != "" {
+				backend = Backend{ObjectName: name, Port: port.StrVal}
+			}
+			base.Backends = append(base.Backends, backend)
 		}
 	}
 	hosts := []string{host}

@@ -38,7 +38,7 @@ func (in inputs) endpointsByPodPort(backend kind.Backend, service *corev1.Servic
 			backend.PodPort, backend, portsText(ports)).
 			Advise("Set spec.port.targetPort to that number, or to the name of the Service's port.")
 		return nil, Gates{NotReady: problem}
-	case backend.PodPort == 0 && len(ports) > 1:
+	case backend.PodPort == 0 && len(ports) > 1 && len(service.Spec.Ports) > 1:
 		return ready, Gates{Warnings: endpoint.Warnings{endpoint.Warningf(endpoint.AnotherPort,
 			"It names no port, so requests go to any of the %s behind %s, and the answer may have come from the wrong one. "+
 				"Set spec.port.targetPort, for example to %s.", portsText(ports), backend, first.Name)}}

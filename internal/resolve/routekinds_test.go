@@ -224,6 +224,10 @@ func TestOpenShiftRoute(t *testing.T) {
 			objects: given(web("port: {targetPort: 80}", standard), service("app", httpPort), slice("app", "http")),
 			query:   query{MinBackends: 1}, want: "pending: its targetPort 80 must be a port of the pods, but Service shop/app leads to their port 8080",
 		},
+		"a number in quotes": {
+			objects: given(web(`port: {targetPort: "80"}`, standard), service("app", httpPort), slice("app", "http")),
+			query:   query{MinBackends: 1}, want: "pending: its targetPort 80 must be a port of the pods...",
+		},
 		"no pod yet": {
 			objects: given(web("port: {targetPort: 8080}", standard), service("app", httpPort)),
 			query:   query{MinBackends: 1}, want: "pending: Service shop/app has no ready endpoint",
