@@ -1,6 +1,7 @@
 package resolve
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -65,9 +66,19 @@ func (in inputs) competes(other *corev1.Service, own portOf) bool {
 	// Endpoints that cannot be read are no evidence.
 	theirs, _ := in.readyEndpoints(portOf{other, other.Spec.Ports[i]})
 	ours, _ := in.readyEndpoints(own)
-	isOurs := map[readyEndpoint]bool{}
+	isOurs := map[server]bool{}
 	for _, one := range ours {
-		isOurs[one] = true
+		isOurs[serverOf(one)] = true
 	}
-	return slices.ContainsFunc(theirs, func(one readyEndpoint) bool { return !isOurs[one] })
+	return slices.ContainsFunc(theirs, func(one readyEndpoint) bool { return !isOurs[serverOf(one)] })
+}
+
+// server is a port of a pod, whichever of the pod's addresses leads to it.
+type server struct {
+	podOrAddress string
+	port         int
+}
+
+func serverOf(one readyEndpoint) server {
+	return server{podOrAddress: cmp.Or(string(one.podUID), one.address), port: one.port}
 }

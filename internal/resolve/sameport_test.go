@@ -10,6 +10,7 @@ func TestTwoServicesWithOneAddressAndPort(t *testing.T) {
 		requesting = "type: LoadBalancer, loadBalancerIP: 203.0.113.7, " + httpPort
 		external   = "externalIPs: [203.0.113.7], " + httpPort
 		otherPod   = "{addresses: [10.1.0.2]}"
+		onePod     = "targetRef: {kind: Pod, name: web-1, uid: web-1}"
 		taken      = "Service shop/old has port 80 at 203.0.113.7 too"
 	)
 	beside := func(objects ...string) []string {
@@ -32,7 +33,9 @@ func TestTwoServicesWithOneAddressAndPort(t *testing.T) {
 		"over UDP":                {objects: changed("port: 80,", "port: 80, protocol: UDP,")},
 		"it has no ready pod":     {objects: beside(old)},
 		"it has the same pods":    {objects: beside(old, slice("old", "http"))},
-		"it is being deleted":     {objects: beside(service(`old, deletionTimestamp: "2026-01-03T00:00:00Z"`, requesting, ip), oldPods)},
-		"it still waits for it":   {objects: beside(service("old", requesting), oldPods)},
+		"at their other address": {objects: given(service("web", requesting, ip), old,
+			slice("web", "http", "{addresses: [10.1.0.1], "+onePod+"}"), slice("old", "http", `{addresses: ["fd00::1"], `+onePod+"}"))},
+		"it is being deleted":   {objects: beside(service(`old, deletionTimestamp: "2026-01-03T00:00:00Z"`, requesting, ip), oldPods)},
+		"it still waits for it": {objects: beside(service("old", requesting), oldPods)},
 	})
 }
