@@ -31,7 +31,7 @@ func TestTunnelRunsACommand(t *testing.T) {
 		t.Errorf("standard output has %q", stdout.text)
 	}
 
-	// Each script leaves a process behind that holds standard output, whose end so shows that none is left.
+	// Each script starts a process that holds standard output open, and prints a line if it outlives the tunnel.
 	for _, c := range []struct {
 		signal os.Signal
 		traps  string
@@ -41,7 +41,7 @@ func TestTunnelRunsACommand(t *testing.T) {
 		{syscall.SIGTERM, "", 143},
 		{syscall.SIGKILL, "", -1},
 	} {
-		command := sh.command(`exec k8sreach tunnel svc/db -- sh -c '%s sleep 600 & echo $K8SREACH_URL; wait'`, c.traps)
+		command := sh.command(`exec k8sreach tunnel svc/db -- sh -c '%s (sleep 30; echo left behind) & echo $K8SREACH_URL; wait'`, c.traps)
 		command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 		stdin, err := command.StdinPipe()
 		w.Check(err)
@@ -50,17 +50,23 @@ func TestTunnelRunsACommand(t *testing.T) {
 		w.Check(command.Start())
 		lines := bufio.NewReader(pipe)
 		url, _ := lines.ReadString('\n')
-		w.Check(command.Process.Signal(c.signal))
-		if c.traps != "" {
-			_, _ = lines.ReadString('\n')
+		useTunnel := func() {
 			response, err := http.Get(strings.TrimSpace(url))
 			if err != nil {
 				t.Fatalf("the tunnel ended before the command: %v", err)
 			}
 			w.Check(response.Body.Close())
+		}
+		useTunnel()
+		w.Check(command.Process.Signal(c.signal))
+		if c.traps != "" {
+			_, _ = lines.ReadString('\n')
+			useTunnel()
 			w.Check(stdin.Close())
 		}
-		_, _ = io.Copy(io.Discard, lines)
+		if rest, _ := io.ReadAll(lines); len(rest) > 0 {
+			t.Errorf("after %s, a process printed %q", c.signal, rest)
+		}
 		_ = command.Wait()
 		if command.ProcessState.ExitCode() != c.status {
 			t.Errorf("after %s: %s", c.signal, command.ProcessState)

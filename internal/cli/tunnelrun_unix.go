@@ -4,6 +4,7 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -27,6 +28,9 @@ func runChild(command *exec.Cmd, signals <-chan os.Signal) error {
 		defer terminal.Close()
 	}
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: hasOwnGroup}
+	// The guard takes a while to start, so it must be there before the command is.
+	guard := startGuard()
+	defer guard.stop()
 	err = command.Start()
 	if err != nil {
 		return err
@@ -36,7 +40,7 @@ func runChild(command *exec.Cmd, signals <-chan os.Signal) error {
 		target = -target
 		defer func() { _ = syscall.Kill(target, syscall.SIGKILL) }()
 	}
-	defer killOnExit(target)()
+	guard.watch(target)
 
 	ended := make(chan error, 1)
 	go func() { ended <- command.Wait() }()
@@ -62,18 +66,32 @@ func isFromKeyboard(terminal *os.File, number syscall.Signal) bool {
 	return err == nil && foreground == syscall.Getpgrp()
 }
 
-// killOnExit kills a process or group if this process ends, however it ends, before cancel is called. A shell does
-// that, which reads a pipe that only this process holds open.
-func killOnExit(target int) (cancel func()) {
-	script := fmt.Sprintf("read line; kill -s KILL -- %d", target)
-	guard := exec.Command("/bin/sh", "-c", script)
-	guard.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	_, err := guard.StdinPipe()
-	if err != nil || guard.Start() != nil {
-		return func() {}
+// exitGuard kills a process or group if this process ends, however it ends, before stop is called. It is a shell that
+// reads a pipe which only this process holds open. If the shell cannot start, the zero value does nothing.
+type exitGuard struct {
+	shell *exec.Cmd
+	pipe  io.Writer
+}
+
+func startGuard() exitGuard {
+	shell := exec.Command("/bin/sh", "-c", `read target || exit; read line; kill -s KILL -- "$target"`)
+	shell.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	pipe, err := shell.StdinPipe()
+	if err != nil || shell.Start() != nil {
+		return exitGuard{}
 	}
-	return func() {
-		_ = guard.Process.Kill()
-		_ = guard.Wait()
+	return exitGuard{shell: shell, pipe: pipe}
+}
+
+func (g exitGuard) watch(target int) {
+	if g.shell != nil {
+		_, _ = fmt.Fprintln(g.pipe, target)
+	}
+}
+
+func (g exitGuard) stop() {
+	if g.shell != nil {
+		_ = g.shell.Process.Kill()
+		_ = g.shell.Wait()
 	}
 }
