@@ -48,8 +48,7 @@ func isPlainPath(route kind.Route) bool {
 // getsRequest reports whether the controller prefers another rule to a route, for a request that the route matches.
 func (n *neighbourhood) getsRequest(other neighbour, route kind.Route, asked string) bool {
 	theirs := other.object.GetAnnotations()
-	meetsConditions := other.Match.IsZero() || isSameMatch(route.Match, other.Match)
-	isComparable := isPlainPath(other.Route) && meetsConditions && !controller.IsCanary(theirs) &&
+	isComparable := isPlainPath(other.Route) && meetsConditions(route, other) && !controller.IsCanary(theirs) &&
 		controller.HaveSameConditions(n.own.GetAnnotations(), theirs)
 	// Serves overlooks a slash at the end, which an exact rule does not.
 	missesBySlash := other.IsExact && cmp.Or(other.URL.Path, "/") != cmp.Or(asked, "/")

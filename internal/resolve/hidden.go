@@ -40,8 +40,7 @@ func (n *neighbourhood) covers(other neighbour, route kind.Route) bool {
 	samePorts := other.URL.Port == route.URL.Port && other.PlainPort == route.PlainPort
 	sameListener := samePorts && other.IsKnownFor(route.URL.Host) &&
 		controller.HaveSameConditions(n.own.GetAnnotations(), other.object.GetAnnotations())
-	meetsConditions := other.Match.IsZero() || isSameMatch(route.Match, other.Match)
-	return sameListener && meetsConditions && other.Order.TakesAllBelow(route.URL.Path)
+	return sameListener && meetsConditions(route, other) && other.Order.TakesAllBelow(route.URL.Path)
 }
 
 // comesFirst is false where the order is not known, since only evidence counts against a rule.

@@ -182,6 +182,11 @@ func hostsCovering(host string) []string {
 	return slices.Compact(append(hosts, ""))
 }
 
+// meetsConditions reports whether a request for a route has the headers and the query that another rule asks for.
+func meetsConditions(route kind.Route, other neighbour) bool {
+	return other.Match.IsZero() || isSameMatch(route.Match, other.Match)
+}
+
 // leadsOnlyTo reports whether a route has backends, and all of them are another route's too.
 func leadsOnlyTo(route, other kind.Route) bool {
 	isForeign := func(backend kind.Backend) bool {

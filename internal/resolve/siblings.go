@@ -55,8 +55,7 @@ func (n *neighbourhood) serving(route kind.Route, host, asked string) (neighbour
 	for _, written := range hostsCovering(host) {
 		for _, prefix := range pathsCovering(asked) {
 			for _, other := range n.withRule(route, written, prefix) {
-				meetsConditions := other.Match.IsZero() || isSameMatch(route.Match, other.Match)
-				if meetsConditions && other.Serves(host, asked) && !isLastResort(other.Route) {
+				if meetsConditions(route, other) && other.Serves(host, asked) && !isLastResort(other.Route) {
 					return other, true
 				}
 			}
