@@ -3,7 +3,6 @@ package reach
 import (
 	"cmp"
 	"context"
-	"strconv"
 	"time"
 
 	"github.com/k8sreach/terraform-provider-k8sreach/internal/controller"
@@ -158,21 +157,9 @@ func (p ruleProber) requestFor(to destination, rule resolve.Rule, stage endpoint
 		target.Host = group.HostHeader
 	}
 	if !rule.OnlyRedirects {
-		target.Redirects = &probe.Redirects{Ports: group.Ports, PodPorts: p.portsOfPodsAlone()}
+		target.Redirects = &probe.Redirects{Ports: group.Ports, PodPorts: p.resolution.PodPorts}
 	}
 	return ruleProbe{rule: rule, target: target, options: p.optionsFor(rule), plainPort: group.PlainPort}, served
-}
-
-// portsOfPodsAlone leaves out a port that the controller's Service has too, since that may serve a redirect.
-func (p ruleProber) portsOfPodsAlone() []int {
-	service := p.resolution.Controller.Service
-	if service == nil {
-		return p.resolution.PodPorts
-	}
-	return kube.Filter(p.resolution.PodPorts, func(port int) bool {
-		_, isOffered := kube.FindPort(service, strconv.Itoa(port))
-		return !isOffered
-	})
 }
 
 func (p ruleProber) getsProxyHeader() bool {

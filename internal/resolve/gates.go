@@ -17,7 +17,8 @@ type Gates struct {
 	Unchecked *kube.Error
 	// Endpoints are the addresses of the ready backends.
 	Endpoints []string
-	// PodPorts are the ports of the ready backends, without repeats.
+	// PodPorts are the ports of the ready backends, without repeats. Resolve leaves out those that the controller's
+	// Service has too, since that may serve a redirect to them.
 	PodPorts []int
 	// OldPods may still answer in place of the new ones. For how long is for the caller to say, which has a clock.
 	OldPods []OldPod

@@ -2,6 +2,7 @@ package resolve
 
 import (
 	"slices"
+	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -44,6 +45,17 @@ func (in inputs) endpointsByPodPort(backend kind.Backend, service *corev1.Servic
 				"Set spec.port.targetPort, for example to %s.", portsText(ports), backend, first.Name)}}
 	}
 	return ready, Gates{}
+}
+
+// withoutPortsOf leaves out the ports that the controller's Service has too. That Service may be nil.
+func withoutPortsOf(controller *corev1.Service, ports []int) []int {
+	if controller == nil {
+		return ports
+	}
+	return kube.Filter(ports, func(port int) bool {
+		_, isOffered := kube.FindPort(controller, strconv.Itoa(port))
+		return !isOffered
+	})
 }
 
 func portsText(ports []int) message.Text {

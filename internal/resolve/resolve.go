@@ -81,6 +81,7 @@ func Resolve(reader kube.Reader, query endpoint.Query, site endpoint.Site, keep 
 	}
 
 	found.Gates = in.checkGates(object, selected, found.Groups[0].Via)
+	found.PodPorts = withoutPortsOf(found.Controller.Service, found.PodPorts)
 	if query.Neighbours {
 		neighbours := in.neighbourhood(k, found, description.Routes)
 		found.Rules = neighbours.withNeighbours(found.Rules, selected.probed)
