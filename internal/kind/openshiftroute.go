@@ -109,14 +109,7 @@ func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 	}
 	for _, to := range append([]routerBackend{o.Spec.To}, o.Spec.AlternateBackends...) {
 		if ptr.Deref(to.Weight, 100) > 0 {
-			// A name is that of the Service's port. A number is the pods' own, which the Service may know only by name.
-			name := endpoint.ObjectName{Namespace: o.Namespace, Name: to.Name}
-			port := o.Spec.Port.TargetPort
-			backend := Backend{ObjectName: name, ByPodPort: true, PodPort: port.IntValue()}
-			if backend.PodPort == 0 && port.StrVal != "" {
-				backend = Backend{ObjectName: name, Port: port.StrVal}
-			}
-			base.Backends = append(base.Backends, backend)
+			base.Backends = append(base.Backends, o.backend(to.Name))
 		}
 	}
 	hosts := []string{host}
@@ -147,4 +140,15 @@ func (o *routerRoute) routesUnder(router routerStatus, host string) []Route {
 		}
 	}
 	return routes
+}
+
+// backend reads targetPort. A name is that of the Service's port. A number, even in quotes, is the pods' own.
+func (o *routerRoute) backend(service string) Backend {
+	name := endpoint.ObjectName{Namespace: o.Namespace, Name: service}
+	port := o.Spec.Port.TargetPort
+	number := port.IntValue()
+	if number == 0 && port.StrVal != "" {
+		return Backend{ObjectName: name, Port: port.StrVal}
+	}
+	return Backend{ObjectName: name, ByPodPort: true, PodPort: number}
 }
