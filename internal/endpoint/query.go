@@ -73,7 +73,7 @@ type Query struct {
 
 	// ProbePort is another port of the Service, to probe instead of the URL's.
 	ProbePort string
-	// ProbePath is what the probe adds to the URL, without a query. Only a query for Neighbours has it.
+	// ProbePath is what the probe adds to the URL, without a query. It matters only with Neighbours.
 	ProbePath string
 	// AllRules wants every rule to pass, not only the chosen one.
 	AllRules bool

@@ -77,9 +77,7 @@ func (e Endpoint) Resolve(reader kube.Reader, previous State) State {
 		query = query.WithoutBackends()
 	}
 	query.Neighbours = e.Until >= endpoint.StageReachable
-	if query.Neighbours {
-		query.ProbePath, _, _ = strings.Cut(e.Probe.Path, "?")
-	}
+	query.ProbePath, _, _ = strings.Cut(e.Probe.Path, "?")
 	sample := previous.sample
 	if earlier := cmp.Or(e.Planned, e.Previous); sample == nil && earlier != nil {
 		sample = earlier.Addresses
